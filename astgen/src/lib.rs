@@ -1,0 +1,3 @@
+//! Loop generation from schedule trees.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Dataflow, scheduling and loop optimization.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Exact integer sets, maps and quasi-affine functions.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! Schedule trees for polyhedral compilers.
+
+#![forbid(unsafe_code)]

@@ -1,0 +1,3 @@
+//! The polyhedral program model and its readers.
+
+#![forbid(unsafe_code)]
