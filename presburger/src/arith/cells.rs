@@ -1,0 +1,165 @@
+//! The flat buffer behind vectors and matrices.
+//!
+//! Entries are machine integers until one of them overflows. Then the whole buffer is promoted,
+//! and the operation goes on from the entry where it stopped.
+
+use std::ops::Range;
+
+use super::{Int, Row, fits};
+
+#[derive(Clone, Debug)]
+pub(super) enum Cells {
+    Small(Vec<i64>),
+    Big(Vec<Int>),
+}
+
+/// Evaluates `$body` on the buffer, in either form.
+macro_rules! buffer {
+    ($cells:expr, |$buffer:ident| $body:expr) => {
+        match $cells {
+            Cells::Small($buffer) => $body,
+            Cells::Big($buffer) => $body,
+        }
+    };
+}
+pub(super) use buffer;
+
+/// `target = a * target + b * source`. Fails with the first entry that was left as it is.
+#[inline]
+pub(super) fn combine_small(
+    target: &mut [i64],
+    a: i64,
+    source: &[i64],
+    b: i64,
+) -> Result<(), usize> {
+    for (at, (entry, &other)) in target.iter_mut().zip(source).enumerate() {
+        let (left, left_overflows) = entry.overflowing_mul(a);
+        let (right, right_overflows) = other.overflowing_mul(b);
+        let (sum, sum_overflows) = left.overflowing_add(right);
+        if left_overflows || right_overflows || sum_overflows || !fits(sum) {
+            return Err(at);
+        }
+        *entry = sum;
+    }
+    Ok(())
+}
+
+impl Cells {
+    #[inline]
+    pub fn len(&self) -> usize {
+        buffer!(self, |buffer| buffer.len())
+    }
+
+    #[inline(always)]
+    pub fn row(&self, range: Range<usize>) -> Row<'_> {
+        match self {
+            Self::Small(buffer) => Row::Small(&buffer[range]),
+            Self::Big(buffer) => Row::Big(&buffer[range]),
+        }
+    }
+
+    #[inline(always)]
+    pub fn all(&self) -> Row<'_> {
+        match self {
+            Self::Small(buffer) => Row::Small(buffer),
+            Self::Big(buffer) => Row::Big(buffer),
+        }
+    }
+
+    #[cold]
+    pub fn promote(&mut self) -> &mut Vec<Int> {
+        if let Self::Small(buffer) = self {
+            *self = Self::Big(buffer.iter().map(|&entry| Int::from_small(entry)).collect());
+        }
+        match self {
+            Self::Big(buffer) => buffer,
+            Self::Small(_) => unreachable!("the buffer was just promoted"),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, index: usize, value: Int) {
+        match (&mut *self, value.small()) {
+            (Self::Small(buffer), Some(small)) => buffer[index] = small,
+            _ => self.promote()[index] = value,
+        }
+    }
+
+    #[inline]
+    pub fn resize(&mut self, len: usize) {
+        buffer!(self, |buffer| buffer.resize(len, Default::default()));
+    }
+
+    #[inline]
+    pub fn extend(&mut self, row: Row) {
+        match (&mut *self, row) {
+            (Self::Small(buffer), Row::Small(entries)) => buffer.extend_from_slice(entries),
+            (Self::Small(buffer), Row::Big(entries))
+                if entries.iter().all(|e| e.small().is_some()) =>
+            {
+                buffer.extend(entries.iter().filter_map(Int::small));
+            }
+            _ => self.promote().extend(row.iter()),
+        }
+    }
+
+    #[inline]
+    pub fn negate(&mut self, range: Range<usize>) {
+        buffer!(self, |buffer| buffer[range]
+            .iter_mut()
+            .for_each(|entry| *entry = -&*entry));
+    }
+
+    /// Divides entries that are multiples of the positive `divisor`.
+    pub fn divide(&mut self, range: Range<usize>, divisor: &Int) {
+        match (&mut *self, divisor.small()) {
+            (Self::Small(buffer), Some(divisor)) if divisor.count_ones() == 1 => {
+                buffer[range]
+                    .iter_mut()
+                    .for_each(|entry| *entry >>= divisor.trailing_zeros());
+            }
+            (Self::Small(buffer), Some(divisor)) => {
+                buffer[range]
+                    .iter_mut()
+                    .filter(|entry| **entry != 0)
+                    .for_each(|entry| *entry /= divisor);
+            }
+            _ => self.promote()[range]
+                .iter_mut()
+                .for_each(|entry| *entry /= divisor),
+        }
+    }
+
+    pub fn scale(&mut self, range: Range<usize>, factor: &Int) {
+        if !factor.is_one() {
+            range.for_each(|index| self.set(index, self.all().get(index) * factor));
+        }
+    }
+
+    /// `entries = a * entries + b * source` for as many entries from `start` as `source` has.
+    #[inline]
+    pub fn combine(&mut self, start: usize, a: &Int, source: Row, b: &Int) {
+        let mut done = 0;
+        if let (Self::Small(buffer), Some(a), Row::Small(source), Some(b)) =
+            (&mut *self, a.small(), source, b.small())
+        {
+            match combine_small(&mut buffer[start..], a, source, b) {
+                Ok(()) => return,
+                Err(stopped) => done = stopped,
+            }
+        }
+        self.combine_big(start + done, a, source.tail(done), b);
+    }
+
+    #[cold]
+    pub fn combine_big(&mut self, start: usize, a: &Int, source: Row, b: &Int) {
+        for (entry, other) in self.promote()[start..].iter_mut().zip(source.iter()) {
+            if !a.is_one() && !entry.is_zero() {
+                *entry *= a;
+            }
+            if !other.is_zero() {
+                *entry += other * b;
+            }
+        }
+    }
+}

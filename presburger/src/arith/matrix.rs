@@ -1,0 +1,436 @@
+//! A dense matrix of integers in one flat buffer.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use num_integer::Integer;
+
+use super::cells::{Cells, buffer, combine_small};
+use super::{Int, Row};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Matrix {
+    cells: Cells,
+    height: usize,
+    width: usize,
+}
+
+impl Matrix {
+    /// A matrix without rows.
+    pub fn new(width: usize) -> Self {
+        Self::with_capacity(0, width)
+    }
+
+    pub fn with_capacity(rows: usize, width: usize) -> Self {
+        Self {
+            cells: Cells::Small(Vec::with_capacity(rows * width)),
+            height: 0,
+            width,
+        }
+    }
+
+    /// The rows that pick each of `columns`.
+    pub fn selection(columns: Range<usize>, width: usize) -> Self {
+        let mut matrix = Self::with_capacity(columns.len(), width);
+        for column in columns {
+            let row = matrix.push_zero();
+            matrix.set(row, column, Int::ONE);
+        }
+        matrix
+    }
+
+    /// A copy with room for `extra` more rows.
+    pub fn clone_with_room(&self, extra: usize) -> Self {
+        let mut copy = Self::with_capacity(self.height + extra, self.width);
+        copy.append(self);
+        copy
+    }
+
+    #[inline]
+    pub fn height(&self) -> usize {
+        self.height
+    }
+
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.height == 0
+    }
+
+    /// The budget steps that one pass over the entries costs.
+    #[inline]
+    pub fn cost(&self) -> u64 {
+        let work = match &self.cells {
+            Cells::Small(buffer) => buffer.len(),
+            Cells::Big(buffer) => buffer.iter().map(|entry| 4 * entry.words().pow(2)).sum(),
+        };
+        1 + work as u64 / 256
+    }
+
+    #[inline(always)]
+    fn span(&self, row: usize) -> Range<usize> {
+        row * self.width..(row + 1) * self.width
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> Row<'_> {
+        self.cells.row(self.span(row))
+    }
+
+    #[inline]
+    pub fn rows(&self) -> impl DoubleEndedIterator<Item = Row<'_>> + ExactSizeIterator + Clone {
+        (0..self.height).map(|row| self.row(row))
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize, column: usize) -> Int {
+        self.cells.all().get(row * self.width + column)
+    }
+
+    #[inline(always)]
+    pub fn sign(&self, row: usize, column: usize) -> i32 {
+        self.cells.all().sign(row * self.width + column)
+    }
+
+    #[inline]
+    pub fn set(&mut self, row: usize, column: usize, value: Int) {
+        self.cells.set(row * self.width + column, value);
+    }
+
+    #[inline]
+    pub fn add_at(&mut self, row: usize, column: usize, value: &Int) {
+        self.set(row, column, self.get(row, column) + value);
+    }
+
+    #[inline]
+    pub fn uses_column(&self, column: usize) -> bool {
+        (0..self.height).any(|row| self.sign(row, column) != 0)
+    }
+
+    /// Appends a row, padded with zeros, and returns its index.
+    #[inline]
+    pub fn push(&mut self, row: Row) -> usize {
+        debug_assert!(row.len() <= self.width);
+        self.cells.extend(row);
+        self.push_zero()
+    }
+
+    #[inline]
+    pub fn push_zero(&mut self) -> usize {
+        self.height += 1;
+        self.cells.resize(self.height * self.width);
+        self.height - 1
+    }
+
+    /// Appends the rows of a matrix that is no wider.
+    pub fn append(&mut self, other: &Self) {
+        if other.width == self.width {
+            self.cells.extend(other.cells.all());
+            self.height += other.height;
+        } else {
+            other.rows().for_each(|row| _ = self.push(row));
+        }
+    }
+
+    /// Appends the rows of `other`, whose column `c` is added to column `columns[c]`.
+    pub fn append_scattered(&mut self, other: &Self, columns: &[usize]) {
+        let first = self.height;
+        self.height += other.height;
+        self.cells.resize(self.height * self.width);
+        for (row, source) in (first..).zip(other.rows()) {
+            for (column, entry) in source.terms() {
+                self.add_at(row, columns[column], &entry);
+            }
+        }
+    }
+
+    /// A matrix of `width` columns in which column `c` has moved to `columns[c]`.
+    pub fn scattered(&self, columns: &[usize], width: usize) -> Self {
+        let mut result = Self::with_capacity(self.height, width);
+        result.append_scattered(self, columns);
+        result
+    }
+
+    pub fn set_row(&mut self, row: usize, entries: Row) {
+        self.cells
+            .combine(row * self.width, &Int::ZERO, entries, &Int::ONE);
+    }
+
+    #[inline]
+    pub fn truncate(&mut self, height: usize) {
+        self.height = height;
+        self.cells.resize(height * self.width);
+    }
+
+    pub fn swap_rows(&mut self, a: usize, b: usize) {
+        if a != b {
+            let (low, high, width) = (self.span(a.min(b)), self.span(a.max(b)), self.width);
+            buffer!(&mut self.cells, |buffer| {
+                let (head, tail) = buffer.split_at_mut(high.start);
+                head[low].swap_with_slice(&mut tail[..width]);
+            });
+        }
+    }
+
+    /// Removes a row, and puts the last in its place.
+    pub fn swap_remove(&mut self, row: usize) {
+        self.swap_rows(row, self.height - 1);
+        self.truncate(self.height - 1);
+    }
+
+    /// Keeps, in order, the rows for which `keep(index, row)` holds.
+    pub fn retain(&mut self, mut keep: impl FnMut(usize, Row) -> bool) {
+        let mut kept = 0;
+        for row in 0..self.height {
+            if keep(row, self.row(row)) {
+                self.swap_rows(kept, row);
+                kept += 1;
+            }
+        }
+        self.truncate(kept);
+    }
+
+    /// Appends columns of zeros, up to `width`.
+    pub fn widen(&mut self, width: usize) {
+        let old = std::mem::replace(&mut self.width, width);
+        if old != width {
+            self.cells.resize(self.height * width);
+            buffer!(&mut self.cells, |buffer| {
+                for row in (1..self.height).rev() {
+                    (0..old)
+                        .rev()
+                        .for_each(|at| buffer.swap(row * old + at, row * width + at));
+                }
+            });
+        }
+    }
+
+    /// Keeps the columns listed, which are in increasing order.
+    pub fn keep_columns(&mut self, columns: &[usize]) {
+        buffer!(&mut self.cells, |buffer| {
+            let mut next = 0;
+            for row in 0..self.height {
+                for column in columns {
+                    buffer.swap(next, row * self.width + column);
+                    next += 1;
+                }
+            }
+            buffer.truncate(next);
+        });
+        self.width = columns.len();
+    }
+
+    pub fn remove_column(&mut self, column: usize) {
+        let (width, len) = (self.width, self.cells.len());
+        match &mut self.cells {
+            Cells::Small(buffer) => {
+                for row in 0..self.height {
+                    let start = row * width + column + 1;
+                    buffer.copy_within(start..len.min(start + width - 1), start - row - 1);
+                }
+                buffer.truncate(len - self.height);
+                self.width -= 1;
+            }
+            Cells::Big(_) => {
+                self.keep_columns(&(0..width).filter(|&c| c != column).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    pub fn swap_columns(&mut self, a: usize, b: usize) {
+        for start in (0..self.height).map(|row| row * self.width) {
+            buffer!(&mut self.cells, |buffer| buffer.swap(start + a, start + b));
+        }
+    }
+
+    pub fn negate_column(&mut self, column: usize) {
+        (0..self.height).for_each(|row| self.set(row, column, -self.get(row, column)));
+    }
+
+    pub fn clear_column(&mut self, column: usize) {
+        (0..self.height).for_each(|row| self.set(row, column, Int::ZERO));
+    }
+
+    /// `column[target] += factor * column[source]`.
+    pub fn add_column(&mut self, target: usize, source: usize, factor: &Int) {
+        for row in 0..self.height {
+            if self.sign(row, source) != 0 {
+                self.add_at(row, target, &(self.get(row, source) * factor));
+            }
+        }
+    }
+
+    #[inline]
+    pub fn negate_row(&mut self, row: usize) {
+        self.cells.negate(self.span(row));
+    }
+
+    pub fn scale_row(&mut self, row: usize, factor: &Int) {
+        self.cells.scale(self.span(row), factor);
+    }
+
+    /// Divides a row by a positive divisor of its coefficients, and rounds the constant down.
+    pub fn divide_row(&mut self, row: usize, divisor: &Int) {
+        self.set(row, 0, self.get(row, 0).div_floor(divisor));
+        let span = self.span(row);
+        self.cells.divide(span.start + 1..span.end, divisor);
+    }
+
+    /// Divides a row by the gcd of all its entries.
+    #[inline]
+    pub fn reduce_row(&mut self, row: usize) {
+        let divisor = self.row(row).gcd();
+        if divisor > 1 {
+            self.cells.divide(self.span(row), &divisor);
+        }
+    }
+
+    /// Makes the coefficients of an inequality coprime, keeping its integer solutions.
+    /// Returns whether there is a coefficient that is not zero.
+    #[inline]
+    pub fn tighten_row(&mut self, row: usize) -> bool {
+        let divisor = self.row(row).tail(1).gcd();
+        if divisor > 1 {
+            self.divide_row(row, &divisor);
+        }
+        !divisor.is_zero()
+    }
+
+    /// `row = a * row + b * source`.
+    #[inline]
+    pub fn combine(&mut self, row: usize, a: &Int, source: Row, b: &Int) {
+        debug_assert_eq!(source.len(), self.width);
+        self.cells.combine(row * self.width, a, source, b);
+    }
+
+    /// `row[target] = a * row[target] + b * row[source]`.
+    #[inline]
+    pub fn combine_rows(&mut self, target: usize, a: &Int, source: usize, b: &Int) {
+        let (target, source, mut done) = (self.span(target), self.span(source), 0);
+        if let (Cells::Small(buffer), Some(a), Some(b)) = (&mut self.cells, a.small(), b.small()) {
+            let [into, from] = buffer
+                .get_disjoint_mut([target.clone(), source.clone()])
+                .expect("distinct rows");
+            match combine_small(into, a, from, b) {
+                Ok(()) => return,
+                Err(stopped) => done = stopped,
+            }
+        }
+        let source = self.cells.row(source).to_vector();
+        self.cells
+            .combine_big(target.start + done, a, source.row().tail(done), b);
+    }
+
+    /// Clears an entry by adding a multiple of `pivot` to a positive multiple of its row.
+    /// Returns that positive factor.
+    #[inline]
+    pub fn eliminate(&mut self, row: usize, column: usize, pivot: Row) -> Int {
+        let (ours, theirs) = (self.get(row, column), pivot.get(column));
+        let (a, b) = if theirs.is_unit() {
+            (Int::ONE, -(ours * theirs))
+        } else {
+            let divisor = ours.gcd(&theirs);
+            (
+                theirs.abs() / &divisor,
+                ours / divisor * i64::from(-theirs.sign()),
+            )
+        };
+        self.combine(row, &a, pivot, &b);
+        a
+    }
+
+    /// [`eliminate`](Self::eliminate) in all rows.
+    pub fn eliminate_column(&mut self, column: usize, pivot: Row) {
+        for row in 0..self.height {
+            if self.sign(row, column) != 0 {
+                self.eliminate(row, column, pivot);
+            }
+        }
+    }
+
+    /// Runs Euclid's algorithm on `columns` until `row` has at most one entry there, in the first.
+    ///
+    /// The column operations are unimodular, so they are a change of integer variables; they are
+    /// repeated on `others`. Returns whether an entry is left.
+    pub fn gather(&mut self, row: usize, columns: Range<usize>, others: &mut [&mut Self]) -> bool {
+        loop {
+            let terms = self.row(row).slice(columns.clone()).terms();
+            let Some((least, divisor)) = terms.min_by_key(|(_, entry)| entry.abs()) else {
+                return false;
+            };
+            self.swap_columns(columns.start, columns.start + least);
+            others
+                .iter_mut()
+                .for_each(|other| other.swap_columns(columns.start, columns.start + least));
+            if self
+                .row(row)
+                .slice(columns.start + 1..columns.end)
+                .is_zero()
+            {
+                return true;
+            }
+            for column in columns.start + 1..columns.end {
+                let factor = -(self.get(row, column) * 2 + &divisor).div_floor(&(&divisor * 2));
+                if !factor.is_zero() {
+                    self.add_column(column, columns.start, &factor);
+                    others
+                        .iter_mut()
+                        .for_each(|other| other.add_column(column, columns.start, &factor));
+                }
+            }
+        }
+    }
+
+    /// Compares `|a[0] / a[1]|` with `|b[0] / b[1]|`, for two rows and two columns.
+    #[inline]
+    pub fn compare_ratios(&self, a: usize, b: usize, columns: [usize; 2]) -> Ordering {
+        let at = |row: usize, which: usize| row * self.width + columns[which];
+        match &self.cells {
+            Cells::Small(cells) => {
+                let product = |x: usize, y: usize| {
+                    u128::from(cells[x].unsigned_abs()) * u128::from(cells[y].unsigned_abs())
+                };
+                product(at(a, 0), at(b, 1)).cmp(&product(at(b, 0), at(a, 1)))
+            }
+            Cells::Big(cells) => (&cells[at(a, 0)] * &cells[at(b, 1)])
+                .abs()
+                .cmp(&(&cells[at(b, 0)] * &cells[at(a, 1)]).abs()),
+        }
+    }
+
+    /// Exchanges the unknowns of a row and a column of a simplex tableau.
+    ///
+    /// Each row says that its unknown is the sum of its other entries, each times the unknown of
+    /// its column, divided by the positive entry in column 0.
+    pub fn pivot(&mut self, row: usize, column: usize) {
+        let (old_denominator, entry) = (self.get(row, 0), self.get(row, column));
+        self.set(row, column, -old_denominator);
+        // A zero in column 0 lets the other rows scale their denominators as they add this one.
+        self.set(row, 0, Int::ZERO);
+        if entry.is_positive() {
+            self.negate_row(row);
+        }
+        let denominator = entry.abs();
+        for other in (0..self.height).filter(|&other| other != row) {
+            if self.sign(other, column) != 0 {
+                let factor = self.get(other, column);
+                self.set(other, column, Int::ZERO);
+                self.combine_rows(other, &denominator, row, &factor);
+                self.reduce_row(other);
+            }
+        }
+        self.set(row, 0, denominator);
+    }
+}
+
+impl PartialEq for Matrix {
+    fn eq(&self, other: &Self) -> bool {
+        self.width == other.width
+            && self.height == other.height
+            && self.cells.all() == other.cells.all()
+    }
+}

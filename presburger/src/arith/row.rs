@@ -1,0 +1,199 @@
+//! A borrowed row of integers.
+
+use std::ops::Range;
+
+use num_integer::Integer;
+
+use super::{Int, Vector, gcd};
+
+/// A view of a row, in whichever form its owner stores it.
+///
+/// As a constraint or an affine expression, entry 0 is the constant and the rest are coefficients.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Row<'a> {
+    Small(&'a [i64]),
+    Big(&'a [Int]),
+}
+
+/// Evaluates `$body` on the entries of a row, in either form.
+macro_rules! entries {
+    ($row:expr, |$entries:ident| $body:expr) => {
+        match $row {
+            Row::Small($entries) => $body,
+            Row::Big($entries) => $body,
+        }
+    };
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn len(self) -> usize {
+        entries!(self, |entries| entries.len())
+    }
+
+    #[inline(always)]
+    pub fn get(self, column: usize) -> Int {
+        match self {
+            Self::Small(entries) => Int::from_small(entries[column]),
+            Self::Big(entries) => entries[column].clone(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn sign(self, column: usize) -> i32 {
+        match self {
+            Self::Small(entries) => entries[column].signum() as i32,
+            Self::Big(entries) => entries[column].sign(),
+        }
+    }
+
+    #[inline]
+    pub fn slice(self, columns: Range<usize>) -> Self {
+        match self {
+            Self::Small(entries) => Self::Small(&entries[columns]),
+            Self::Big(entries) => Self::Big(&entries[columns]),
+        }
+    }
+
+    /// The entries from `start` on.
+    #[inline]
+    pub fn tail(self, start: usize) -> Self {
+        self.slice(start..self.len())
+    }
+
+    #[inline]
+    pub fn is_zero(self) -> bool {
+        entries!(self, |entries| entries.iter().all(|entry| *entry == 0))
+    }
+
+    /// Whether all entries but the constant are zero.
+    #[inline]
+    pub fn is_constant(self) -> bool {
+        self.tail(1).is_zero()
+    }
+
+    #[inline]
+    pub fn last_nonzero(self) -> Option<usize> {
+        entries!(self, |entries| entries
+            .iter()
+            .rposition(|entry| *entry != 0))
+    }
+
+    pub fn count_nonzero(self) -> usize {
+        entries!(self, |entries| entries
+            .iter()
+            .filter(|entry| **entry != 0)
+            .count())
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Int> + 'a {
+        (0..self.len()).map(move |column| self.get(column))
+    }
+
+    /// The entries that are not zero, with their columns.
+    #[inline]
+    pub fn terms(self) -> impl Iterator<Item = (usize, Int)> + 'a {
+        (0..self.len())
+            .filter(move |&at| self.sign(at) != 0)
+            .map(move |at| (at, self.get(at)))
+    }
+
+    /// The greatest common divisor, or 0 for a zero row.
+    #[inline]
+    pub fn gcd(self) -> Int {
+        match self {
+            Self::Small(entries) => {
+                let mut divisor = 0;
+                for entry in entries.iter().filter(|entry| **entry != 0) {
+                    divisor = gcd(divisor, entry.unsigned_abs());
+                    if divisor == 1 {
+                        break;
+                    }
+                }
+                Int::from_small(divisor as i64)
+            }
+            Self::Big(entries) => entries
+                .iter()
+                .try_fold(Int::ZERO, |divisor, entry| {
+                    Some(divisor.gcd(entry)).filter(|d| !d.is_one())
+                })
+                .unwrap_or(Int::ONE),
+        }
+    }
+
+    /// The largest absolute value.
+    pub fn magnitude(self) -> Int {
+        self.iter()
+            .map(|entry| entry.abs())
+            .max()
+            .unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn is_opposite(self, other: Row) -> bool {
+        match (self, other) {
+            (Self::Small(ours), Row::Small(theirs)) => {
+                ours.iter().zip(theirs).all(|(a, b)| *a == -b)
+            }
+            _ => self.iter().zip(other.iter()).all(|(a, b)| a == -b),
+        }
+    }
+
+    /// A hash that is negated with the row, so that opposite rows are as easy to find as equal ones.
+    #[inline]
+    pub fn fingerprint(self) -> i64 {
+        let mix =
+            |hash: i64, entry: i64| hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry);
+        match self {
+            Self::Small(entries) => entries.iter().copied().fold(0, mix),
+            Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, mix),
+        }
+    }
+
+    /// The value of the affine expression at `point`. Coefficients past its end must be zero.
+    pub fn eval(self, point: &[Int]) -> Int {
+        self.tail(1)
+            .terms()
+            .fold(self.get(0), |sum, (at, coefficient)| {
+                sum + coefficient * &point[at]
+            })
+    }
+
+    pub fn dot(self, other: Row) -> Int {
+        self.terms().map(|(at, entry)| entry * other.get(at)).sum()
+    }
+
+    pub fn to_vector(self) -> Vector {
+        Vector::from(self)
+    }
+
+    /// The inequality that holds at exactly the integer points where `self >= 0` does not.
+    pub fn complement(self) -> Vector {
+        self.negated().plus(&Int::MINUS_ONE)
+    }
+
+    pub fn negated(self) -> Vector {
+        let mut negated = self.to_vector();
+        negated.negate();
+        negated
+    }
+
+    /// A row of `width` entries in which entry `c` has moved to `columns[c]`. Collisions add up.
+    pub fn scattered(self, columns: &[usize], width: usize) -> Vector {
+        let mut result = Vector::zero(width);
+        for (column, entry) in self.terms() {
+            result.add_at(columns[column], &entry);
+        }
+        result
+    }
+}
+
+impl PartialEq for Row<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Row::Small(ours), Row::Small(theirs)) => ours == theirs,
+            _ => self.iter().eq(other.iter()),
+        }
+    }
+}

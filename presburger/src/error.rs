@@ -1,0 +1,147 @@
+//! Why a call gave no result.
+
+use std::fmt;
+
+use crate::Space;
+
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call gave no result.
+///
+/// ```
+/// # use polyloom_presburger::{ErrorKind, Set};
+/// let error = "{ [i] : i < n }".parse::<Set>().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Parse);
+/// assert_eq!(error.to_string(), "line 1, column 13: unknown identifier `n`");
+/// ```
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    cause: String,
+    location: Option<Location>,
+}
+
+/// The class of an [`Error`].
+///
+/// ```
+/// # use polyloom_presburger::{ErrorKind, Set};
+/// let negative: Set = "{ [i] : i < 0 }".parse()?;
+/// assert_eq!(negative.lexmin().unwrap_err().kind(), ErrorKind::Unbounded);
+/// # Ok::<(), polyloom_presburger::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A text is not valid notation.
+    Parse,
+    /// The spaces of the operands do not fit together.
+    SpaceMismatch,
+    /// An argument is outside what the call accepts.
+    InvalidArgument,
+    /// An optimum or an enumeration does not end.
+    Unbounded,
+    /// One of the [`limits`](crate::limits) was passed.
+    Limit,
+    /// The steps of a [`Budget`](crate::Budget) are used up.
+    OutOfSteps,
+    /// The deadline of a [`Budget`](crate::Budget) has passed.
+    DeadlinePassed,
+    /// The cancel flag of a [`Budget`](crate::Budget) is set.
+    Cancelled,
+}
+
+/// A place in a text.
+///
+/// ```
+/// # use polyloom_presburger::Set;
+/// let error = "{ [i] :\n  ? }".parse::<Set>().unwrap_err();
+/// assert_eq!(error.location().map(|at| (at.line, at.column)), Some((2, 3)));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// Bytes from the start.
+    pub offset: usize,
+    /// The line, from 1.
+    pub line: usize,
+    /// The character in the line, from 1.
+    pub column: usize,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            cause: cause.into(),
+            location: None,
+        }))
+    }
+
+    pub(crate) fn invalid(cause: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidArgument, cause)
+    }
+
+    pub(crate) fn unbounded() -> Self {
+        Self::new(ErrorKind::Unbounded, "the result is unbounded")
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(left: &Space, right: &Space) -> Self {
+        Self::new(
+            ErrorKind::SpaceMismatch,
+            format!("the spaces {left} and {right} do not match"),
+        )
+    }
+
+    #[cold]
+    pub(crate) fn parse(text: &str, offset: usize, cause: impl Into<String>) -> Self {
+        let before = &text[..offset];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        let line = 1 + before.matches('\n').count();
+        let column = 1 + before[line_start..].chars().count();
+        let mut error = Self::new(ErrorKind::Parse, cause);
+        error.0.location = Some(Location {
+            offset,
+            line,
+            column,
+        });
+        error
+    }
+
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether a [`Budget`](crate::Budget) ended the call: by steps, deadline or cancellation.
+    pub fn is_budget_exhausted(&self) -> bool {
+        use ErrorKind::{Cancelled, DeadlinePassed, OutOfSteps};
+        matches!(self.0.kind, OutOfSteps | DeadlinePassed | Cancelled)
+    }
+
+    /// What went wrong, without the location.
+    pub fn cause(&self) -> &str {
+        &self.0.cause
+    }
+
+    /// Where in the text a parse error is.
+    pub fn location(&self) -> Option<Location> {
+        self.0.location
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(Location { line, column, .. }) = self.0.location {
+            write!(out, "line {line}, column {column}: ")?;
+        }
+        out.write_str(&self.0.cause)
+    }
+}
+
+impl std::error::Error for Error {}

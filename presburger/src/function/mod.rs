@@ -1,0 +1,15 @@
+//! Quasi-affine functions in a space.
+//!
+//! The variables of an expression are the parameters and the dimensions of the domain. A function
+//! of the parameters alone has a set space; any other has a map space. The methods are documented
+//! where `api` makes them public.
+
+mod affine;
+mod multi;
+mod piecewise;
+mod union;
+
+pub(crate) use affine::{Affine, Comparison};
+pub(crate) use multi::Multi;
+pub(crate) use piecewise::Piecewise;
+pub(crate) use union::UnionPiecewise;

@@ -1,0 +1,92 @@
+//! Names of parameters, dimensions and tuples.
+
+use std::any::Any;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+/// A name, with optional user data.
+///
+/// Identifiers without data are equal if their names are. One with data equals only its clones.
+/// A name that the notation cannot hold is printed with escapes such as `_x2e_`.
+///
+/// ```
+/// # use polyloom_presburger::Id;
+/// let tagged = Id::with_user("S", 7_u32);
+/// assert_eq!(tagged.user::<u32>(), Some(&7));
+/// assert!(Id::new("S") == Id::new("S") && tagged != Id::new("S"));
+/// ```
+#[derive(Clone)]
+pub struct Id(Arc<Named>);
+
+struct Named {
+    name: Box<str>,
+    user: Option<Box<dyn Any + Send + Sync>>,
+}
+
+impl Id {
+    /// An identifier without data.
+    pub fn new(name: impl AsRef<str>) -> Self {
+        Self(Arc::new(Named {
+            name: name.as_ref().into(),
+            user: None,
+        }))
+    }
+
+    /// An identifier that carries `user`.
+    pub fn with_user(name: impl AsRef<str>, user: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(Named {
+            name: name.as_ref().into(),
+            user: Some(Box::new(user)),
+        }))
+    }
+
+    /// The name.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The data, if it has type `T`.
+    pub fn user<T: Any>(&self) -> Option<&T> {
+        self.0.user.as_ref()?.downcast_ref()
+    }
+}
+
+impl PartialEq for Id {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+            || (self.0.name == other.0.name && self.0.user.is_none() && other.0.user.is_none())
+    }
+}
+
+impl Eq for Id {}
+
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.name.hash(state);
+    }
+}
+
+impl From<&str> for Id {
+    fn from(name: &str) -> Self {
+        Self::new(name)
+    }
+}
+
+impl From<String> for Id {
+    fn from(name: String) -> Self {
+        Self::new(name)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+impl fmt::Debug for Id {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}

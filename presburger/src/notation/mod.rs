@@ -1,0 +1,186 @@
+//! isl's notation.
+//!
+//! Text becomes tokens, then a syntax tree with resolved names, then constraints.
+
+use crate::conjunct::coalesce;
+use crate::function::{Multi, Piecewise, UnionPiecewise};
+use crate::relation::{Relation, Union};
+use crate::{Error, Result, Space, UnionMap, UnionSet};
+
+mod evaluate;
+mod lexer;
+mod parser;
+mod print;
+mod syntax;
+
+use parser::Parser;
+pub(crate) use print::{Print, print_constraint, print_function_list, print_space};
+use syntax::Braces;
+
+/// A set or a map, whichever a text holds.
+///
+/// Unlike [`UnionSet`] and [`UnionMap`] read directly, it keeps the spaces of empty pieces.
+///
+/// ```
+/// # use polyloom_presburger::Literal;
+/// assert!(matches!("{ [i] -> [j] }".parse()?, Literal::Map(_)));
+/// assert!(matches!("[n] -> { }".parse()?, Literal::Empty(_)));
+/// # Ok::<(), polyloom_presburger::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub enum Literal {
+    /// Pieces with at most one tuple.
+    Set(UnionSet),
+    /// Pieces with two tuples.
+    Map(UnionMap),
+    /// No pieces, in this parameter space.
+    Empty(Space),
+}
+
+impl std::str::FromStr for Literal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let braces = Parser::read(text, Parser::braces)?;
+        let Some(first) = braces.pieces.first() else {
+            return Ok(Self::Empty(braces.params));
+        };
+        let kind = if first.space.is_map() {
+            Kind::Map
+        } else {
+            Kind::Set
+        };
+        let union = relations(text, &braces, kind)?;
+        Ok(if kind == Kind::Map {
+            Self::Map(UnionMap(union))
+        } else {
+            Self::Set(UnionSet(union))
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Set,
+    Map,
+}
+
+/// One relation for each space, also where it is empty.
+fn relations(text: &str, braces: &Braces, kind: Kind) -> Result<Union> {
+    let mut members = Vec::with_capacity(braces.pieces.len());
+    for piece in &braces.pieces {
+        if piece.space.is_map() != (kind == Kind::Map) {
+            let cause = if kind == Kind::Map {
+                "expected a map, found a set"
+            } else {
+                "expected a set, found a map"
+            };
+            return Err(Error::parse(text, piece.offset, cause));
+        }
+        members.push(evaluate::relation(text, piece)?);
+    }
+    Ok(Union::with_empty_members(&braces.params, members))
+}
+
+fn expect_one_space(text: &str, braces: &Braces) -> Result<()> {
+    match braces
+        .pieces
+        .iter()
+        .find(|piece| !piece.space.has_equal_tuples(&braces.pieces[0].space))
+    {
+        Some(other) => Err(Error::parse(
+            text,
+            other.offset,
+            Error::mismatch(&braces.pieces[0].space, &other.space).cause(),
+        )),
+        None if braces.pieces.is_empty() => Err(Error::parse(
+            text,
+            braces.offset,
+            "expected a piece that gives the space",
+        )),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn read_union(text: &str, kind: Kind) -> Result<Union> {
+    let union = relations(text, &Parser::read(text, Parser::braces)?, kind)?;
+    Ok(Union::new(union.space(), union.members().to_vec()))
+}
+
+pub(crate) fn read_relation(text: &str, kind: Kind) -> Result<Relation> {
+    let braces = Parser::read(text, Parser::braces)?;
+    if braces.pieces.is_empty() && kind == Kind::Set {
+        return Ok(Relation::empty(braces.params));
+    }
+    expect_one_space(text, &braces)?;
+    relations(text, &braces, kind)?.only().cloned()
+}
+
+pub(crate) fn read_conjunction(text: &str, kind: Kind) -> Result<Relation> {
+    let mut relation = read_relation(text, kind)?;
+    if relation.parts.len() > 1 {
+        relation.parts = coalesce(&relation.parts)?;
+    }
+    if relation.parts.len() > 1 {
+        return Err(Error::parse(
+            text,
+            0,
+            "expected a conjunction, found a disjunction",
+        ));
+    }
+    Ok(relation)
+}
+
+/// The functions of the pieces, which have one unnamed output each if `scalar`.
+fn functions(text: &str, braces: &Braces, scalar: bool) -> Result<UnionPiecewise> {
+    let mut members = Vec::with_capacity(braces.pieces.len());
+    for piece in &braces.pieces {
+        if piece.space.is_params() || (scalar && piece.space.dim(crate::Dim::Out) != 1) {
+            let cause = if scalar {
+                "expected one output"
+            } else {
+                "expected a tuple of outputs"
+            };
+            return Err(Error::parse(text, piece.offset, cause));
+        }
+        let function = evaluate::function(text, piece)?;
+        members.push(if scalar { function.at(0)? } else { function });
+    }
+    UnionPiecewise::new(&braces.params, members)
+}
+
+pub(crate) fn read_functions(text: &str, scalar: bool) -> Result<UnionPiecewise> {
+    functions(text, &Parser::read(text, Parser::braces)?, scalar)
+}
+
+pub(crate) fn read_piecewise(text: &str, scalar: bool) -> Result<Piecewise> {
+    let braces = Parser::read(text, Parser::braces)?;
+    expect_one_space(text, &braces)?;
+    let space = &braces.pieces[0].space;
+    Ok(functions(text, &braces, scalar)?.extract(&if scalar {
+        space.domain().with_scalar_range()
+    } else {
+        space.clone()
+    }))
+}
+
+pub(crate) fn read_total(text: &str, scalar: bool) -> Result<Multi> {
+    let function = read_piecewise(text, scalar)?.as_total();
+    function
+        .ok_or_else(|| Error::parse(text, 0, "expected a function without pieces or conditions"))
+}
+
+pub(crate) fn read_function_list(text: &str) -> Result<Vec<UnionPiecewise>> {
+    let (list, domain) = Parser::read(text, Parser::list)?;
+    let domain = domain
+        .map(|domain| relations(text, &domain, Kind::Set))
+        .transpose()?;
+    let read = |braces| {
+        let function = functions(text, braces, true)?;
+        domain.as_ref().map_or_else(
+            || Ok(function.clone()),
+            |domain| function.intersect_domain(domain),
+        )
+    };
+    list.iter().map(read).collect()
+}

@@ -1,0 +1,220 @@
+//! Optima and points of a relation.
+
+use std::collections::BTreeSet;
+
+use super::{Member, Relation};
+use crate::arith::Vector;
+use crate::conjunct::{Conjunct, Expr, Probe, lexopt};
+use crate::function::{Affine, Piecewise};
+use crate::solve::{Goal, Solver};
+use crate::{Dim, Error, Int, Optimum, Rational, Result, Space, tick};
+
+/// A point: a value for each variable of a space.
+pub(crate) struct Located {
+    pub space: Space,
+    pub values: Vec<Int>,
+}
+
+impl Relation {
+    pub(super) fn lexopt_function(&self, goal: Goal) -> Result<Piecewise> {
+        Ok(Piecewise {
+            space: self.space.with_range(),
+            pieces: lexopt(&self.parts, self.n_out(), goal)?,
+        })
+    }
+
+    fn lexopt(&self, goal: Goal) -> Result<Self> {
+        if self.space.is_params() || self.plain_is_single_valued() {
+            return Ok(self.clone());
+        }
+        self.lexopt_function(goal)?.graph()
+    }
+
+    pub fn lexmin(&self) -> Result<Self> {
+        self.lexopt(Goal::Min)
+    }
+
+    pub fn lexmax(&self) -> Result<Self> {
+        self.lexopt(Goal::Max)
+    }
+
+    pub fn lexmin_pw_multi_aff(&self) -> Result<Piecewise> {
+        self.lexopt_function(Goal::Min)
+    }
+
+    pub fn lexmax_pw_multi_aff(&self) -> Result<Piecewise> {
+        self.lexopt_function(Goal::Max)
+    }
+
+    pub fn as_pw_multi_aff(&self) -> Result<Piecewise> {
+        if !self.is_single_valued()? {
+            return Err(Error::invalid("the map is not single-valued"));
+        }
+        self.lexopt_function(Goal::Min)
+    }
+
+    fn partial_lexopt(&self, domain: &Self, goal: Goal) -> Result<(Self, Self)> {
+        self.space.expect_tuple(Dim::In, &domain.space, Dim::Set)?;
+        let best = self.intersect_domain(domain)?.lexopt_function(goal)?;
+        Ok((best.graph()?, domain.subtract(&best.domain())?))
+    }
+
+    pub fn partial_lexmin(&self, domain: &Self) -> Result<(Self, Self)> {
+        self.partial_lexopt(domain, Goal::Min)
+    }
+
+    pub fn partial_lexmax(&self, domain: &Self) -> Result<(Self, Self)> {
+        self.partial_lexopt(domain, Goal::Max)
+    }
+
+    /// With only one of the outputs.
+    pub(super) fn only_output(&self, position: usize) -> Result<Self> {
+        self.space.vars(Dim::Out, position, 1)?;
+        self.project_out(Dim::Out, position + 1, self.n_out() - position - 1)?
+            .project_out(Dim::Out, 0, position)
+    }
+
+    pub fn dim_min(&self, position: usize) -> Result<Piecewise> {
+        self.only_output(position)?.lexopt_function(Goal::Min)
+    }
+
+    pub fn dim_max(&self, position: usize) -> Result<Piecewise> {
+        self.only_output(position)?.lexopt_function(Goal::Max)
+    }
+
+    /// The best of what `minimize` finds for the numerator of `objective` on each disjunct.
+    fn optimize_by(
+        &self,
+        objective: &Affine,
+        goal: Goal,
+        minimize: impl Fn(&Conjunct, &Vector) -> Result<Optimum<Rational>>,
+    ) -> Result<Optimum<Rational>> {
+        if !objective.domain.is_params() {
+            self.space.expect_equal_tuples(&objective.domain)?;
+        }
+        let set = self.over(&self.space.merged_params(&objective.domain));
+        let expr = objective.expr_on(&set.space);
+        let sign = if goal == Goal::Min { 1 } else { -1 };
+        let mut least = None;
+        for part in &set.parts {
+            let mut part = Conjunct::clone(part);
+            let mut row = part.embed(&expr);
+            row.scale(&sign.into());
+            match minimize(&part, &row)? {
+                Optimum::Empty => {}
+                Optimum::Unbounded => return Ok(Optimum::Unbounded),
+                Optimum::Finite(value) => least = least.into_iter().chain([value]).min(),
+            }
+        }
+        let scale = |value: Rational| {
+            Rational::new(value.numer() * sign, value.denom() * &expr.denominator)
+        };
+        Ok(least.map(scale).map_or(Optimum::Empty, Optimum::Finite))
+    }
+
+    pub fn optimize(&self, objective: &Affine, goal: Goal) -> Result<Optimum<Rational>> {
+        self.optimize_by(objective, goal, |part, row| {
+            Ok(Solver::new(part.system())?
+                .minimum(row.row())?
+                .map(Into::into))
+        })
+    }
+
+    pub fn optimize_rational(&self, objective: &Affine, goal: Goal) -> Result<Optimum<Rational>> {
+        self.optimize_by(objective, goal, |part, row| {
+            part.tableau()?.minimum(row.row())
+        })
+    }
+
+    fn dim_value(&self, position: usize, goal: Goal) -> Result<Optimum<Int>> {
+        let expr = Expr::var(
+            self.space.n_var(),
+            self.space.vars(Dim::Set, position, 1)?.start,
+        );
+        Ok(self
+            .optimize(&Affine::new(self.space.clone(), expr), goal)?
+            .map(|value| value.to_integer()))
+    }
+
+    pub fn dim_min_val(&self, position: usize) -> Result<Optimum<Int>> {
+        self.dim_value(position, Goal::Min)
+    }
+
+    pub fn dim_max_val(&self, position: usize) -> Result<Optimum<Int>> {
+        self.dim_value(position, Goal::Max)
+    }
+
+    fn locate(&self, mut values: Vec<Int>) -> Located {
+        values.truncate(self.space.n_var());
+        Located {
+            space: self.space.clone(),
+            values,
+        }
+    }
+
+    pub fn sample_point(&self) -> Result<Option<Located>> {
+        let sample = |part: &Conjunct| Probe::new(part.clone())?.point();
+        let found = self
+            .parts
+            .iter()
+            .find_map(|part| sample(part).transpose())
+            .transpose()?;
+        Ok(found.map(|values| self.locate(values)))
+    }
+
+    /// For a relation with at most one disjunct.
+    pub fn lexmin_point(&self) -> Result<Option<Located>> {
+        let least = self
+            .parts
+            .first()
+            .map(|part| Solver::new(part.system())?.lexmin(part.n_var()));
+        Ok(least
+            .transpose()?
+            .flatten()
+            .map(|values| self.locate(values)))
+    }
+
+    /// In lexicographic order.
+    pub fn points(&self) -> Result<Vec<Located>> {
+        let mut points = BTreeSet::new();
+        for part in &self.parts {
+            let mut pending = vec![(Solver::new(part.system())?, Vec::new())];
+            while let Some((mut solver, prefix)) = pending.pop() {
+                if prefix.len() < part.n_var() {
+                    for (value, slice) in slices(&mut solver, prefix.len())? {
+                        pending.push((slice, prefix.iter().cloned().chain([value]).collect()));
+                    }
+                } else if solver.has_point()? {
+                    points.insert(prefix);
+                }
+            }
+        }
+        Ok(points
+            .into_iter()
+            .map(|values| self.locate(values))
+            .collect())
+    }
+}
+
+/// Each value that a variable takes at an integer point, with the solver for that slice.
+fn slices(solver: &mut Solver, var: usize) -> Result<Vec<(Int, Solver)>> {
+    let variable = Vector::term(2 + var, 1 + var, 1);
+    let mut next = solver.minimum(variable.row())?;
+    if next != Optimum::Empty
+        && (next == Optimum::Unbounded
+            || solver.tableau.maximum(variable.row())? == Optimum::Unbounded)
+    {
+        return Err(Error::unbounded());
+    }
+    let mut slices = Vec::new();
+    while let Optimum::Finite(value) = next {
+        tick(4 * solver.tableau.cost())?;
+        let (mut slice, mut rest) = (solver.clone(), solver.clone());
+        let offset = variable.clone().plus(&-&value);
+        slice.add_equality(offset.row())?;
+        rest.add_inequality(offset.plus(&Int::MINUS_ONE).row())?;
+        next = rest.minimum(variable.row())?;
+        slices.push((value, slice));
+    }
+    Ok(slices)
+}

@@ -1,0 +1,60 @@
+//! Linear and integer programming on rows of coefficients.
+//!
+//! Nothing here knows of spaces, parameters or floors: a row is `[constant, coefficients..]`, and
+//! all variables are alike.
+
+mod cone;
+mod lattice;
+mod optimize;
+mod reduction;
+mod sample;
+mod tableau;
+
+pub(crate) use cone::{bounded_rows, dual_cone};
+pub(crate) use optimize::Solver;
+pub(crate) use sample::{System, has_integer_point, integer_point};
+pub(crate) use tableau::{Slack, Tableau, ceil, floor};
+
+/// The outcome of minimizing or maximizing.
+///
+/// ```
+/// # use polyloom_presburger::{Optimum, Set};
+/// let set: Set = "{ [i] : 2i >= 5 }".parse()?;
+/// assert_eq!(set.dim_min_val(0)?, Optimum::Finite(3.into()));
+/// assert_eq!(set.dim_max_val(0)?, Optimum::Unbounded);
+/// # Ok::<(), polyloom_presburger::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Optimum<T> {
+    /// There is no point.
+    Empty,
+    /// Every value is bettered.
+    Unbounded,
+    /// The best value.
+    Finite(T),
+}
+
+impl<T> Optimum<T> {
+    /// The best value, if there is one.
+    pub fn finite(self) -> Option<T> {
+        match self {
+            Self::Finite(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    /// Transforms the best value.
+    pub fn map<U>(self, transform: impl FnOnce(T) -> U) -> Optimum<U> {
+        match self {
+            Self::Empty => Optimum::Empty,
+            Self::Unbounded => Optimum::Unbounded,
+            Self::Finite(value) => Optimum::Finite(transform(value)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Goal {
+    Min,
+    Max,
+}

@@ -1,0 +1,121 @@
+//! Integer optimization, by searching for integer points under ever tighter bounds.
+
+use super::{Optimum, System, Tableau, ceil, has_integer_point, integer_point};
+use crate::arith::{Row, Vector};
+use crate::{Error, Int, Result, tick};
+
+/// A system together with its tableau.
+#[derive(Clone, Debug)]
+pub(crate) struct Solver {
+    pub system: System,
+    pub tableau: Tableau,
+}
+
+impl Solver {
+    pub fn new(system: System) -> Result<Self> {
+        Ok(Self {
+            tableau: Tableau::of(&system.equalities, &system.inequalities)?,
+            system,
+        })
+    }
+
+    pub fn add_inequality(&mut self, inequality: Row) -> Result<()> {
+        self.system.inequalities.push(inequality);
+        self.tableau.add_inequality(inequality).map(drop)
+    }
+
+    pub fn add_equality(&mut self, equality: Row) -> Result<()> {
+        self.system.equalities.push(equality);
+        self.tableau.add_equality(equality)
+    }
+
+    pub fn has_point(&self) -> Result<bool> {
+        has_integer_point(&self.tableau, || self.system.clone())
+    }
+
+    pub fn point(&self) -> Result<Option<Vec<Int>>> {
+        integer_point(&self.tableau, || self.system.clone())
+    }
+
+    /// An integer point that also satisfies `inequality`.
+    pub fn point_with(&self, inequality: Row) -> Result<Option<Vec<Int>>> {
+        tick(self.tableau.cost())?;
+        let mut tableau = self.tableau.clone();
+        tableau.add_inequality(inequality)?;
+        integer_point(&tableau, || {
+            let mut system = self.system.clone();
+            system.inequalities.push(inequality);
+            system
+        })
+    }
+
+    /// The least value of `objective` at an integer point.
+    pub fn minimum(&mut self, objective: Row) -> Result<Optimum<Int>> {
+        let relaxed = self.tableau.minimum(objective)?;
+        let Some(mut best) = self.point()? else {
+            return Ok(Optimum::Empty);
+        };
+        // With one integer point, every rational ray leads to others.
+        let Optimum::Finite(relaxed) = relaxed else {
+            return Ok(Optimum::Unbounded);
+        };
+        self.descend(objective, ceil(&relaxed), &mut best)
+            .map(Optimum::Finite)
+    }
+
+    /// Improves `best` until it minimizes `objective`, which is at least `low`.
+    ///
+    /// The optimum is usually close to `low`, so the search gallops from there before it bisects.
+    fn descend(&self, objective: Row, mut low: Int, best: &mut Vec<Int>) -> Result<Int> {
+        let mut reach = Int::ZERO;
+        loop {
+            let high = objective.eval(best);
+            if low >= high {
+                return Ok(high);
+            }
+            let bound = &low + ((high - &low - 1) / 2).min(reach.clone());
+            match self.point_with(objective.negated().plus(&bound).row())? {
+                Some(point) => *best = point,
+                None => (low, reach) = (bound + 1, reach * 4 + 1),
+            }
+        }
+    }
+
+    /// An integer point whose first `n` coordinates are lexicographically least.
+    pub fn lexmin(mut self, n: usize) -> Result<Option<Vec<Int>>> {
+        if let Some(point) = self.greedy_lexmin(n)? {
+            return Ok(Some(point));
+        }
+        let Some(mut best) = self.point()? else {
+            return Ok(None);
+        };
+        for var in 0..n {
+            let objective = Vector::term(2 + var, 1 + var, 1);
+            let relaxed = self
+                .tableau
+                .minimum(objective.row())?
+                .finite()
+                .ok_or_else(Error::unbounded)?;
+            let value = self.descend(objective.row(), ceil(&relaxed), &mut best)?;
+            self.add_equality(objective.plus(&-value).row())?;
+        }
+        Ok(Some(best))
+    }
+
+    /// Fixes each variable at its rational minimum, rounded up. No integer point is smaller, so
+    /// if this ends at one, it is the least.
+    fn greedy_lexmin(&self, n: usize) -> Result<Option<Vec<Int>>> {
+        let mut tableau = self.tableau.clone();
+        for var in 0..n {
+            let objective = Vector::term(2 + var, 1 + var, 1);
+            let Optimum::Finite(relaxed) = tableau.minimum(objective.row())? else {
+                return Ok(None);
+            };
+            tableau.add_equality(objective.plus(&-ceil(&relaxed)).row())?;
+        }
+        Ok(
+            (!tableau.is_empty() && tableau.fractional_variable().is_none())
+                .then(|| tableau.rounded_sample()),
+        )
+    }
+}
