@@ -1,0 +1,109 @@
+//! Reading and writing isl's YAML.
+
+use expect_test::expect;
+use polyloom_presburger::{Id, UnionMap};
+use polyloom_schedule_tree::{Kind, Node, ScheduleTree, yaml};
+use proptest::prelude::*;
+
+const TREE: &str = r#"# a comment
+domain: "[n] -> { A[i] : 0 <= i < n; B[] }"
+child:
+  sequence:
+  - filter: "{ A[i] }"
+    child:
+      schedule: "[n] -> [{ A[i] -> [(n - i)] }]"
+      permutable: 1
+      coincident: [ 1 ]
+      options: "{ separate[0] }"
+
+  - filter: "{ B[] }"
+"#;
+
+#[test]
+fn all_styles_give_the_same_tree() {
+    let flow = r#"{ domain: "[n] -> { A[i] : 0 <= i < n; \
+        B[] }", child: { sequence: [ { filter: "{ A[i] }", child: { schedule: "[n] -> L[{ A[i] -> [(n - i)] }]",
+        permutable: 1, coincident: [ 1 ], options: "{ separate[x] }" } }, { "filter": "{ B[] }" } ] } }"#;
+    let bare = TREE.replace('"', "").replace("; ", "; # why not\n ");
+    let saved = format!(
+        "\u{feff}{}",
+        TREE.replace('\n', "\r\n").replace("  ", "\t\t")
+    );
+    let expected = TREE.parse::<ScheduleTree>().unwrap().to_string();
+    for text in [flow, &bare, &saved, &expected] {
+        assert_eq!(
+            text.parse::<ScheduleTree>().unwrap().to_string(),
+            expected,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_mark_keeps_any_name() {
+    let name = "a \"b\" \\ # c\nchild: d";
+    let tree = ScheduleTree::new(
+        "{ S[] }".parse().unwrap(),
+        Node::mark(Id::new(name), Node::leaf()),
+    )
+    .unwrap();
+    let reread: ScheduleTree = tree.to_string().parse().unwrap();
+    assert!(matches!(reread.root().children()[0].kind(), Kind::Mark(id) if id.name() == name));
+}
+
+#[test]
+fn literals_follow_each_other() {
+    let literals =
+        yaml::parse_literals("# maps\n[n] ->\n { A[] -> [n] } { }\n[n]\n-> { B[] -> [0] }")
+            .unwrap();
+    let starts: Vec<_> = literals
+        .iter()
+        .map(|literal| literal.position().to_string())
+        .collect();
+    assert_eq!(starts, ["2:1", "3:17", "4:1"]);
+    assert!(
+        literals
+            .iter()
+            .all(|literal| literal.parse::<UnionMap>().is_ok())
+    );
+}
+
+#[test]
+fn errors_have_a_line_a_column_and_a_cause() {
+    let broken = [
+        String::new(),
+        TREE.replace("n - i", "n - k"),
+        TREE.replace("permutable", "permutible"),
+        TREE.replace("[ 1 ]", "[ 1, 0 ]"),
+        TREE.replace("[ 1 ]", "[ 1"),
+        TREE.replace("separate[0]", "separate[0]; unroll[x]"),
+        TREE.replace("A[i] -> [(n - i)]", "B[] -> [(0)]"),
+        TREE.replace("- filter: \"{ B[] }\"", "- mark: m"),
+        TREE.replace("\"{ B[] }\"", "\"{ B[] }"),
+        TREE.replace("      permutable", "     permutable"),
+        format!("{TREE}domain: x"),
+        "[".repeat(5000),
+    ];
+    let messages: String = broken
+        .iter()
+        .map(|text| format!("{}\n", text.parse::<ScheduleTree>().unwrap_err()))
+        .collect();
+    expect![[r#""#]].assert_eq(&messages);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn damaged_text_is_read_or_located(at in 0..TREE.len(), cut in 0..6_usize, patch in r#"[-:,"\\#\[\]{}\n é]{0,3}"#) {
+        let text = format!("{}{patch}{}", &TREE[..at], &TREE[TREE.len().min(at + cut)..]);
+        match text.parse::<ScheduleTree>() {
+            Ok(tree) => prop_assert!(tree.to_string().parse::<ScheduleTree>().is_ok()),
+            Err(error) => prop_assert!(error.position().is_some_and(|at| at.line <= text.split('\n').count())),
+        }
+    }
+}
