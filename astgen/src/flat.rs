@@ -1,0 +1,120 @@
+//! The plan of a flat schedule map with its options.
+
+use polyloom_presburger::{Dim, Id, Map, Optimum, Set, Space, UnionMap};
+use polyloom_schedule_tree::LoopType;
+
+use crate::affine::Context;
+use crate::plan::{Member, Plan, Planner, Step, Zone, require_depth};
+use crate::{Error, Result};
+
+/// The most separation classes of one dimension.
+const MAX_CLASSES: usize = 64;
+
+impl Plan {
+    /// Also adds what `promise` says to the facts of `context`.
+    pub fn of_map(
+        schedule: &UnionMap,
+        promise: &Set,
+        options: &UnionMap,
+        context: &mut Context,
+    ) -> Result<Self> {
+        let mut planner = Planner::new(&promise.params()?, context)?;
+        let mut children = Vec::new();
+        let mut spaces: Vec<Space> = Vec::new();
+        let maps = schedule.maps();
+        for space in maps.iter().map(|map| map.space().range()) {
+            if spaces.iter().all(|known| !known.has_equal_tuples(&space)) {
+                spaces.push(space);
+            }
+        }
+        for space in spaces {
+            let is_here = |kind, map: &Map| map.space().tuple_is_equal(kind, &space, Dim::Set);
+            let depth = space.dim(Dim::Set);
+            require_depth(depth)?;
+            let executed = maps
+                .iter()
+                .filter(|map| is_here(Dim::Out, map))
+                .map(Map::reverse)
+                .collect();
+            let (first, drafts) = (planner.leaves, planner.scheduled(&executed, None)?);
+            let mut step = planner.leaf(drafts, depth)?;
+            let options: Vec<_> = options
+                .maps()
+                .into_iter()
+                .filter(|map| is_here(Dim::In, map))
+                .collect();
+            for dimension in (0..depth).rev() {
+                step = Step::Member(planner.member(&options, dimension)?, Box::new(step));
+            }
+            children.push((first..planner.leaves, step));
+        }
+        Ok(planner.finish(Step::Branches {
+            ordered: false,
+            children,
+        }))
+    }
+}
+
+impl Planner<'_> {
+    fn member(&mut self, options: &[Map], dimension: usize) -> Result<Member> {
+        let mut wishes = Vec::new();
+        for option in options {
+            let name = option.tuple_id(Dim::Out).map_or("", Id::name);
+            let loop_type = match (name, option.dim(Dim::Out)) {
+                ("unroll", 1) => LoopType::Unroll,
+                ("atomic", 1) => LoopType::Atomic,
+                ("separate", 1) => LoopType::Separate,
+                ("separation_class", 2) => LoopType::Default,
+                _ => return Err(Error::new(format!("unknown option {option}"))),
+            };
+            let here = option.fix(Dim::Out, 0, dimension as i64)?;
+            if loop_type == LoopType::Default {
+                wishes.extend(classes(here)?.into_iter().map(|class| (loop_type, class)));
+            } else {
+                wishes.push((loop_type, here.domain()?));
+            }
+        }
+        // Where wishes overlap, the first one wins. Only unrolling changes what callers can rely on.
+        wishes.sort_by_key(|(loop_type, _)| {
+            (
+                *loop_type != LoopType::Unroll,
+                *loop_type == LoopType::Default,
+            )
+        });
+        let mut member = Member::default();
+        let mut is_settled = false;
+        for (loop_type, times) in wishes {
+            for shadows in self.shadows_of(&times, times.dim(Dim::Set))? {
+                let shape = shadows.range(dimension);
+                match loop_type {
+                    LoopType::Default if member.loop_type == LoopType::Unroll => {}
+                    LoopType::Default => member.zones.push(Zone {
+                        shape,
+                        loop_type: member.loop_type,
+                    }),
+                    _ if is_settled => {}
+                    _ if shape.is_empty() => (member.loop_type, is_settled) = (loop_type, true),
+                    _ => member.zones.push(Zone { shape, loop_type }),
+                }
+            }
+        }
+        Ok(member)
+    }
+}
+
+/// The times of each class in a relation from times to `[dimension, class]`.
+fn classes(mut option: Map) -> Result<Vec<Set>> {
+    let mut classes = Vec::new();
+    while !option.is_empty()? {
+        let lowest = option.range()?.dim_min_val(1)?;
+        let (Optimum::Finite(class), true) = (lowest, classes.len() < MAX_CLASSES) else {
+            return Err(Error::new(format!(
+                "a dimension has more than {MAX_CLASSES} separation classes"
+            )));
+        };
+        let members = option.fix(Dim::Out, 1, class)?;
+        classes.push(members.domain()?);
+        option = option.subtract(&members)?;
+    }
+    Ok(classes)
+}

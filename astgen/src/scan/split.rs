@@ -1,0 +1,317 @@
+//! Cutting one dimension into stretches that each get one loop.
+
+use polyloom_presburger::tick;
+use polyloom_schedule_tree::LoopType;
+
+use super::order::{Group, definition, group_by_range, runs};
+use super::{Level, Part, Scanner};
+use crate::Result;
+use crate::affine::{Conjunction, Constraint, tidy};
+use crate::code::{Code, Guarded};
+use crate::plan::Zone;
+
+/// Past this many regions, a dimension without options gets one loop with conditions inside.
+const MAX_DEFAULT_REGIONS: usize = 16;
+
+impl Scanner<'_> {
+    pub(super) fn member(&mut self, level: Level, mut parts: Vec<Part>) -> Result<Vec<Guarded>> {
+        parts.retain_mut(|part| {
+            let bounds =
+                self.in_counters(&self.plan.pieces[part.piece].shadows.levels[level.depth + 1]);
+            let bounds = self.context.simplify_all(bounds);
+            let pending = bounds.and_then(|bounds| tidy(part.pending.drain(..).chain(bounds)));
+            pending.map(|pending| part.pending = pending).is_some()
+        });
+        let applies = level.in_zone || !level.member.continues_zone;
+        self.zones(
+            Level {
+                in_zone: false,
+                ..level
+            },
+            if applies { &level.member.zones } else { &[] },
+            parts,
+        )
+    }
+
+    /// Scans what lies before, in and after the first zone; the other zones apply outside it.
+    fn zones(&mut self, level: Level, zones: &[Zone], parts: Vec<Part>) -> Result<Vec<Guarded>> {
+        tick(1)?;
+        let Some((zone, others)) = zones.split_first().filter(|_| !parts.is_empty()) else {
+            return self.stretch(level, level.member.loop_type, parts);
+        };
+        let shape = self.in_counters(&zone.shape);
+        let shape = self.context.simplify_all(shape);
+        let Some(shape) = shape.filter(|shape| !self.restricted(&parts, shape).is_empty()) else {
+            return self.zones(level, others, parts);
+        };
+        let mut cuts: Conjunction = shape.iter().flat_map(Constraint::halves).collect();
+        cuts.retain(|cut| {
+            !parts
+                .iter()
+                .all(|part| self.context.assuming(&part.pending, |c| c.implies(cut)))
+        });
+        let (outer, bounds): (Conjunction, Conjunction) =
+            cuts.into_iter().partition(|cut| cut.level() <= level.depth);
+        let common = self.common_range(level, &parts);
+        let bounds = self
+            .context
+            .assuming(common.iter().chain(&outer), |context| context.gist(bounds));
+        let outer = self.context.assuming(&common, |context| {
+            context.gist(tidy(outer.clone()).unwrap_or(outer))
+        });
+        if outer.is_empty() {
+            return self.around_zone(level, zone, others, &bounds, &parts);
+        }
+        let inside = self.restricted(&parts, &outer);
+        let mut then = self.assuming(&outer, |scanner| {
+            scanner.around_zone(level, zone, others, &bounds, &inside)
+        })?;
+        let opposite = Vec::from_iter(self.context.opposite(&outer.clone().into()));
+        let outside = self.restricted(&parts, &opposite);
+        let otherwise =
+            self.assuming(&opposite, |scanner| scanner.zones(level, others, outside))?;
+        let split = then.len();
+        then.extend(otherwise);
+        let valid: Conjunction = common
+            .into_iter()
+            .filter(|c| c.level() <= level.depth)
+            .collect();
+        let guard = self.context.hoist(&mut then, level.depth, &valid);
+        let otherwise = then.split_off(split);
+        let [then, otherwise] = [(then, &outer), (otherwise, &opposite)].map(|(items, facts)| {
+            self.context
+                .assuming(guard.all.iter().chain(facts), |context| {
+                    context.close(items)
+                })
+        });
+        Ok(vec![Guarded {
+            guard,
+            code: vec![Code::If {
+                condition: outer.into(),
+                then,
+                otherwise,
+            }],
+        }])
+    }
+
+    /// Cuts at one bound after the other. What fails a lower bound precedes all that is left, and
+    /// what fails an upper bound follows it.
+    fn around_zone(
+        &mut self,
+        level: Level,
+        zone: &Zone,
+        others: &[Zone],
+        bounds: &[Constraint],
+        parts: &[Part],
+    ) -> Result<Vec<Guarded>> {
+        let Some((bound, bounds)) = bounds.split_first() else {
+            let parts = self.restricted(parts, &[]);
+            return self.stretch(
+                Level {
+                    in_zone: true,
+                    ..level
+                },
+                zone.loop_type,
+                parts,
+            );
+        };
+        let inside = self.restricted(parts, std::slice::from_ref(bound));
+        let inside = self.around_zone(level, zone, others, bounds, &inside)?;
+        let outside = self.restricted(parts, &[bound.opposite()]);
+        let outside = self.zones(level, others, outside)?;
+        let (first, second) = if bound.expr.leads_negative() {
+            (inside, outside)
+        } else {
+            (outside, inside)
+        };
+        Ok(first.into_iter().chain(second).collect())
+    }
+
+    /// What is left of `parts` inside `region`.
+    fn restricted<'p>(
+        &mut self,
+        parts: impl IntoIterator<Item = &'p Part>,
+        region: &[Constraint],
+    ) -> Vec<Part> {
+        let restrict = |part: &Part| {
+            let pending = tidy(part.pending.iter().chain(region).cloned())?;
+            (!self.context.excludes(&pending)).then_some(Part {
+                piece: part.piece,
+                pending,
+            })
+        };
+        parts.into_iter().filter_map(restrict).collect()
+    }
+
+    fn common_range(&mut self, level: Level, parts: &[Part]) -> Conjunction {
+        let groups = group_by_range(parts.to_vec(), level.var());
+        self.context.hull(&ranges(&groups))
+    }
+
+    /// Scans parts to which one loop type applies.
+    fn stretch(
+        &mut self,
+        level: Level,
+        loop_type: LoopType,
+        parts: Vec<Part>,
+    ) -> Result<Vec<Guarded>> {
+        let mut items = Vec::new();
+        if let Some(first) = parts
+            .first()
+            .and_then(|part| definition(&part.pending, level.var()))
+            && let Some(offsets) = (parts.iter())
+                .map(|part| {
+                    definition(&part.pending, level.var()).filter(|own| own.terms == first.terms)
+                })
+                .map(|equation| Some(-&equation?.constant))
+                .collect::<Option<Vec<_>>>()
+        {
+            // The values differ by constants, as those that stand for textual order do.
+            let mut keyed: Vec<_> = offsets.into_iter().zip(parts).collect();
+            keyed.sort_by(|(a, _), (b, _)| a.cmp(b));
+            for (_, parts) in runs(keyed) {
+                items.extend(self.single_value(level, parts)?);
+            }
+            return Ok(items);
+        }
+        let mut groups = group_by_range(parts, level.var());
+        if groups.len() == 1 {
+            return self.one_loop(level, loop_type, groups);
+        }
+        groups.retain(|group| !self.context.excludes(&group.range));
+        for component in self.components(level, groups, false)? {
+            let regions = match loop_type {
+                _ if component.len() == 1 => None,
+                LoopType::Separate => Some(self.separated(&ranges(&component))?),
+                LoopType::Default => self.convex_regions(&ranges(&component))?,
+                _ => None,
+            };
+            match regions {
+                Some(regions) => items.extend(self.regions(level, loop_type, regions, &component)?),
+                None => items.extend(self.one_loop(level, loop_type, component)?),
+            }
+        }
+        Ok(items)
+    }
+
+    /// Scans disjoint `regions` that cover `groups`, each with a loop of its own where they can be ordered.
+    pub(super) fn regions(
+        &mut self,
+        level: Level,
+        loop_type: LoopType,
+        regions: Vec<Conjunction>,
+        groups: &[Group],
+    ) -> Result<Vec<Guarded>> {
+        let mut cut = Vec::new();
+        for range in regions {
+            let parts = self.restricted(groups.iter().flat_map(|group| &group.parts), &range);
+            if !parts.is_empty() {
+                cut.push(Group { range, parts });
+            }
+        }
+        let mut items = Vec::new();
+        for component in self.components(level, cut, true)? {
+            let groups = match &component[..] {
+                [only] if loop_type == LoopType::Separate || only.parts.len() > 1 => component,
+                _ => group_by_range(
+                    component
+                        .into_iter()
+                        .flat_map(|group| group.parts)
+                        .collect(),
+                    level.var(),
+                ),
+            };
+            items.extend(self.one_loop(level, loop_type, groups)?);
+        }
+        Ok(items)
+    }
+
+    /// Disjoint regions in each of which the same shapes are present throughout.
+    fn separated(&mut self, shapes: &[&[Constraint]]) -> Result<Vec<Conjunction>> {
+        let mut regions: Vec<(Vec<usize>, Conjunction)> = Vec::new();
+        for (index, shape) in shapes.iter().enumerate() {
+            let mut refined = Vec::new();
+            for (mut present, region) in regions {
+                let both = tidy(region.iter().chain(*shape).cloned())
+                    .filter(|both| !self.context.excludes(both));
+                let Some(both) = both else {
+                    refined.push((present, region));
+                    continue;
+                };
+                refined.extend(
+                    self.context
+                        .subtract(&region, shape)?
+                        .into_iter()
+                        .map(|rest| (present.clone(), rest)),
+                );
+                present.push(index);
+                refined.push((present, both));
+            }
+            refined.extend(
+                self.outside(shape, &shapes[..index])?
+                    .into_iter()
+                    .map(|rest| (vec![index], rest)),
+            );
+            refined.sort();
+            regions = Vec::new();
+            for (present, alike) in runs(refined) {
+                for region in self.coalesced(alike) {
+                    regions.push((present.clone(), self.context.gist(region)));
+                }
+            }
+        }
+        Ok(regions.into_iter().map(|(_, region)| region).collect())
+    }
+
+    /// Few disjoint regions with the points of `shapes`; `None` if one loop should scan them all.
+    fn convex_regions(&mut self, shapes: &[&[Constraint]]) -> Result<Option<Vec<Conjunction>>> {
+        if self.context.convex_union(shapes).is_some() {
+            return Ok(None);
+        }
+        let merged = self.coalesced(shapes.iter().map(|shape| shape.to_vec()).collect());
+        let merged: Vec<_> = merged.iter().map(Vec::as_slice).collect();
+        let mut regions = Vec::new();
+        for (index, shape) in merged.iter().enumerate() {
+            regions.extend(self.outside(shape, &merged[..index])?);
+            if regions.len() > MAX_DEFAULT_REGIONS {
+                return Ok(None);
+            }
+        }
+        Ok(Some(self.coalesced(regions)))
+    }
+
+    fn outside(
+        &mut self,
+        shape: &[Constraint],
+        holes: &[&[Constraint]],
+    ) -> Result<Vec<Conjunction>> {
+        let mut rest = vec![shape.to_vec()];
+        for hole in holes {
+            rest = rest
+                .iter()
+                .map(|part| self.context.subtract(part, hole))
+                .collect::<Result<Vec<_>>>()?
+                .concat();
+        }
+        Ok(rest)
+    }
+
+    /// Replaces pairs whose union is convex by that union.
+    fn coalesced(&mut self, shapes: Vec<Conjunction>) -> Vec<Conjunction> {
+        let mut done: Vec<Conjunction> = Vec::new();
+        for mut shape in shapes {
+            while let Some((at, union)) = (0..done.len())
+                .find_map(|at| Some((at, self.context.convex_union(&[&done[at], &shape])?)))
+            {
+                done.remove(at);
+                shape = self.context.gist(union);
+            }
+            done.push(shape);
+        }
+        done
+    }
+}
+
+pub(super) fn ranges(groups: &[Group]) -> Vec<&[Constraint]> {
+    groups.iter().map(|group| group.range.as_slice()).collect()
+}

@@ -1,0 +1,188 @@
+//! The shape of generated code. `UPDATE_EXPECT=1 cargo test` rewrites the snapshots.
+
+use expect_test::{Expect, expect};
+use polyloom_astgen::{
+    Ast, Error, Hooks, Ranges, Site, generate, generate_from_map, generate_with,
+};
+use polyloom_presburger::{Budget, Set};
+
+fn read<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}
+
+fn anything() -> Set {
+    read("{ : }")
+}
+
+fn from_map(schedule: &str, options: &str) -> Result<Ast, Error> {
+    generate_from_map(&read(schedule), &anything(), &read(options), &mut ())
+}
+
+#[track_caller]
+fn check_map(schedule: &str, options: &str, expected: Expect) {
+    expected.assert_eq(&from_map(schedule, options).unwrap().to_string());
+}
+
+#[track_caller]
+fn check_tree(tree: &str, expected: Expect) {
+    expected.assert_eq(&generate(&read(tree), &anything()).unwrap().to_string());
+}
+
+#[test]
+fn strides() {
+    check_map(
+        "{ f[k] -> [k] : 4 <= k < 23 and k mod 5 = 4 }",
+        "{ }",
+        expect![[r#""#]],
+    );
+    check_map(
+        "[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }",
+        "{ }",
+        expect![[r#""#]],
+    );
+    check_map(
+        "[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }",
+        "{ }",
+        expect![[r#""#]],
+    );
+}
+
+#[test]
+fn loop_types() {
+    let shifted = "[n] -> { A[i] -> [i, 0] : 0 <= i < n; B[i] -> [i + 1, 1] : 0 <= i < n }";
+    check_map(shifted, "{ [t, s] -> atomic[0] }", expect![[r#""#]]);
+    check_map(shifted, "{ [t, s] -> separate[0] }", expect![[r#""#]]);
+    check_map(
+        "[n] -> { S[i] -> [i] : n <= i < n + 3 and i < 9 }",
+        "{ [t] -> unroll[0] }",
+        expect![[r#""#]],
+    );
+}
+
+#[test]
+fn conditions_are_hoisted_and_share_an_else() {
+    let either =
+        "[n, p] -> { A[i] -> [i] : 0 <= i < n and p > 0; B[i] -> [i] : 0 <= i < n and p <= 0 }";
+    check_map(either, "{ }", expect![[r#""#]]);
+    check_map(
+        "[n, p] -> { S[i] -> [i] : 0 <= i < n and p != 3 }",
+        "{ }",
+        expect![[r#""#]],
+    );
+}
+
+#[test]
+fn full_tiles_have_literal_bounds() {
+    let tree = r#"
+domain: "[n, m] -> { S[i, j] : 0 <= i < n and 0 <= j < m }"
+child:
+  schedule: "[{ S[i, j] -> [(floor(i/4))] }, { S[i, j] -> [(floor(j/8))] }]"
+  child:
+    mark: "tile"
+    child:
+      schedule: "[{ S[i, j] -> [(i mod 4)] }, { S[i, j] -> [(j mod 8)] }]"
+      options: "[n, m] -> { isolate[[a, b] -> [i, j]] : 4a + 3 < n and 8b + 7 < m }"
+"#;
+    check_tree(tree, expect![[r#""#]]);
+}
+
+#[test]
+fn counters_do_not_capture_parameters() {
+    check_map(
+        "[c0] -> { S[i] -> [i] : 0 <= i < c0 }",
+        "{ }",
+        expect![[r#""#]],
+    );
+}
+
+#[test]
+fn subscripts_lose_their_floors() {
+    struct Subscripts(Vec<String>);
+    impl Hooks for Subscripts {
+        type Data = ();
+        type Error = Error;
+
+        fn statement(&mut self, site: &mut Site) -> Result<(), Error> {
+            for subscript in [
+                "j mod 8",
+                "floor(j/8)",
+                "j",
+                "floor(j/8) mod 32",
+                "floor((j mod 256)/8)",
+                "j mod 3",
+            ] {
+                self.0.push(
+                    site.value(&read(&format!("{{ S[j] -> [({subscript})] }}")))?
+                        .to_string(),
+                );
+            }
+            self.0.push(
+                site.condition(&read("{ S[j] : j >= 0 and j mod 8 = 7 }"))?
+                    .to_string(),
+            );
+            assert!(site.value(&read("{ T[j] -> [(j)] }")).is_err());
+            assert!(site.value(&read("{ S[j] -> [(j/2)] }")).is_err());
+            Ok(())
+        }
+    }
+    let tree = r#"
+domain: "[n] -> { S[j] : 0 <= j < n }"
+child:
+  schedule: "[{ S[j] -> [(floor(j/256))] }, { S[j] -> [(floor(j/8))] }, { S[j] -> [(j mod 8)] }]"
+"#;
+    let mut hooks = Subscripts(Vec::new());
+    generate_with(&read(tree), &anything(), &mut hooks).unwrap();
+    expect![[r#""#]].assert_eq(&hooks.0.join("; "));
+}
+
+#[test]
+fn a_counter_needs_room_for_its_last_increment() {
+    for (last, fits) in [
+        (i64::from(i32::MAX) - 1, true),
+        (i32::MAX.into(), false),
+        (5_000_000_000, false),
+    ] {
+        let Ok(Ast::For(scan)) = from_map(&format!("{{ S[i] -> [i] : 0 <= i <= {last} }}"), "{ }")
+        else {
+            panic!()
+        };
+        assert_eq!(
+            Ranges::new(&anything()).unwrap().enter(&scan).fits(32),
+            fits
+        );
+    }
+}
+
+#[test]
+fn what_cannot_be_generated_is_an_error() {
+    let message = |schedule, options| from_map(schedule, options).unwrap_err().to_string();
+    assert!(
+        message(
+            "[n] -> { S[i] -> [i] : 0 <= i < n }",
+            "{ [t] -> unroll[0] }"
+        )
+        .contains("no constant bounds")
+    );
+    assert!(
+        message("{ S[i] -> [i] : 0 <= i < 1000000 }", "{ [t] -> unroll[0] }")
+            .contains("the limit is")
+    );
+    assert!(
+        message("{ S[i] -> [i] : 0 <= i < 9 }", "{ [t] -> vectorize[0] }")
+            .contains("unknown option")
+    );
+    let (schedule, options) = (
+        read("{ S[i] -> [i] : 0 <= i < 9999 }"),
+        read("{ [t] -> unroll[0] }"),
+    );
+    let context = anything();
+    let starved = Budget::new()
+        .with_steps(500)
+        .run(|| generate_from_map(&schedule, &context, &options, &mut ()));
+    assert!(
+        starved
+            .unwrap_err()
+            .set_error()
+            .is_some_and(|error| error.is_budget_exhausted())
+    );
+}
