@@ -1,0 +1,222 @@
+//! Puts the model together from the drafts.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+
+use polyloom_presburger::{Aff, Dim, PwAff, Set, UnionPwAff, UnionSet};
+use polyloom_schedule_tree::{Band, Node, ScheduleTree};
+
+use super::paths::Root;
+use super::statements::{Draft, Order, statement_id};
+use super::{Extracted, Extractor, Outcome};
+use crate::{
+    AccessKind, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript,
+};
+
+fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
+    match expr.kind() {
+        ExprKind::Input(input) => Expr::new(expr.ty(), ExprKind::Input(ids[input.0])),
+        _ => {
+            let Ok(expr) = expr.map_operands(|operand| Ok::<_, Infallible>(renumber(operand, ids)));
+            expr
+        }
+    }
+}
+
+/// The tree for some of the original order, and the domains of the statements in it.
+fn schedule(
+    order: &[Order],
+    depth: usize,
+    domains: &BTreeMap<usize, Set>,
+) -> Outcome<(Vec<Set>, Node)> {
+    let mut branches = Vec::new();
+    for item in order {
+        match item {
+            Order::Statement(index) => branches.extend(
+                domains
+                    .get(index)
+                    .map(|domain| (vec![domain.clone()], Node::leaf())),
+            ),
+            Order::Loop { downward, body } => {
+                let (inside, child) = schedule(body, depth + 1, domains)?;
+                let mut time = UnionPwAff::empty();
+                for domain in &inside {
+                    let counter = Aff::var(domain.space(), Dim::Set, depth)?;
+                    time = time.union_add(
+                        &PwAff::from(if *downward { counter.neg() } else { counter }).into(),
+                    )?;
+                }
+                if !inside.is_empty() {
+                    branches.push((inside, Node::band(Band::new([time]), child)));
+                }
+            }
+        }
+    }
+    if branches.len() <= 1 {
+        return Ok(branches.pop().unwrap_or_else(|| (Vec::new(), Node::leaf())));
+    }
+    let filter = |sets: &[Set]| {
+        sets.iter()
+            .map(|set| Set::universe(set.space()))
+            .collect::<UnionSet>()
+    };
+    let node = Node::sequence(
+        branches
+            .iter()
+            .map(|(sets, node)| (filter(sets), node.clone())),
+    );
+    Ok((
+        branches.into_iter().flat_map(|(sets, _)| sets).collect(),
+        node,
+    ))
+}
+
+impl Extractor<'_> {
+    pub(super) fn assemble(mut self, order: &[Order]) -> Outcome<Extracted> {
+        let drafts = self.useful_drafts()?;
+        let (mut arrays, mut accesses) = self.arrays(&drafts)?;
+        let ids = self.input_order();
+        let mut domains = BTreeMap::new();
+        let mut statements = Vec::new();
+        let mut anything_runs = drafts.is_empty();
+        for (index, draft) in drafts {
+            let Some(mut body) = draft.body else { continue };
+            let instances = &draft.accesses[body.target].place.instances;
+            anything_runs = anything_runs || self.can_happen(instances)?;
+            let domain = self.tidy(instances)?.set_tuple_id(&statement_id(index));
+            let mut accesses: Vec<_> = (0..draft.accesses.len())
+                .filter_map(|at| accesses.remove(&(index, at)))
+                .collect();
+            for subscript in accesses
+                .iter_mut()
+                .flat_map(|access| &mut access.subscripts)
+            {
+                if let Subscript::Data(value) = subscript {
+                    *value = renumber(value, &ids);
+                }
+            }
+            body.value = renumber(&body.value, &ids);
+            body.guard = body.guard.map(|guard| renumber(&guard, &ids));
+            domains.insert(index, domain.clone());
+            let statement =
+                Statement::new(statement_id(index).name(), domain, accesses, Some(body));
+            statements.push(Statement {
+                line: self.tokens.list[draft.token].origin.line,
+                ..statement
+            });
+        }
+        if !anything_runs {
+            let cause = "whenever this runs, a value wraps around or a subscript leaves its row";
+            return Err(self.obstacle_at_start(cause).into());
+        }
+        for array in &mut arrays {
+            if let Storage::Memory { base, .. } = &mut array.storage {
+                *base = ids[base.0];
+            }
+        }
+        let (sets, node) = schedule(order, 0, &domains)?;
+        let tree = ScheduleTree::new(sets.into_iter().collect(), node)?;
+        let assumptions = self.assumptions.gist(&self.context)?.coalesce()?;
+        let mut slots: Vec<_> = ids.iter().zip(self.inputs).collect();
+        slots.sort_by_key(|(id, _)| **id);
+        let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
+        for (_, mut slot) in slots {
+            match &mut slot.input.origin {
+                Origin::Argument => arguments.extend(slot.text),
+                Origin::Load { base, .. } => *base = ids[base.0],
+                Origin::Computed { value, .. } => *value = renumber(value, &ids),
+            }
+            inputs.push(slot.input);
+        }
+        let scop = Scop::new(
+            inputs,
+            self.context,
+            assumptions,
+            Program::new(arrays, statements, tree),
+        );
+        Ok(Extracted { scop, arguments })
+    }
+
+    /// The drafts that can run and whose result can be seen, each with its number.
+    fn useful_drafts(&mut self) -> Outcome<Vec<(usize, Draft)>> {
+        let mut drafts = Vec::new();
+        for (index, draft) in std::mem::take(&mut self.drafts).into_iter().enumerate() {
+            let Some(write) = draft.accesses.last() else {
+                continue;
+            };
+            if !write
+                .place
+                .instances
+                .intersect_params(&self.context)?
+                .is_empty()?
+            {
+                drafts.push((index, draft));
+            }
+        }
+        let mut writers = BTreeMap::<Root, Vec<&Draft>>::new();
+        for (_, draft) in &drafts {
+            writers
+                .entry(draft.accesses[draft.accesses.len() - 1].path.root)
+                .or_default()
+                .push(draft);
+        }
+        let mut pending: Vec<Root> = writers
+            .keys()
+            .copied()
+            .filter(|root| matches!(root, Root::Input(_)))
+            .collect();
+        let mut seen = BTreeSet::new();
+        while let Some(root) = pending.pop() {
+            if seen.insert(root) {
+                let accesses = writers
+                    .get(&root)
+                    .into_iter()
+                    .flatten()
+                    .flat_map(|draft| &draft.accesses);
+                pending.extend(accesses.map(|access| access.path.root));
+            }
+        }
+        drafts.retain(|(_, draft)| {
+            draft
+                .accesses
+                .iter()
+                .any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
+        });
+        Ok(drafts)
+    }
+
+    /// The set without the pieces that types rule out, and without unused parameters.
+    pub(super) fn tidy(&self, set: &Set) -> Outcome<Set> {
+        let mut kept = Set::empty(set.space());
+        for piece in set.basic_sets() {
+            let piece = Set::from(piece);
+            if set.n_basic_set() == 1 || !piece.intersect_params(&self.context)?.is_empty()? {
+                kept = kept.union(&piece)?;
+            }
+        }
+        Ok(kept.coalesce()?.remove_redundancies()?.drop_unused_params())
+    }
+
+    /// New numbers for the inputs, by which each comes after those that it needs.
+    fn input_order(&self) -> Vec<InputId> {
+        let mut ids: Vec<Option<InputId>> = vec![None; self.inputs.len()];
+        let mut pending: Vec<InputId> = (0..ids.len()).rev().map(InputId).collect();
+        let mut next = 0;
+        while let Some(&input) = pending.last() {
+            if let Some(missing) = self
+                .prerequisites(input)
+                .into_iter()
+                .find(|other| ids[other.0].is_none())
+            {
+                pending.push(missing);
+                continue;
+            }
+            pending.pop();
+            if ids[input.0].is_none() {
+                ids[input.0] = Some(InputId(next));
+                next += 1;
+            }
+        }
+        ids.into_iter().flatten().collect()
+    }
+}

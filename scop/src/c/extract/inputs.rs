@@ -1,0 +1,479 @@
+//! Inputs: arguments, hoisted loads and computed invariants.
+
+use std::collections::{HashMap, HashSet};
+
+use polyloom_presburger::{Id, Set, Space};
+
+use super::assumptions::Duty;
+use super::formula::Formula;
+use super::paths::Root;
+use super::polynomial::{Atom, Poly};
+use super::{Extractor, Outcome, Stop};
+use crate::c::syntax::{ExprId, ExprKind, Obstacle, Storage, SymbolId};
+use crate::{AccessKind, BinaryOp, Expr, ExprKind as Op, Input, InputId, Origin, Provenance, Type};
+
+pub struct Slot {
+    pub input: Input,
+    /// For an argument, the C expression that the caller passes.
+    pub text: Option<String>,
+    is_parameter: bool,
+}
+
+/// What makes two inputs the same.
+#[derive(PartialEq, Eq, Hash)]
+pub enum InputKey {
+    Argument(String),
+    Load(InputId, i64, Type),
+    Computed(String),
+    Product(Vec<InputId>),
+}
+
+/// One use of a load or a computation that moves before the region.
+#[derive(Clone, Copy)]
+pub struct Hoist {
+    expr: ExprId,
+    input: InputId,
+}
+
+/// Hands out identifiers that differ from each other and from the keywords of the set notation.
+#[derive(Default)]
+pub struct Names {
+    taken: HashSet<String>,
+    suffixes: HashMap<String, usize>,
+    counters: HashMap<String, Id>,
+}
+
+impl Names {
+    const KEYWORDS: [&str; 17] = [
+        "and", "or", "not", "implies", "exists", "mod", "floor", "ceil", "floord", "ceild", "min",
+        "max", "true", "false", "infty", "infinity", "nan",
+    ];
+
+    pub fn fresh(&mut self, wish: &str) -> String {
+        let stem: String = wish
+            .chars()
+            .take(64)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
+            .collect();
+        let mut name = stem.clone();
+        while Self::KEYWORDS.contains(&&*name.to_ascii_lowercase())
+            || !self.taken.insert(name.clone())
+        {
+            let suffix = self.suffixes.entry(stem.clone()).or_default();
+            *suffix += 1;
+            name = format!("{stem}_{suffix}");
+        }
+        name
+    }
+
+    /// Counters that the user named alike keep one name.
+    pub fn counter(&mut self, wish: &str) -> Id {
+        if !self.counters.contains_key(wish) {
+            let id = Id::new(self.fresh(wish));
+            self.counters.insert(wish.to_owned(), id);
+        }
+        self.counters[wish].clone()
+    }
+}
+
+fn nowhere() -> Set {
+    Set::empty(&Space::unit())
+}
+
+impl Extractor<'_> {
+    fn intern(&mut self, key: InputKey, name: &str, ty: Type, origin: Origin) -> InputId {
+        *self.input_ids.entry(key).or_insert_with_key(|key| {
+            let text = if let InputKey::Argument(text) = key {
+                Some(text.clone())
+            } else {
+                None
+            };
+            let input = Input::new(self.names.fresh(name), ty, origin);
+            self.inputs.push(Slot {
+                input,
+                text,
+                is_parameter: false,
+            });
+            InputId(self.inputs.len() - 1)
+        })
+    }
+
+    /// The value of `text`, a C expression that names `symbol`, at the start of the region.
+    pub(super) fn argument(
+        &mut self,
+        at: ExprId,
+        symbol: SymbolId,
+        text: String,
+        ty: Type,
+    ) -> Outcome<InputId> {
+        let name = self.unit[symbol].name;
+        if self
+            .tokens
+            .macros
+            .get(name)
+            .is_some_and(|known| known.replaces_name)
+        {
+            return self.refuse_with(
+                at,
+                format!("`{name}` is also the name of a macro"),
+                "rename one of them",
+            );
+        }
+        Ok(self.intern(InputKey::Argument(text), name, ty, Origin::Argument))
+    }
+
+    pub(super) fn address_of(&mut self, at: ExprId, symbol: SymbolId) -> Outcome<InputId> {
+        let variable = &self.unit[symbol];
+        if variable.register {
+            let cause = format!(
+                "`{}` would be passed by address, but is a `register` variable",
+                variable.name
+            );
+            return self.refuse_with(at, cause, "remove `register`");
+        }
+        let input = self.argument(
+            at,
+            symbol,
+            format!("(void *)&{}", variable.name),
+            Type::Pointer,
+        )?;
+        self.inputs[input.0].input.provenance = match () {
+            () if variable.is_private() => Provenance::Private,
+            () if variable.aliased => Provenance::Unknown,
+            () => Provenance::Distinct,
+        };
+        Ok(input)
+    }
+
+    /// 1 if a pointer is not null, and otherwise 0.
+    pub(super) fn pointer_test(&mut self, pointer: ExprId) -> Outcome<InputId> {
+        if let ExprKind::Load(object) = self.unit[pointer].kind
+            && let ExprKind::Variable(symbol) = self.unit[object].kind
+            && self.is_argument(symbol)
+        {
+            return self.argument(
+                pointer,
+                symbol,
+                format!("!!{}", self.unit[symbol].name),
+                Type::I32,
+            );
+        }
+        self.refuse_with(
+            pointer,
+            "this pointer is tested",
+            "test it before the region",
+        )
+    }
+
+    /// The value of an object that the region does not change.
+    pub(super) fn invariant_object(&mut self, object: ExprId) -> Outcome<InputId> {
+        let unit = self.unit;
+        let is_pointer = unit[object].ty.pointee().is_some();
+        let ty = if is_pointer {
+            Type::Pointer
+        } else {
+            self.scalar_type(object, &unit[object].ty)?
+        };
+        if let ExprKind::Variable(symbol) = unit[object].kind {
+            let variable = &unit[symbol];
+            if self.is_argument(symbol) {
+                let text = format!(
+                    "{}{}",
+                    if is_pointer { "(void *)" } else { "" },
+                    variable.name
+                );
+                let input = self.argument(object, symbol, text, ty)?;
+                let is_unchanged_parameter = || {
+                    variable.storage == Storage::Parameter
+                        && !variable.is_written_in(&(0..usize::MAX))
+                };
+                if is_pointer && variable.ty.restrict && is_unchanged_parameter() {
+                    self.inputs[input.0].input.provenance = Provenance::Distinct;
+                }
+                return Ok(input);
+            }
+            if variable.is_written_in(&self.region) || self.is_declared_inside(symbol) {
+                let cause = format!("`{}` changes inside the region", variable.name);
+                return self.refuse_with(
+                    object,
+                    cause,
+                    "compute it from the loop counters, in one assignment",
+                );
+            }
+        }
+        let what = if is_pointer { "pointer" } else { "value" };
+        const HELP: &str =
+            "load it into a local variable before the region, or start the region further in";
+        if self.unhoistable.contains(&object) {
+            let cause =
+                format!("this {what} may be overwritten, or data decides whether it is loaded");
+            return self.refuse_with(object, cause, HELP);
+        }
+        let path = self.path(object, false)?;
+        let (Root::Input(base), Some(offset)) = (path.root, path.constant_offset()) else {
+            return self.refuse_with(
+                object,
+                format!("this {what} is loaded from an address that varies"),
+                HELP,
+            );
+        };
+        let base_name = &self.inputs[base.0].input.name;
+        let name = match unit[object].kind {
+            ExprKind::Member(..) => {
+                format!("{base_name}_{}", self.tokens.list[unit[object].token].text)
+            }
+            _ => format!("{base_name}_value"),
+        };
+        // A declared object can always be read.
+        let when = if unit.root_variable(object).is_some() {
+            Set::universe(&Space::unit())
+        } else {
+            nowhere()
+        };
+        let input = self.intern(
+            InputKey::Load(base, offset, ty),
+            &name,
+            ty,
+            Origin::Load { base, offset, when },
+        );
+        self.oblige(Duty::Provide(Hoist {
+            expr: object,
+            input,
+        }));
+        Ok(input)
+    }
+
+    /// An integer that is invariant but not affine, as a parameter.
+    pub(super) fn computed(&mut self, expr: ExprId) -> Outcome<Poly> {
+        if self.unhoistable.contains(&expr) {
+            return self.refuse(expr, "data decides whether this is evaluated");
+        }
+        let outer = std::mem::replace(&mut self.invariant, true);
+        let value = self.value(expr, 0);
+        self.invariant = outer;
+        let value = value?;
+        let (key, ty) = (InputKey::Computed(format!("{value:?}")), value.ty());
+        if !ty.is_integer() || matches!(value.kind(), Op::Input(_)) {
+            return self.refuse(expr, "this is not a computed integer");
+        }
+        let input = self.intern(
+            key,
+            "invariant",
+            ty,
+            Origin::Computed {
+                value,
+                when: nowhere(),
+            },
+        );
+        self.oblige(Duty::Provide(Hoist { expr, input }));
+        self.parameter(input)
+    }
+
+    /// An integer input as an atom. From now on the context knows the range of its type.
+    pub(super) fn parameter(&mut self, input: InputId) -> Outcome<Poly> {
+        let poly = Poly::from(Atom::Input(input));
+        let slot = &mut self.inputs[input.0];
+        if let (false, Some((low, high))) = (
+            std::mem::replace(&mut slot.is_parameter, true),
+            slot.input.ty.range(),
+        ) {
+            let bounds = [
+                Formula::at_most(&low.into(), &poly),
+                Formula::at_most(&poly, &high.into()),
+            ];
+            self.context = self.restrict(&self.context, &bounds)?;
+        }
+        Ok(poly)
+    }
+
+    /// The polynomial with a parameter for each product of parameters; `None` if other products remain.
+    pub(super) fn linear(&mut self, poly: &Poly) -> Outcome<Option<Poly>> {
+        let as_input = |atom: &Atom| {
+            if let Atom::Input(input) = atom {
+                Some(*input)
+            } else {
+                None
+            }
+        };
+        if poly.terms().any(|(monomial, _)| {
+            monomial.len() > 1 && monomial.iter().any(|a| as_input(a).is_none())
+        }) {
+            return Ok(None);
+        }
+        let mut terms = Vec::new();
+        for (mut monomial, coefficient) in poly.terms() {
+            if monomial.len() > 1 {
+                monomial = vec![Atom::Input(
+                    self.product(monomial.iter().filter_map(as_input).collect())?,
+                )];
+            }
+            terms.push((monomial, coefficient));
+        }
+        Ok(Some(terms.into_iter().collect()))
+    }
+
+    /// The exact product, on the assumption that the factors are too small for it to overflow.
+    fn product(&mut self, factors: Vec<InputId>) -> Outcome<InputId> {
+        let most = Poly::from(1 << (62 / factors.len()));
+        let mut bounds = Vec::new();
+        let mut value: Option<Expr> = None;
+        for &factor in &factors {
+            let poly = Poly::from(Atom::Input(factor));
+            bounds.extend([
+                Formula::at_most(&most.neg(), &poly),
+                Formula::at_most(&poly, &most),
+            ]);
+            let factor = super::values::convert(self.input_value(factor), Type::I64);
+            value = Some(match value {
+                Some(value) => Expr::new(Type::I64, Op::Binary(BinaryOp::Mul, value, factor)),
+                None => factor,
+            });
+        }
+        let value = value.unwrap_or_else(|| Expr::new(Type::I64, Op::Int(1)));
+        let when = self
+            .set_of(&Formula::All(bounds), &Space::unit())?
+            .gist(&self.context)?;
+        self.assumptions = self.assumptions.intersect(&when)?;
+        let names: Vec<_> = factors
+            .iter()
+            .rev()
+            .map(|factor| self.inputs[factor.0].input.name.as_str())
+            .collect();
+        let name = names.join("_times_");
+        let input = self.intern(
+            InputKey::Product(factors),
+            &name,
+            Type::I64,
+            Origin::Computed { value, when },
+        );
+        self.parameter(input)?;
+        Ok(input)
+    }
+
+    pub(super) fn input_value(&self, input: InputId) -> Expr {
+        Expr::new(self.inputs[input.0].input.ty, Op::Input(input))
+    }
+
+    /// Widens the condition under which an input is provided, to cover `instances`.
+    ///
+    /// The instances are those of the original only under the assumptions so far, which are tested
+    /// after the loads. So they become part of the condition.
+    pub(super) fn provide(
+        &mut self,
+        hoist: Hoist,
+        instances: &Set,
+        data_dependent: bool,
+    ) -> Outcome<()> {
+        self.hoists.push(hoist);
+        let (Origin::Load { when, .. } | Origin::Computed { when, .. }) =
+            &self.inputs[hoist.input.0].input.origin
+        else {
+            return Ok(());
+        };
+        let needed = instances.params()?.intersect(&self.assumptions)?;
+        if needed.intersect(&self.context)?.is_subset(when)? {
+            return Ok(());
+        }
+        let wider = when
+            .union(&needed)?
+            .coalesce()?
+            .gist(&self.context)?
+            .drop_unused_params();
+        let mut seen = HashSet::new();
+        let mut pending = self.parameters_of(&wider);
+        while let Some(input) = pending.pop() {
+            if seen.insert(input) {
+                pending.extend(self.prerequisites(input));
+            }
+        }
+        if data_dependent || seen.contains(&hoist.input) {
+            return Err(Stop::Unhoist(vec![hoist.expr]));
+        }
+        if let Origin::Load { when, .. } | Origin::Computed { when, .. } =
+            &mut self.inputs[hoist.input.0].input.origin
+        {
+            *when = wider;
+        }
+        Ok(())
+    }
+
+    fn parameters_of(&self, set: &Set) -> Vec<InputId> {
+        let position = |id: &Id| {
+            self.inputs
+                .iter()
+                .position(|slot| slot.input.name == id.name())
+        };
+        set.drop_unused_params()
+            .space()
+            .param_ids()
+            .iter()
+            .filter_map(position)
+            .map(InputId)
+            .collect()
+    }
+
+    /// The inputs that must be known before this one.
+    pub(super) fn prerequisites(&self, input: InputId) -> Vec<InputId> {
+        match &self.inputs[input.0].input.origin {
+            Origin::Argument => Vec::new(),
+            Origin::Load { base, when, .. } => [vec![*base], self.parameters_of(when)].concat(),
+            Origin::Computed { value, when } => {
+                let mut inputs = self.parameters_of(when);
+                value.any(&mut |part| {
+                    inputs.extend(if let Op::Input(input) = part.kind() {
+                        Some(*input)
+                    } else {
+                        None
+                    });
+                    false
+                });
+                inputs
+            }
+        }
+    }
+
+    /// Takes back the loads that the region visibly overwrites: the run-time test would only fail.
+    pub(super) fn check_hoists(&self) -> Outcome<()> {
+        let accesses = self.drafts.iter().flat_map(|draft| &draft.accesses);
+        let writes: Vec<_> = accesses
+            .filter(|access| access.kind != AccessKind::Read)
+            .collect();
+        let mut overwritten = Vec::new();
+        for hoist in &self.hoists {
+            polyloom_presburger::tick(writes.len() as u64)?;
+            let Origin::Load { base, offset, .. } = self.inputs[hoist.input.0].input.origin else {
+                continue;
+            };
+            let is_member = matches!(self.unit[hoist.expr].kind, ExprKind::Member(..));
+            let mut same_base = writes
+                .iter()
+                .filter(|write| write.path.root == Root::Input(base));
+            if same_base.any(|write| match write.path.constant_offset() {
+                Some(written) => written == offset,
+                None => !is_member || write.path.offset == offset,
+            }) {
+                overwritten.push(hoist.expr);
+            }
+        }
+        if overwritten.is_empty() {
+            Ok(())
+        } else {
+            Err(Stop::Unhoist(overwritten))
+        }
+    }
+
+    /// Whether the name of `symbol` means it at the start of the region.
+    pub(super) fn is_visible(&self, symbol: SymbolId) -> bool {
+        let (variable, start) = (&self.unit[symbol], self.region.start);
+        let later = &self.unit.symbols
+            [(symbol.0 + 1).max(self.function.symbols.start)..self.function.symbols.end];
+        variable.scope.contains(&start)
+            && !later
+                .iter()
+                .any(|other| other.name == variable.name && other.scope.contains(&start))
+    }
+
+    pub(super) fn obstacle_at_start(&self, cause: impl Into<String>) -> Obstacle {
+        Obstacle::new(self.region.start, cause)
+    }
+}

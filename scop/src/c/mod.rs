@@ -1,0 +1,332 @@
+//! Reads regions of C files into the model, and puts generated code back.
+//!
+//! The user's compiler preprocesses the file. The result is parsed, and the statements between
+//! `#pragma scop` and `#pragma endscop` become a [`Scop`], or a [`Refusal`] that says why not.
+//!
+//! ```
+//! use polyloom_scop::c::{Options, SourceFile};
+//!
+//! let text = "
+//! void transpose(int n, float *b, const float *a) {
+//! #pragma scop
+//!   for (int i = 0; i < n; i++)
+//!     for (int j = 0; j < n; j++)
+//!       b[j * n + i] = a[i * n + j];
+//! #pragma endscop
+//! }";
+//! let file = SourceFile::from_bytes("transpose.c", text.into(), &Options::default())?;
+//! let scop = &file.regions()[0].model.as_ref().unwrap().scop;
+//! let write = &scop.program.statements[0].accesses[1].relation;
+//! assert!(write.is_equal(&"[n] -> { S0[i, j] -> b[j, i] : 0 <= i < n and 0 <= j < n }".parse()?)?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod extract;
+mod literals;
+mod liveness;
+mod parser;
+mod preprocess;
+mod regions;
+mod scanner;
+mod source_map;
+mod splice;
+mod syntax;
+mod tokens;
+mod types;
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::Path;
+
+pub use self::preprocess::Compiler;
+use self::source_map::{Lines, SourceMap};
+pub use self::splice::Replacement;
+use self::tokens::Tokens;
+use crate::Scop;
+
+/// The stack for parsing and extraction, several times what their limits on nesting allow them to use.
+const STACK_BYTES: usize = 64 << 20;
+
+/// A file that cannot be read or preprocessed, or whose pragmas do not pair up.
+///
+/// ```
+/// use polyloom_scop::c::{Options, SourceFile};
+///
+/// let error = SourceFile::from_bytes("a.c", "\n#pragma endscop\n".into(), &Options::default()).unwrap_err();
+/// assert_eq!(error.to_string(), "a.c:2:1: `#pragma endscop` without `#pragma scop`");
+/// ```
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+/// How to read a file.
+///
+/// ```
+/// use polyloom_scop::c::{Compiler, Options};
+///
+/// let mut options = Options::default();
+/// options.compiler = Compiler::new(["gcc", "-Iinclude"]);
+/// options.auto = true;
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The preprocessor, with the flags that the file is built with. By default `cc`.
+    pub compiler: Compiler,
+    /// Whether to look for regions in a file that marks none.
+    pub auto: bool,
+    /// The budget for modelling one region.
+    pub steps: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            compiler: Compiler::new(["cc"]),
+            auto: false,
+            steps: 100_000_000,
+        }
+    }
+}
+
+/// A place in the user's file. See [`Refusal`] for an example.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// Counted from one.
+    pub line: u32,
+    /// In characters, counted from one.
+    pub column: u32,
+    /// The bytes to point at.
+    pub bytes: Range<usize>,
+}
+
+/// Why a region has no model.
+///
+/// ```
+/// use polyloom_scop::c::{Options, SourceFile};
+///
+/// let text = "int rand(void);\nvoid f(int *a) {\n#pragma scop\n  a[0] = rand();\n#pragma endscop\n}";
+/// let file = SourceFile::from_bytes("f.c", text.into(), &Options::default())?;
+/// let refusal = file.regions()[0].model.as_ref().unwrap_err();
+/// assert_eq!(refusal.cause, "the call of `rand` may have side effects");
+/// assert_eq!((refusal.location.line, refusal.location.column), (4, 10));
+/// # Ok::<(), polyloom_scop::c::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Refusal {
+    /// The construct that is in the way.
+    pub location: Location,
+    /// What is wrong with it.
+    pub cause: String,
+    /// What would help.
+    pub help: Option<String>,
+}
+
+/// The offsets at which generated text goes.
+#[derive(Clone, Debug)]
+struct Site {
+    definitions: usize,
+    statements: Range<usize>,
+}
+
+/// The model of a region, tied to its place in the file. See the [module](self) for an example.
+#[derive(Clone, Debug)]
+pub struct Model {
+    /// What the region does.
+    pub scop: Scop,
+    /// A C expression for each input that is an argument.
+    arguments: Vec<String>,
+    site: Site,
+}
+
+/// Consecutive statements of one block. See the [module](self) for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Region {
+    /// The name of the function around it; empty if there is none.
+    pub function: String,
+    /// Its pragma, or else its first token.
+    pub location: Location,
+    /// Whether pragmas mark it.
+    pub marked: bool,
+    /// Its model, or why it has none.
+    pub model: Result<Model, Refusal>,
+}
+
+/// A C file and its regions. See the [module](self) for an example.
+#[derive(Debug)]
+pub struct SourceFile {
+    name: String,
+    bytes: Vec<u8>,
+    lines: Lines,
+    prefix: String,
+    regions: Vec<Region>,
+}
+
+impl SourceFile {
+    /// The largest file that is read.
+    pub const MAX_BYTES: usize = 64 << 20;
+
+    /// Reads and preprocesses a file.
+    ///
+    /// # Errors
+    /// See [`Error`]. A region that cannot be modelled is no error.
+    pub fn read(path: &Path, options: &Options) -> Result<Self, Error> {
+        let name = path.display().to_string();
+        let mut bytes = Vec::new();
+        let is_regular = std::fs::File::open(path)
+            .and_then(|file| {
+                (&file)
+                    .take(Self::MAX_BYTES as u64 + 1)
+                    .read_to_end(&mut bytes)
+                    .and(file.metadata())
+            })
+            .map_err(|error| Error(format!("cannot read {name}: {error}")))?
+            .is_file();
+        // A pipe cannot be read a second time.
+        Self::preprocess(&name, is_regular.then_some(path), bytes, options)
+    }
+
+    /// Preprocesses text that is in no file. `#include "..."` starts in the current directory.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    pub fn from_bytes(name: &str, bytes: Vec<u8>, options: &Options) -> Result<Self, Error> {
+        Self::preprocess(name, None, bytes, options)
+    }
+
+    fn preprocess(
+        name: &str,
+        path: Option<&Path>,
+        bytes: Vec<u8>,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        if bytes.len() > Self::MAX_BYTES {
+            return Err(Error(format!(
+                "{name}: the file is larger than {} MiB",
+                Self::MAX_BYTES >> 20
+            )));
+        }
+        let expanded = options.compiler.preprocess(path, &bytes)?;
+        Self::from_preprocessed(name, bytes, &expanded, options)
+    }
+
+    /// Runs no compiler: `expanded` is what [`Compiler::preprocess`] makes of `bytes`.
+    ///
+    /// # Errors
+    /// If the pragmas do not pair up.
+    pub fn from_preprocessed(
+        name: &str,
+        bytes: Vec<u8>,
+        expanded: &str,
+        options: &Options,
+    ) -> Result<Self, Error> {
+        let (lines, prefix, regions) = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+            let thread = thread.spawn_scoped(scope, || analyse(name, &bytes, expanded, options));
+            let thread =
+                thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?;
+            thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?;
+        Ok(Self {
+            name: name.to_owned(),
+            bytes,
+            lines,
+            prefix,
+            regions,
+        })
+    }
+
+    /// The name that messages and `#line` directives use.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The file as it was written.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// A prefix that no identifier or macro of the translation unit starts with.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The regions in the order of the file. A marked one is cut in two at a declaration that
+    /// later code needs, and left out if it is empty.
+    pub fn regions(&self) -> &[Region] {
+        &self.regions
+    }
+}
+
+/// Why C means something else for this compiler than the reader takes it to mean.
+fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
+    const EXPECTED: [(&str, &[&str]); 5] = [
+        ("__SIZEOF_INT__", &["4"]),
+        ("__SIZEOF_LONG__", &["8"]),
+        ("__SIZEOF_POINTER__", &["8"]),
+        ("__SIZEOF_DOUBLE__", &["8"]),
+        ("__FLT_EVAL_METHOD__", &["0", "16"]),
+    ];
+    if let Some(flag) = compiler.foreign_flag() {
+        return Some(format!("the meaning of C under `{flag}` is not modelled"));
+    }
+    if tokens
+        .pragmas
+        .iter()
+        .any(|pragma| matches!(pragma.words[..], ["STDC", "FENV_ACCESS", "ON"]))
+    {
+        return Some("the file accesses the floating-point environment".to_owned());
+    }
+    EXPECTED.iter().find_map(|(name, values)| {
+        let value = tokens.macros.get(name)?.value;
+        (!values.contains(&value))
+            .then(|| format!("targets on which `{name}` is {value} are not supported"))
+    })
+}
+
+fn analyse(
+    name: &str,
+    bytes: &[u8],
+    expanded: &str,
+    options: &Options,
+) -> Result<(Lines, String, Vec<Region>), Error> {
+    let tokens = Tokens::new(expanded);
+    let map = SourceMap::new(bytes, &tokens);
+    let marked = regions::marked(name, &tokens, &map)?;
+    let auto = options.auto && marked.is_empty();
+    let unit = parser::parse(&tokens, &|function| {
+        if auto {
+            !tokens.list[function.start].origin.included
+        } else {
+            tokens
+                .pragmas_before(function)
+                .iter()
+                .any(|pragma| pragma.is_marker())
+        }
+    });
+    let foreign = foreign_dialect(&tokens, &options.compiler);
+    let mut finder = regions::Finder {
+        tokens: &tokens,
+        unit: &unit,
+        map: &map,
+        options,
+        foreign,
+        regions: Vec::new(),
+    };
+    for (range, pragma) in marked {
+        finder.read_marked(range, pragma);
+    }
+    if auto {
+        unit.functions
+            .iter()
+            .for_each(|function| finder.discover(function));
+    }
+    let mut regions = finder.regions;
+    regions.sort_by_key(|region| region.location.bytes.start);
+    Ok((map.lines, tokens.unused_prefix(), regions))
+}

@@ -1,0 +1,435 @@
+//! A one-pass parser for GNU C that resolves names and types as it goes.
+//!
+//! It is tolerant in two ways. An expression that it can parse but not analyse becomes an
+//! `Unsupported` node. An external declaration that it cannot parse is skipped, which leaves the
+//! names in it undeclared, so that code which uses them is refused rather than misread. Function
+//! bodies are parsed only where they are wanted. No token is read more than twice.
+
+mod declarators;
+mod expressions;
+mod records;
+mod specifiers;
+mod statements;
+mod typing;
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use self::declarators::Declarator;
+use self::specifiers::Specifiers;
+use super::scanner::Class;
+use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
+use super::tokens::Tokens;
+use super::types::{Integer, Kind, Type};
+
+/// The deepest nesting of statements, parentheses and declarators.
+const MAX_NESTING: u32 = 200;
+
+type Parsed<T> = Result<T, Obstacle>;
+
+/// One name space of C. Each name has a stack of meanings, with the level of their scopes.
+struct Names<'a, T> {
+    meanings: HashMap<&'a str, Vec<(usize, T)>>,
+    declared: Vec<(usize, &'a str)>,
+}
+
+impl<'a, T> Names<'a, T> {
+    fn new() -> Self {
+        Self {
+            meanings: HashMap::new(),
+            declared: Vec::new(),
+        }
+    }
+
+    fn get(&self, name: &str) -> Option<&(usize, T)> {
+        self.meanings.get(name)?.last()
+    }
+
+    fn declare(&mut self, level: usize, name: &'a str, meaning: T) {
+        self.meanings
+            .entry(name)
+            .or_default()
+            .push((level, meaning));
+        self.declared.push((level, name));
+    }
+
+    /// Forgets one name of a scope deeper than `level`, and returns what it meant.
+    fn pop_above(&mut self, level: usize) -> Option<T> {
+        let (_, name) = self.declared.pop_if(|(declared, _)| *declared > level)?;
+        Some(self.meanings.get_mut(name)?.pop()?.1)
+    }
+}
+
+/// What is noted about the function that is being parsed; see [`Function`].
+#[derive(Default)]
+struct Notes {
+    labels: Vec<usize>,
+    has_goto: bool,
+    loops: Vec<Range<usize>>,
+    tags: Vec<usize>,
+}
+
+struct Parser<'a> {
+    tokens: &'a Tokens<'a>,
+    /// For each opening bracket, the index of the one that closes it.
+    closers: Vec<usize>,
+    at: usize,
+    nesting: u32,
+    level: usize,
+    names: Names<'a, SymbolId>,
+    tags: Names<'a, Type>,
+    char_type: Integer,
+    /// The tokens under a `#pragma pack`, in order.
+    packed: Vec<Range<usize>>,
+    notes: Notes,
+    unit: Unit<'a>,
+}
+
+/// Parses a translation unit, with the bodies of the functions whose tokens are `wanted`.
+pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) -> Unit<'a> {
+    let mut parser = Parser {
+        tokens,
+        closers: match_brackets(tokens),
+        at: 0,
+        nesting: 0,
+        level: 0,
+        names: Names::new(),
+        tags: Names::new(),
+        char_type: Integer {
+            bits: 8,
+            signed: !tokens.macros.contains_key("__CHAR_UNSIGNED__"),
+        },
+        packed: records::packed_ranges(tokens),
+        notes: Notes::default(),
+        unit: Unit::default(),
+    };
+    let mut boundary_is_sure = true;
+    while parser.at < tokens.list.len() {
+        let start = parser.at;
+        if boundary_is_sure {
+            parser.unit.declarations.push(start);
+        }
+        let result = parser.external_declaration(wanted);
+        boundary_is_sure = result.is_ok();
+        if let Err(obstacle) = result {
+            parser.leave_scopes(0);
+            parser.skip_declaration(start);
+            parser.unit.skipped.push((start..parser.at, obstacle));
+        }
+    }
+    for symbol in &mut parser.unit.symbols {
+        symbol.assigned_in.sort_by_key(|range| range.start);
+    }
+    parser.unit
+}
+
+fn match_brackets(tokens: &Tokens) -> Vec<usize> {
+    let mut closers = vec![tokens.list.len(); tokens.list.len()];
+    let mut open = Vec::new();
+    for (index, token) in tokens.list.iter().enumerate() {
+        match token.text {
+            "(" | "[" | "{" => open.push(index),
+            ")" | "]" | "}" => open
+                .pop()
+                .into_iter()
+                .for_each(|opener| closers[opener] = index),
+            _ => {}
+        }
+    }
+    closers
+}
+
+impl<'a> Parser<'a> {
+    fn look(&self, ahead: usize) -> &'a str {
+        self.tokens
+            .list
+            .get(self.at + ahead)
+            .map_or("", |token| token.text)
+    }
+
+    fn peek(&self) -> &'a str {
+        self.look(0)
+    }
+
+    fn class(&self) -> Option<Class> {
+        self.tokens.list.get(self.at).map(|token| token.class)
+    }
+
+    fn bump(&mut self) -> &'a str {
+        let text = self.peek();
+        self.at += 1;
+        text
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek() == text;
+        self.at += usize::from(found);
+        found
+    }
+
+    fn expected<T>(&self, what: &str) -> Parsed<T> {
+        let found = match self.peek() {
+            "" => "the end of the file".to_owned(),
+            text => format!("`{text}`"),
+        };
+        Err(Obstacle::new(
+            self.at,
+            format!("expected {what}, found {found}"),
+        ))
+    }
+
+    fn expect(&mut self, text: &str) -> Parsed<()> {
+        if self.eat(text) {
+            Ok(())
+        } else {
+            self.expected(&format!("`{text}`"))
+        }
+    }
+
+    fn word(&mut self) -> Parsed<&'a str> {
+        if self.class() == Some(Class::Word) {
+            Ok(self.bump())
+        } else {
+            self.expected("a name")
+        }
+    }
+
+    /// Moves past the brackets that open here, and returns the tokens between them.
+    fn skip_brackets(&mut self, opener: &str) -> Parsed<Range<usize>> {
+        self.expect(opener)?;
+        let inside = self.at..self.closers[self.at - 1];
+        self.at = inside.end + 1;
+        Ok(inside)
+    }
+
+    /// Skips brackets, and assumes the worst of every variable that is named between them.
+    fn skip_opaque(&mut self, opener: &str) -> Parsed<()> {
+        let inside = self.skip_brackets(opener)?;
+        if self.level == 0 {
+            return Ok(());
+        }
+        for token in inside {
+            let text = self.tokens.list[token].text;
+            self.notes.has_goto |= text == "goto";
+            if let Some(symbol) = self.lookup(text) {
+                self.unit.symbols[symbol.0].escapes = true;
+                self.unit.symbols[symbol.0]
+                    .uses
+                    .push((token, super::syntax::Access::Update));
+            }
+        }
+        Ok(())
+    }
+
+    fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        if self.nesting == MAX_NESTING {
+            let cause = format!("the code is nested more than {MAX_NESTING} levels deep");
+            return Err(Obstacle::new(self.at, cause));
+        }
+        self.nesting += 1;
+        let result = parse(self);
+        self.nesting -= 1;
+        result
+    }
+
+    fn scoped<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let level = self.level;
+        self.level += 1;
+        let result = parse(self);
+        self.leave_scopes(level);
+        result
+    }
+
+    fn leave_scopes(&mut self, level: usize) {
+        self.level = level;
+        while let Some(symbol) = self.names.pop_above(level) {
+            self.unit.symbols[symbol.0].scope.end = self.at;
+        }
+        while self.tags.pop_above(level).is_some() {}
+    }
+
+    fn lookup(&self, name: &str) -> Option<SymbolId> {
+        self.names.get(name).map(|&(_, symbol)| symbol)
+    }
+
+    fn declare(&mut self, name: &'a str, token: usize, ty: Type, storage: Storage) -> SymbolId {
+        if let (0, Some(earlier)) = (self.level, self.lookup(name)) {
+            // The first declaration may have had the extent, and may have been `static`.
+            if !matches!(ty.kind, Kind::Array(_, super::types::Extent::Unknown)) {
+                self.unit.symbols[earlier.0].ty = ty;
+            }
+            return earlier;
+        }
+        let symbol = SymbolId(self.unit.symbols.len());
+        self.unit.symbols.push(Symbol {
+            name,
+            ty,
+            storage,
+            scope: token..usize::MAX,
+            register: false,
+            escapes: false,
+            aliased: false,
+            user_defined: false,
+            initializer: None,
+            uses: Vec::new(),
+            assigned_in: Vec::new(),
+        });
+        self.names.declare(self.level, name, symbol);
+        symbol
+    }
+
+    /// Moves to what is probably the end of the external declaration that starts at `start`.
+    fn skip_declaration(&mut self, start: usize) {
+        self.at = start;
+        let mut previous = "";
+        loop {
+            let text = self.bump();
+            if matches!(text, "(" | "[" | "{") {
+                self.at = self.closers[self.at - 1] + 1;
+            }
+            if matches!(text, "" | ";") || text == "{" && matches!(previous, "(" | "") {
+                return;
+            }
+            previous = text;
+        }
+    }
+
+    fn external_declaration(&mut self, wanted: &dyn Fn(Range<usize>) -> bool) -> Parsed<()> {
+        let start = self.at;
+        if self.eat(";") {
+            return Ok(());
+        }
+        if self.eat("asm") || self.eat("_Static_assert") {
+            self.skip_brackets("(")?;
+            return self.expect(";");
+        }
+        let specifiers = self.specifiers()?;
+        if self.eat(";") {
+            return Ok(());
+        }
+        let first_symbol = self.unit.symbols.len();
+        let declarator = self.declarator(&specifiers)?;
+        let is_function = matches!(declarator.ty.kind, Kind::Function(_));
+        if !is_function || self.peek() != "{" && !self.starts_type() {
+            return self.init_declarators(&specifiers, declarator).map(drop);
+        }
+        let symbol = self.declare_declarator(&specifiers, &declarator)?;
+        let external_inline = specifiers.inline && !specifiers.is_static;
+        // The C library defines some of its functions in headers, as inline wrappers.
+        self.unit.symbols[symbol.0].user_defined |=
+            !external_inline || !self.tokens.list[start].origin.included;
+        self.level = 1;
+        for &parameter in &declarator.parameters {
+            self.names.declare(1, self.unit[parameter].name, parameter);
+        }
+        while self.peek() != "{" {
+            self.old_style_parameters()?;
+        }
+        let tokens = start..self.closers[self.at] + 1;
+        if wanted(tokens.clone()) {
+            self.notes = Notes::default();
+            let body = self.statement();
+            let Notes {
+                labels,
+                has_goto,
+                loops,
+                tags,
+            } = std::mem::take(&mut self.notes);
+            self.unit.functions.push(Function {
+                name: self.unit[symbol].name,
+                tokens: tokens.clone(),
+                body,
+                external_inline,
+                symbols: first_symbol..self.unit.symbols.len(),
+                labels,
+                has_goto,
+                loops,
+                tags,
+            });
+        }
+        self.at = tokens.end;
+        self.leave_scopes(0);
+        Ok(())
+    }
+
+    fn old_style_parameters(&mut self) -> Parsed<()> {
+        if !self.starts_type() {
+            return self.expected("`{`");
+        }
+        let specifiers = self.specifiers()?;
+        loop {
+            self.parameter(&specifiers)?;
+            if !self.eat(",") {
+                return self.expect(";");
+            }
+        }
+    }
+
+    fn declare_declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        declarator: &Declarator<'a>,
+    ) -> Parsed<SymbolId> {
+        let Some((name, token)) = declarator.name else {
+            return self.expected("a name");
+        };
+        let is_function = matches!(declarator.ty.kind, Kind::Function(_));
+        let storage = if specifiers.typedef {
+            Storage::Typedef
+        } else if self.level == 0 || specifiers.is_static || specifiers.external || is_function {
+            Storage::Static
+        } else {
+            Storage::Automatic
+        };
+        let redeclares = self.level > 0 && (specifiers.external || is_function);
+        let hides_definition = self
+            .lookup(name)
+            .is_some_and(|outer| self.unit[outer].user_defined);
+        let id = self.declare(name, token, declarator.ty.clone(), storage);
+        let symbol = &mut self.unit.symbols[id.0];
+        symbol.register = specifiers.register;
+        symbol.aliased |=
+            declarator.attributes.alias || declarator.attributes.cleanup || redeclares;
+        symbol.escapes |= declarator.attributes.cleanup;
+        symbol.user_defined |= is_function && (specifiers.is_static || hides_definition);
+        Ok(id)
+    }
+
+    /// The rest of a declaration, from after its first declarator.
+    fn init_declarators(
+        &mut self,
+        specifiers: &Specifiers,
+        mut declarator: Declarator<'a>,
+    ) -> Parsed<Vec<(SymbolId, Option<ExprId>)>> {
+        let mut declared = Vec::new();
+        loop {
+            let symbol = self.declare_declarator(specifiers, &declarator)?;
+            let assignment = if self.eat("=") {
+                Some(self.initializer(symbol)?)
+            } else {
+                None
+            };
+            declared.push((symbol, assignment));
+            if !self.eat(",") {
+                self.expect(";")?;
+                return Ok(declared);
+            }
+            declarator = self.declarator(specifiers)?;
+        }
+    }
+
+    fn local_declaration(&mut self) -> Parsed<Stmt> {
+        let start = self.at;
+        let specifiers = self.specifiers()?;
+        let declared = if self.eat(";") {
+            Vec::new()
+        } else {
+            let declarator = self.declarator(&specifiers)?;
+            self.init_declarators(&specifiers, declarator)?
+        };
+        Ok(Stmt {
+            kind: StmtKind::Declaration(declared),
+            tokens: start..self.at,
+        })
+    }
+}

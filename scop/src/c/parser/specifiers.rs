@@ -1,0 +1,296 @@
+//! Declaration specifiers and GNU attributes.
+
+use std::rc::Rc;
+
+use super::{Parsed, Parser};
+use crate::c::syntax::Storage;
+use crate::c::types::{Integer, Kind, Type};
+
+/// The attributes that change what a declaration means.
+#[derive(Clone, Copy, Default)]
+pub struct Attributes {
+    /// Changes alignment or packing.
+    pub realigned: bool,
+    /// Changes the type in a way that is not analysed.
+    pub opaque: bool,
+    pub vector_bytes: Option<u64>,
+    pub alias: bool,
+    pub cleanup: bool,
+}
+
+impl Attributes {
+    /// The base type of a declaration that has these attributes.
+    pub fn apply(&self, base: &Type) -> Type {
+        let opaque = Kind::Opaque("a type that an attribute changes");
+        let kind = match (
+            self.vector_bytes,
+            base.layout(&[]).filter(|_| base.is_arithmetic()).as_ref(),
+        ) {
+            _ if self.opaque => opaque,
+            (None, _) => base.kind.clone(),
+            (Some(bytes @ ..=1024), Some(lane))
+                if bytes.is_power_of_two() && bytes >= lane.size =>
+            {
+                Kind::Vector(Rc::new(base.unqualified()), bytes / lane.size)
+            }
+            _ => opaque,
+        };
+        Type {
+            kind,
+            ..base.clone()
+        }
+    }
+}
+
+pub struct Specifiers {
+    pub base: Type,
+    pub attributes: Attributes,
+    pub typedef: bool,
+    pub is_static: bool,
+    pub external: bool,
+    pub register: bool,
+    pub inline: bool,
+}
+
+/// The types that the compilers build in and that are not analysed.
+fn opaque_type(word: &str) -> Option<&'static str> {
+    Some(match word {
+        "__int128" | "__int128_t" | "__uint128_t" => "a 128-bit integer",
+        "_Complex" | "_Imaginary" => "a complex number",
+        "__builtin_va_list" | "__builtin_ms_va_list" | "__builtin_sysv_va_list" => "`va_list`",
+        "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x"
+        | "__fp16" | "__bf16" | "__float80" | "__float128" | "_Decimal32" | "_Decimal64"
+        | "_Decimal128" => "an extended floating type",
+        "__auto_type" => "an inferred type",
+        _ => return None,
+    })
+}
+
+fn is_specifier_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "void"
+            | "char"
+            | "short"
+            | "int"
+            | "long"
+            | "float"
+            | "double"
+            | "signed"
+            | "unsigned"
+            | "_Bool"
+            | "struct"
+            | "union"
+            | "enum"
+            | "typeof"
+            | "const"
+            | "volatile"
+            | "restrict"
+            | "_Atomic"
+            | "typedef"
+            | "static"
+            | "extern"
+            | "auto"
+            | "register"
+            | "inline"
+            | "_Noreturn"
+            | "_Thread_local"
+            | "_Alignas"
+            | "__attribute__"
+    )
+}
+
+impl Parser<'_> {
+    fn typedef_named(&self, word: &str) -> Option<&Type> {
+        let symbol = &self.unit[self.lookup(word)?];
+        (symbol.storage == Storage::Typedef).then_some(&symbol.ty)
+    }
+
+    pub(super) fn is_type_word(&self, word: &str) -> bool {
+        is_specifier_keyword(word)
+            || opaque_type(word).is_some()
+            || self.typedef_named(word).is_some()
+    }
+
+    pub(super) fn starts_type(&self) -> bool {
+        self.is_type_word(self.peek())
+    }
+
+    /// Reads any attributes and assembler names.
+    pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Parsed<()> {
+        loop {
+            if self.eat("asm") {
+                attributes.alias = true;
+                self.skip_brackets("(")?;
+            } else if self.peek() == "[" && self.look(1) == "[" {
+                let inside = self.skip_brackets("[")?;
+                attributes.opaque |= self.tokens.list[inside]
+                    .iter()
+                    .any(|token| token.text == ":");
+            } else if self.eat("__attribute__") {
+                self.expect("(")?;
+                self.expect("(")?;
+                while !self.eat(")") {
+                    if !self.eat(",") {
+                        self.attribute(attributes)?;
+                    }
+                }
+                self.expect(")")?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    fn attribute(&mut self, attributes: &mut Attributes) -> Parsed<()> {
+        match self.word()?.trim_matches('_') {
+            "vector_size" => {
+                self.expect("(")?;
+                let bytes = self.conditional()?;
+                attributes.vector_bytes = self.unit.constant(bytes).and_then(|b| b.try_into().ok());
+                attributes.opaque |= attributes.vector_bytes.is_none();
+                return self.expect(")");
+            }
+            "aligned" | "packed" | "ms_struct" | "randomize_layout" => attributes.realigned = true,
+            "mode"
+            | "ext_vector_type"
+            | "neon_vector_type"
+            | "matrix_type"
+            | "address_space"
+            | "scalar_storage_order"
+            | "hardbool"
+            | "copy" => attributes.opaque = true,
+            "alias" | "weak" | "weakref" => attributes.alias = true,
+            "cleanup" => attributes.cleanup = true,
+            _ => {}
+        }
+        if self.peek() == "(" {
+            self.skip_brackets("(")?;
+        }
+        Ok(())
+    }
+
+    /// Reads one qualifier into `ty`, if there is one.
+    pub(super) fn qualifier(&mut self, ty: &mut Type) -> bool {
+        match self.peek() {
+            "const" => ty.constant = true,
+            "volatile" | "__seg_fs" | "__seg_gs" => ty.volatile = true,
+            "_Atomic" if self.look(1) != "(" => (ty.volatile, ty.realigned) = (true, true),
+            "restrict" => ty.restrict = true,
+            "_Nonnull" | "_Nullable" | "_Null_unspecified" => {}
+            _ => return false,
+        }
+        self.at += 1;
+        true
+    }
+
+    pub(super) fn specifiers(&mut self) -> Parsed<Specifiers> {
+        self.nested(Self::specifier_list)
+    }
+
+    fn specifier_list(&mut self) -> Parsed<Specifiers> {
+        let mut qualifiers = Type::unknown();
+        let mut attributes = Attributes::default();
+        let (mut words, mut named, mut opaque) = (Vec::new(), None, None);
+        let mut has_type = false;
+        loop {
+            self.attributes(&mut attributes)?;
+            if self.qualifier(&mut qualifiers) {
+                continue;
+            }
+            let word = self.peek();
+            match word {
+                "typedef" | "static" | "extern" | "auto" | "register" | "inline" | "_Noreturn"
+                | "_Thread_local" | "__extension__" => {
+                    words.push(self.bump());
+                    continue;
+                }
+                "_Alignas" => {
+                    self.at += 1;
+                    self.skip_brackets("(")?;
+                    attributes.realigned = true;
+                    continue;
+                }
+                "struct" | "union" => named = Some(self.record()?),
+                "enum" => named = Some(self.enumeration()?),
+                "typeof" => named = Some(self.type_of()?),
+                "_Atomic" => {
+                    named = Some(self.type_of()?);
+                    (qualifiers.volatile, qualifiers.realigned) = (true, true);
+                }
+                _ if is_specifier_keyword(word) => words.push(self.bump()),
+                // For compilers that lack `_Float32` and its like, headers declare them.
+                _ if has_type && word.starts_with("_Float") && self.look(1) == ";" => break,
+                _ if opaque_type(word).is_some() => opaque = opaque_type(self.bump()),
+                _ => match self.typedef_named(word) {
+                    Some(ty) if !has_type => {
+                        named = Some(ty.clone());
+                        self.at += 1;
+                    }
+                    _ => break,
+                },
+            }
+            has_type = true;
+        }
+        let has = |word| words.contains(&word);
+        let mut base = match (opaque, named) {
+            (Some(description), _) => Kind::Opaque(description).into(),
+            (None, Some(ty)) => ty,
+            (None, None) => self.basic_type(&words).into(),
+        };
+        base.constant |= qualifiers.constant;
+        base.volatile |= qualifiers.volatile;
+        base.restrict |= qualifiers.restrict;
+        base.realigned |= qualifiers.realigned;
+        Ok(Specifiers {
+            base,
+            attributes,
+            typedef: has("typedef"),
+            is_static: has("static"),
+            external: has("extern"),
+            register: has("register"),
+            inline: has("inline"),
+        })
+    }
+
+    fn basic_type(&self, words: &[&str]) -> Kind {
+        let has = |word| words.contains(&word);
+        let integer = |bits| {
+            Kind::Integer(Integer {
+                bits,
+                signed: !has("unsigned"),
+            })
+        };
+        match () {
+            () if has("void") => Kind::Void,
+            () if has("_Bool") => Kind::Bool,
+            () if has("float") => Kind::Float,
+            () if has("double") && has("long") => Kind::Opaque("`long double`"),
+            () if has("double") => Kind::Double,
+            () if has("char") && (has("signed") || has("unsigned")) => integer(8),
+            () if has("char") => Kind::Integer(self.char_type),
+            () if has("short") => integer(16),
+            () if has("long") => integer(64),
+            () => integer(32),
+        }
+    }
+
+    /// `typeof(...)` or `_Atomic(...)`.
+    fn type_of(&mut self) -> Parsed<Type> {
+        self.at += 1;
+        self.expect("(")?;
+        let ty = if self.starts_type() {
+            self.type_name()?
+        } else {
+            let operand = self.expression()?;
+            self.unit[operand].ty.clone()
+        };
+        self.expect(")")?;
+        Ok(ty)
+    }
+
+    pub(super) fn type_name(&mut self) -> Parsed<Type> {
+        let specifiers = self.specifiers()?;
+        Ok(self.declarator(&specifiers)?.ty)
+    }
+}

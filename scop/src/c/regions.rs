@@ -1,0 +1,374 @@
+//! Finds regions: between pragmas, or as the largest runs of loops that can be modelled.
+
+use std::ops::Range;
+
+use polyloom_presburger::Budget;
+
+use super::extract::{self, Surroundings};
+use super::source_map::SourceMap;
+use super::syntax::{Function, Obstacle, Stmt, StmtKind, Storage, Unit};
+use super::tokens::{Pragma, Tokens};
+use super::{Error, Location, Model, Options, Refusal, Region, Site};
+
+/// The most loop nests that are joined into one region without being asked.
+const MAX_JOINED: usize = 12;
+
+/// The tokens between each pair of pragmas, and the first of the pair.
+pub fn marked<'a>(
+    name: &str,
+    tokens: &'a Tokens<'a>,
+    map: &SourceMap,
+) -> Result<Vec<(Range<usize>, &'a Pragma<'a>)>, Error> {
+    let misplaced = |pragma: &Pragma, cause| {
+        let Location { line, column, .. } = map.locate_line(pragma.origin.line);
+        Err(Error(format!("{name}:{line}:{column}: {cause}")))
+    };
+    let (mut pairs, mut open) = (Vec::new(), None);
+    for pragma in tokens.pragmas.iter().filter(|pragma| pragma.is_marker()) {
+        match (open.take(), pragma.is("scop")) {
+            (None, true) => open = Some(pragma),
+            (Some(first), false) => pairs.push((first.before..pragma.before, first)),
+            (Some(_), true) => return misplaced(pragma, "`#pragma scop` inside another region"),
+            (None, false) => return misplaced(pragma, "`#pragma endscop` without `#pragma scop`"),
+        }
+    }
+    open.map_or(Ok(pairs), |pragma| {
+        misplaced(pragma, "`#pragma scop` without `#pragma endscop`")
+    })
+}
+
+/// The consecutive statements inside `stmt` that are exactly these tokens.
+fn statements_at<'a>(stmt: &'a Stmt, tokens: &Range<usize>) -> Option<&'a [Stmt]> {
+    if stmt.tokens == *tokens {
+        return Some(std::slice::from_ref(stmt));
+    }
+    let holds =
+        |inner: &&Stmt| inner.tokens.start <= tokens.start && tokens.end <= inner.tokens.end;
+    let StmtKind::Block(items) = &stmt.kind else {
+        return statements_at(stmt.children().into_iter().find(holds)?, tokens);
+    };
+    let first = items.partition_point(|item| item.tokens.end <= tokens.start);
+    let run = &items[first
+        ..items
+            .partition_point(|item| item.tokens.start < tokens.end)
+            .max(first)];
+    if !run.is_empty() && span(run) == *tokens {
+        Some(run)
+    } else {
+        statements_at(run.iter().find(holds)?, tokens)
+    }
+}
+
+fn span(items: &[Stmt]) -> Range<usize> {
+    items.first().map_or(0, |first| first.tokens.start)
+        ..items.last().map_or(0, |last| last.tokens.end)
+}
+
+fn has_loop(stmt: &Stmt) -> bool {
+    matches!(stmt.kind, StmtKind::For(_)) || stmt.children().into_iter().any(has_loop)
+}
+
+pub struct Finder<'a> {
+    pub tokens: &'a Tokens<'a>,
+    pub unit: &'a Unit<'a>,
+    pub map: &'a SourceMap<'a>,
+    pub options: &'a Options,
+    /// Why nothing in this file can be modelled.
+    pub foreign: Option<String>,
+    pub regions: Vec<Region>,
+}
+
+impl<'a> Finder<'a> {
+    fn report(
+        &mut self,
+        function: Option<&Function>,
+        location: Location,
+        marked: bool,
+        model: Result<Model, Obstacle>,
+    ) {
+        let model = model.map_err(|Obstacle { token, cause, help }| Refusal {
+            location: self.map.locate(token),
+            cause,
+            help: help.map(str::to_owned),
+        });
+        let function = function
+            .map(|function| function.name.to_owned())
+            .unwrap_or_default();
+        self.regions.push(Region {
+            function,
+            location,
+            marked,
+            model,
+        });
+    }
+
+    pub fn read_marked(&mut self, tokens: Range<usize>, pragma: &Pragma) {
+        if tokens.is_empty() {
+            return;
+        }
+        let location = self.map.locate_line(pragma.origin.line);
+        let functions = &self.unit.functions;
+        let function = functions
+            .get(functions.partition_point(|function| function.tokens.end <= tokens.start));
+        let function = function.filter(|function| function.tokens.contains(&tokens.start));
+        let not_statements = || {
+            Obstacle::new(
+                tokens.start,
+                "the region is not a run of whole statements in one block",
+            )
+            .help("put both pragmas into the same block of a function")
+        };
+        let items = match function.map(|function| &function.body) {
+            Some(Ok(body)) => statements_at(body, &tokens).ok_or_else(not_statements),
+            Some(Err(obstacle)) => Err(obstacle.clone()),
+            None => {
+                let skipped = self
+                    .unit
+                    .skipped
+                    .iter()
+                    .find(|(range, _)| range.contains(&tokens.start));
+                Err(skipped.map_or_else(not_statements, |(_, obstacle)| obstacle.clone()))
+            }
+        };
+        match (function, items) {
+            (Some(function), Ok(items)) => {
+                for (index, part) in self.parts(function, items).into_iter().enumerate() {
+                    let location = if index == 0 {
+                        location.clone()
+                    } else {
+                        self.map.locate(part[0].tokens.start)
+                    };
+                    let model = self.model(function, part);
+                    self.report(Some(function), location, true, model);
+                }
+            }
+            (_, items) => self.report(
+                function,
+                location,
+                true,
+                Err(items.err().unwrap_or_else(not_statements)),
+            ),
+        }
+    }
+
+    /// Cuts a run of statements at each declaration that later code needs. The original statements
+    /// end up in braces of their own, which such a declaration must stay out of.
+    fn parts(&self, function: &Function, items: &'a [Stmt]) -> Vec<&'a [Stmt]> {
+        let (mut parts, mut end) = (Vec::new(), items.len());
+        for (index, item) in items.iter().enumerate().rev() {
+            let StmtKind::Declaration(declared) = &item.kind else {
+                continue;
+            };
+            let later = items[end - 1].tokens.end..usize::MAX;
+            let is_needed = |symbol| {
+                let symbol: &super::syntax::Symbol = &self.unit[symbol];
+                symbol.storage != Storage::Automatic
+                    || symbol.escapes && !matches!(symbol.ty.kind, super::types::Kind::Array(..))
+                    || !symbol.uses_in(&later).is_empty()
+            };
+            let next_tag = function.tags.get(
+                function
+                    .tags
+                    .partition_point(|&tag| tag < item.tokens.start),
+            );
+            if declared.is_empty()
+                || declared.iter().any(|d| is_needed(d.0))
+                || next_tag.is_some_and(|tag| item.tokens.contains(tag))
+            {
+                parts.push(&items[index + 1..end]);
+                end = index;
+            }
+        }
+        parts.push(&items[..end]);
+        parts
+            .into_iter()
+            .rev()
+            .filter(|part| !part.is_empty())
+            .collect()
+    }
+
+    fn model(&self, function: &'a Function<'a>, items: &[Stmt]) -> Result<Model, Obstacle> {
+        let tokens = span(items);
+        if let Some(cause) = &self.foreign {
+            return Err(Obstacle::new(tokens.start, cause.clone()));
+        }
+        let site = self.site(function, &tokens)?;
+        let around = Surroundings {
+            tokens: self.tokens,
+            unit: self.unit,
+            function,
+            signed_wraps: self.options.compiler.signed_wraps(),
+        };
+        let extracted = Budget::new()
+            .with_steps(self.options.steps)
+            .run(|| extract::extract(around, items, tokens))?;
+        Ok(Model {
+            scop: extracted.scop,
+            arguments: extracted.arguments,
+            site,
+        })
+    }
+
+    /// Where text can be added around these statements and before their function.
+    fn site(&self, function: &Function, tokens: &Range<usize>) -> Result<Site, Obstacle> {
+        let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
+        if function.external_inline {
+            return Err(refuse(
+                "an `inline` function that is not `static` cannot call generated code",
+                "make it `static inline`",
+            ));
+        }
+        // A hint on an inner loop stays with the original, but one on the first would lose its loop.
+        let is_hint = |pragma: &Pragma| {
+            pragma.before > tokens.start
+                && matches!(
+                    pragma.words[..],
+                    ["GCC", "ivdep" | "unroll", ..]
+                        | ["clang", "loop", ..]
+                        | ["unroll" | "nounroll" | "ivdep", ..]
+                )
+        };
+        if let Some(pragma) = self
+            .tokens
+            .pragmas_before(tokens.clone())
+            .iter()
+            .find(|p| !p.is_marker() && !is_hint(p))
+        {
+            let cause = format!(
+                "`#pragma {}` applies to this statement",
+                pragma.words.first().unwrap_or(&"")
+            );
+            return Err(Obstacle::new(pragma.before, cause)
+                .help("remove the pragma, or mark a region inside its statement"));
+        }
+        // Generated code needs none of the user's declarations, so any earlier boundary will do.
+        let declarations = &self.unit.declarations;
+        let earlier =
+            &declarations[..declarations.partition_point(|&start| start <= function.tokens.start)];
+        let definitions = earlier.iter().rev().find_map(|&start| {
+            let is_bare = self.tokens.pragmas_before(start..start + 1).is_empty();
+            is_bare
+                .then(|| self.map.before(start))
+                .flatten()
+                .or_else(|| self.map.after(start.checked_sub(1)?))
+        });
+        match (
+            self.map.before(tokens.start),
+            self.map.after(tokens.end - 1),
+        ) {
+            (Some(start), Some(end)) if start < end => Ok(Site {
+                definitions: definitions.unwrap_or(self.map.lines.start_of(1)),
+                statements: start..end,
+            }),
+            _ if self.map.renumbered_at.is_some() => Err(refuse(
+                "a `#line` directive hides where this is in the file",
+                "remove the `#line` directives",
+            )),
+            _ => Err(refuse(
+                "the region starts or ends inside a macro or an included file",
+                "put its first and last statement on lines of their own in this file",
+            )),
+        }
+    }
+
+    pub fn discover(&mut self, function: &'a Function<'a>) {
+        match &function.body {
+            Ok(body) => self.discover_inside(function, body),
+            Err(obstacle) => {
+                if self.tokens.list[function.tokens.start..]
+                    .iter()
+                    .take(function.tokens.len())
+                    .any(|t| t.text == "for")
+                {
+                    self.report(
+                        Some(function),
+                        self.map.locate(function.tokens.start),
+                        false,
+                        Err(obstacle.clone()),
+                    );
+                }
+            }
+        }
+    }
+
+    fn discover_inside(&mut self, function: &'a Function<'a>, stmt: &'a Stmt) {
+        match &stmt.kind {
+            StmtKind::Block(items) => self.discover_among(function, items),
+            _ => stmt
+                .children()
+                .into_iter()
+                .for_each(|child| self.discover_among(function, std::slice::from_ref(child))),
+        }
+    }
+
+    /// Models each loop nest alone, looks inside those that fail, and joins neighbours that succeed.
+    fn discover_among(&mut self, function: &'a Function<'a>, items: &'a [Stmt]) {
+        let mut run: Vec<(usize, Model)> = Vec::new();
+        for (index, item) in items.iter().enumerate() {
+            let has_loop = has_loop(item);
+            if !has_loop && run.is_empty() || matches!(item.kind, StmtKind::Declaration(_)) {
+                continue;
+            }
+            match self.model(function, std::slice::from_ref(item)) {
+                Ok(model) if has_loop => run.push((index, model)),
+                Ok(_) => {}
+                Err(obstacle) => {
+                    self.join(function, items, std::mem::take(&mut run));
+                    self.look_past(function, item, obstacle);
+                }
+            }
+            if run.len() == MAX_JOINED {
+                self.join(function, items, std::mem::take(&mut run));
+            }
+        }
+        self.join(function, items, run);
+    }
+
+    fn look_past(&mut self, function: &'a Function<'a>, item: &'a Stmt, obstacle: Obstacle) {
+        let (first, cause) = (self.regions.len(), self.map.locate(obstacle.token));
+        // OpenMP and OpenACC constrain the loops below their directives.
+        let pragmas = self
+            .tokens
+            .pragmas_before(item.tokens.start..item.tokens.start + 1);
+        if pragmas.iter().all(Pragma::is_marker) {
+            self.discover_inside(function, item);
+        }
+        let is_told = |region: &Region| {
+            region
+                .model
+                .as_ref()
+                .is_err_and(|refusal| refusal.location == cause)
+        };
+        if matches!(item.kind, StmtKind::For(_)) && !self.regions[first..].iter().any(is_told) {
+            self.report(
+                Some(function),
+                self.map.locate(item.tokens.start),
+                false,
+                Err(obstacle),
+            );
+        }
+    }
+
+    fn join(
+        &mut self,
+        function: &'a Function<'a>,
+        items: &'a [Stmt],
+        mut run: Vec<(usize, Model)>,
+    ) {
+        if let [(first, _), .., (last, _)] = run[..]
+            && let whole = &items[first..=last]
+            && matches!(self.parts(function, whole)[..], [part] if part.len() == whole.len())
+            && let Ok(model) = self.model(function, whole)
+        {
+            run = vec![(first, model)];
+        }
+        for (index, model) in run {
+            self.report(
+                Some(function),
+                self.map.locate(items[index].tokens.start),
+                false,
+                Ok(model),
+            );
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Adds generated code to the user's file. Text is only ever inserted.
+
+use super::{Model, SourceFile};
+
+/// Generated code for one region.
+///
+/// See [`SourceFile::rewrite`] for an example.
+#[derive(Clone, Copy, Debug)]
+pub struct Replacement<'a> {
+    model: &'a Model,
+    function: &'a str,
+    definition: &'a str,
+}
+
+impl<'a> Replacement<'a> {
+    /// `definition` is file-scope C that defines or declares `function`, which takes the model's
+    /// arguments, pointers as `void *`, and returns an `int` that says whether it did the work.
+    /// All the names in it should start with [`SourceFile::prefix`].
+    pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
+        Self {
+            model,
+            function,
+            definition,
+        }
+    }
+}
+
+/// A string literal of C. Escaping `?` rules out trigraphs.
+fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
+impl SourceFile {
+    /// The file with each of these regions run only if its generated function declines.
+    ///
+    /// `#line` directives keep diagnostics, `__FILE__` and `__LINE__` as they were. With no
+    /// replacement, the result is the file itself.
+    ///
+    /// ```
+    /// use polyloom_scop::c::{Options, Replacement, SourceFile};
+    ///
+    /// let text = "void clear(int n, int *a) {\n#pragma scop\n  for (int i = 0; i < n; i++) a[i] = 0;\n#pragma endscop\n}\n";
+    /// let file = SourceFile::from_bytes("clear.c", text.into(), &Options::default())?;
+    /// let model = file.regions()[0].model.as_ref().unwrap();
+    /// let definition = "static int pl_clear(int n, void *a) { return 0; }";
+    /// let output = file.rewrite(&[Replacement::new(model, "pl_clear", definition)]);
+    /// assert!(String::from_utf8(output).unwrap().contains("if (!pl_clear(n, (void *)a))"));
+    /// # Ok::<(), polyloom_scop::c::Error>(())
+    /// ```
+    pub fn rewrite(&self, replacements: &[Replacement]) -> Vec<u8> {
+        let resume = |line: u32| format!("#line {line} {}\n", quoted(&self.name));
+        // At one offset, a region closes before the next one opens.
+        let mut insertions: Vec<(usize, u8, String)> = Vec::new();
+        if !replacements.is_empty() {
+            insertions.push((self.lines.start_of(1), 0, resume(1)));
+        }
+        for Replacement {
+            model,
+            function,
+            definition,
+        } in replacements
+        {
+            let site = &model.site;
+            let call = format!("{{ if (!{function}({})) {{", model.arguments.join(", "));
+            let generated = format!("#line 1 \"<polyloom>\"\n{}", definition.trim_end());
+            for (offset, text) in [(site.definitions, generated), (site.statements.start, call)] {
+                let line = self.lines.line_of(offset);
+                let line_start = self.lines.start_of(line);
+                let before = &self.bytes[line_start..offset];
+                let is_continued = self.bytes[..line_start].trim_ascii_end().ends_with(b"\\");
+                insertions.push(if before.trim_ascii().is_empty() && !is_continued {
+                    (
+                        line_start,
+                        2,
+                        format!(
+                            "{}{text}\n{}",
+                            String::from_utf8_lossy(before),
+                            resume(line)
+                        ),
+                    )
+                } else {
+                    (offset, 2, format!("\n{text}\n{}", resume(line)))
+                });
+            }
+            insertions.push((site.statements.end, 1, " } }".to_owned()));
+        }
+        insertions.sort_by_key(|&(offset, rank, _)| (offset, rank));
+        let first_line = self
+            .bytes
+            .split_inclusive(|&byte| byte == b'\n')
+            .next()
+            .unwrap_or_default();
+        let newline = if first_line.ends_with(b"\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let (mut output, mut copied) = (Vec::new(), 0);
+        for (offset, _, text) in insertions {
+            output.extend_from_slice(&self.bytes[copied..offset]);
+            output.extend_from_slice(text.replace('\n', newline).as_bytes());
+            copied = offset;
+        }
+        output.extend_from_slice(&self.bytes[copied..]);
+        output
+    }
+}

@@ -1,0 +1,187 @@
+//! The output of the preprocessor as tokens, with its line markers, pragmas and macro names.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::scanner::{Class, Scanner};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token<'a> {
+    pub class: Class,
+    pub text: &'a str,
+    pub origin: Origin,
+}
+
+/// Where a token came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// The line of the user's file; for an included token, roughly that of its `#include`.
+    pub line: u32,
+    pub included: bool,
+}
+
+#[derive(Debug)]
+pub struct Pragma<'a> {
+    /// The index of the token that follows.
+    pub before: usize,
+    pub words: Vec<&'a str>,
+    pub origin: Origin,
+}
+
+impl Pragma<'_> {
+    pub fn is(&self, word: &str) -> bool {
+        self.words.first() == Some(&word)
+    }
+
+    pub fn is_marker(&self) -> bool {
+        self.is("scop") || self.is("endscop")
+    }
+}
+
+/// What is known of all the definitions that a macro name ever had.
+#[derive(Debug, Default)]
+pub struct Macro<'a> {
+    /// The first token of its latest replacement list.
+    pub value: &'a str,
+    /// Whether the bare name can expand to anything but itself.
+    pub replaces_name: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Tokens<'a> {
+    pub list: Vec<Token<'a>>,
+    pub pragmas: Vec<Pragma<'a>>,
+    pub macros: HashMap<&'a str, Macro<'a>>,
+}
+
+/// The one spelling of a keyword or punctuator that has several.
+pub fn canonical(text: &str) -> &str {
+    match text {
+        "<:" => "[",
+        ":>" => "]",
+        "<%" => "{",
+        "%>" => "}",
+        "%:" => "#",
+        "__const" | "__const__" => "const",
+        "__volatile" | "__volatile__" => "volatile",
+        "__signed" | "__signed__" => "signed",
+        "__inline" | "__inline__" => "inline",
+        "__restrict" | "__restrict__" => "restrict",
+        "__typeof" | "__typeof__" => "typeof",
+        "__asm" | "__asm__" => "asm",
+        "__attribute" => "__attribute__",
+        "__alignof" | "__alignof__" => "_Alignof",
+        "__complex" | "__complex__" => "_Complex",
+        "__thread" => "_Thread_local",
+        _ => text,
+    }
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let mut tokens = Self::default();
+        let mut cursor = Cursor {
+            line: 1,
+            depth: 0,
+            main: None,
+            elsewhere: false,
+        };
+        let mut line: Vec<(Class, Range<usize>)> = Vec::new();
+        for (class, range) in Scanner::new(text.as_bytes()).chain([(Class::Newline, 0..0)]) {
+            if class != Class::Newline {
+                line.push((class, range));
+                continue;
+            }
+            let spell = |range: &Range<usize>| text.get(range.clone()).unwrap_or("?");
+            let origin = Origin {
+                line: cursor.line,
+                included: cursor.is_included(),
+            };
+            if !origin.included {
+                cursor.line = cursor.line.saturating_add(1);
+            }
+            if line.first().is_some_and(|(_, range)| spell(range) == "#") {
+                let words: Vec<_> = line[1..].iter().map(|(_, range)| spell(range)).collect();
+                match words[..] {
+                    ["pragma", ..] => tokens.pragmas.push(Pragma {
+                        before: tokens.list.len(),
+                        words: words[1..].to_vec(),
+                        origin,
+                    }),
+                    ["define", name, ref body @ ..] => {
+                        let takes_arguments = text.as_bytes().get(line[2].1.end) == Some(&b'(');
+                        let entry = tokens.macros.entry(name).or_default();
+                        entry.value = body.first().copied().unwrap_or_default();
+                        entry.replaces_name |= !takes_arguments && body != [name];
+                    }
+                    [number, file, ref flags @ ..] => {
+                        if let Ok(number) = number.parse() {
+                            cursor.follow_marker(number, file, flags);
+                        }
+                    }
+                    _ => {}
+                }
+            } else {
+                tokens.list.extend(line.iter().map(|(class, range)| Token {
+                    class: *class,
+                    text: canonical(spell(range)),
+                    origin,
+                }));
+            }
+            line.clear();
+        }
+        tokens
+    }
+
+    /// The pragmas that stand directly before one of these tokens.
+    pub fn pragmas_before(&self, tokens: Range<usize>) -> &[Pragma<'a>] {
+        let index = |token| self.pragmas.partition_point(|pragma| pragma.before < token);
+        &self.pragmas[index(tokens.start)..index(tokens.end.max(tokens.start))]
+    }
+
+    /// A prefix that no identifier or macro of the translation unit starts with.
+    pub fn unused_prefix(&self) -> String {
+        let words = self
+            .list
+            .iter()
+            .map(|token| token.text)
+            .chain(self.macros.keys().copied());
+        let taken: std::collections::HashSet<&str> = words
+            .filter_map(|word| Some(word.strip_prefix("pl")?.split_once('_')?.0))
+            .collect();
+        let mut infix = String::new();
+        let mut number = 0_usize;
+        while taken.contains(infix.as_str()) {
+            number += 1;
+            infix = number.to_string();
+        }
+        format!("pl{infix}_")
+    }
+}
+
+struct Cursor<'a> {
+    line: u32,
+    depth: usize,
+    main: Option<&'a str>,
+    /// In the preprocessor's own prologue, which it presents as files.
+    elsewhere: bool,
+}
+
+impl<'a> Cursor<'a> {
+    fn is_included(&self) -> bool {
+        self.depth > 0 || self.elsewhere
+    }
+
+    /// Flag 1 enters a file and flag 2 returns to one.
+    fn follow_marker(&mut self, line: u32, file: &'a str, flags: &[&str]) {
+        match flags.first() {
+            Some(&"1") => self.depth += 1,
+            Some(&"2") => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+        self.elsewhere = file != *self.main.get_or_insert(file) && file.starts_with("\"<");
+        if !self.is_included() {
+            self.line = line;
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Arrays and their layout in memory.
+
+use polyloom_presburger::PwAff;
+
+use super::{InputId, Type};
+
+/// A position in [`Program::arrays`](super::Program::arrays).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ArrayId(pub usize);
+
+/// A row-major array. A scalar that the region writes is an array with no dimension.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Array {
+    /// An identifier: the name of the tuple that access relations map to.
+    pub name: String,
+    /// The type of an element.
+    pub element: Type,
+    /// The size of each dimension as a function of the parameters, outermost first. Only the
+    /// outermost size of an array in `Memory` may be unknown. Under the region's assumptions every
+    /// other subscript lies in `0..size`, so different subscripts name different elements.
+    pub extents: Vec<Option<PwAff>>,
+    /// Where the elements are.
+    pub storage: Storage,
+    /// Whether what the region leaves in it may be read afterwards.
+    pub live_out: bool,
+    /// Whether it stands for a variable of a vector type, with one element for each lane.
+    pub is_vector: bool,
+    /// Whether each thread has its own copy: no value enters, leaves or crosses an iteration of a
+    /// parallel loop.
+    pub is_private: bool,
+}
+
+impl Array {
+    /// An array that is live after the region exactly if it is in `Memory`.
+    pub fn new(
+        name: impl Into<String>,
+        element: Type,
+        extents: Vec<Option<PwAff>>,
+        storage: Storage,
+    ) -> Self {
+        let live_out = matches!(storage, Storage::Memory { .. });
+        Self {
+            name: name.into(),
+            element,
+            extents,
+            storage,
+            live_out,
+            is_vector: false,
+            is_private: false,
+        }
+    }
+
+    /// The number of dimensions.
+    pub fn rank(&self) -> usize {
+        self.extents.len()
+    }
+}
+
+/// Where the elements of an [`Array`] are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Storage {
+    /// The caller's memory: the element at row-major position `p` is at `base + offset + p * pitch`.
+    ///
+    /// Arrays with the same `base` and `pitch` whose bytes within one pitch differ, such as the
+    /// fields of an array of structs, are known to be disjoint.
+    Memory {
+        /// The pointer to it.
+        base: InputId,
+        /// Bytes from `base` to the element whose subscripts are all zero.
+        offset: i64,
+        /// Bytes from one element to the next; at least the size of an element.
+        pitch: u32,
+    },
+    /// Memory that generated code provides for one run of the region.
+    Local,
+    /// Like `Local`, but its rows are whole vectors, so a load may include lanes that no statement
+    /// has written. It starts out zero.
+    Padded,
+}

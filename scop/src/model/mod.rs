@@ -1,0 +1,92 @@
+//! The program model: what a region reads, computes and writes, and in which order.
+
+mod array;
+mod expr;
+mod input;
+mod mark;
+mod statement;
+
+pub use array::{Array, ArrayId, Storage};
+pub use expr::{BinaryOp, Comparison, Expr, ExprKind, MathFunction, Type, UnaryOp};
+pub use input::{Input, InputId, Origin, Provenance};
+pub use mark::LoopMark;
+pub use statement::{Access, AccessKind, Body, Statement, Subscript};
+
+use polyloom_presburger::Set;
+use polyloom_schedule_tree::ScheduleTree;
+
+/// A static control part: a region whose loops, conditions and subscripts are affine.
+///
+/// The model is exact for parameters in `assumptions`, provided that no written array overlaps
+/// another array or a loaded input. Generated code tests both before it runs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Scop {
+    /// The values that are fixed while the region runs. Each refers to earlier ones only.
+    /// A parameter of any set in the model is the integer input of that name.
+    pub inputs: Vec<Input>,
+    /// What holds for the parameters in every run that has defined behaviour.
+    pub context: Set,
+    /// What must be tested at run time.
+    pub assumptions: Set,
+    /// The region as it was written.
+    pub program: Program,
+}
+
+impl Scop {
+    /// A region from its parts.
+    pub fn new(inputs: Vec<Input>, context: Set, assumptions: Set, program: Program) -> Self {
+        Self {
+            inputs,
+            context,
+            assumptions,
+            program,
+        }
+    }
+}
+
+/// Statements over arrays, and the order of their instances.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Program {
+    /// The arrays, scalars included. Their names differ.
+    pub arrays: Vec<Array>,
+    /// The statements. Their names differ.
+    pub statements: Vec<Statement>,
+    /// The order. Marks above bands are [`LoopMark`]s.
+    pub schedule: ScheduleTree,
+}
+
+impl Program {
+    /// A program from its parts.
+    pub fn new(arrays: Vec<Array>, statements: Vec<Statement>, schedule: ScheduleTree) -> Self {
+        Self {
+            arrays,
+            statements,
+            schedule,
+        }
+    }
+}
+
+/// One way to run a region. Of several, the first whose condition holds is taken.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Version {
+    /// What sets it apart, such as `packed` or `small`.
+    pub label: String,
+    /// The parameter values for which it is meant.
+    pub condition: Set,
+    /// The code. Its arrays begin with those of the region, in the same order.
+    pub program: Program,
+}
+
+impl Version {
+    /// A version from its parts.
+    pub fn new(label: impl Into<String>, condition: Set, program: Program) -> Self {
+        Self {
+            label: label.into(),
+            condition,
+            program,
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Statements and their accesses.
+
+use polyloom_presburger::{Map, PwAff, Set};
+
+use super::{ArrayId, Expr};
+
+/// At most one store, executed once for each point of a domain.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    /// An identifier: the name of the tuple of `domain`.
+    pub name: String,
+    /// The instances. A statement that an extension node introduces runs where that node says,
+    /// and this set contains all those instances.
+    pub domain: Set,
+    /// Every read happens before the write.
+    pub accesses: Vec<Access>,
+    /// What it computes, unless the input gave the accesses alone.
+    pub body: Option<Body>,
+    /// The line of the source that it came from, counted from one; zero if there is none.
+    pub line: u32,
+}
+
+impl Statement {
+    /// A statement with no source line.
+    pub fn new(
+        name: impl Into<String>,
+        domain: Set,
+        accesses: Vec<Access>,
+        body: Option<Body>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            domain,
+            accesses,
+            body,
+            line: 0,
+        }
+    }
+}
+
+/// `if (guard) target = value;`
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Body {
+    /// A `Bool` that depends on data. Where it is false, nothing else is evaluated.
+    /// Affine conditions belong in the domain instead.
+    pub guard: Option<Expr>,
+    /// The position of the write among the statement's accesses.
+    pub target: usize,
+    /// The value, of the array's element type.
+    pub value: Expr,
+}
+
+impl Body {
+    /// A store with no guard.
+    pub fn new(target: usize, value: Expr) -> Self {
+        Self {
+            guard: None,
+            target,
+            value,
+        }
+    }
+}
+
+/// One reference to an array.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Access {
+    /// What it does.
+    pub kind: AccessKind,
+    /// The array.
+    pub array: ArrayId,
+    /// From the instances that may make the access to the elements that each may touch. Its domain
+    /// lies within the statement's, and leaves out what an affine `?:`, `&&` or `||` skips. For a
+    /// subscript that depends on data it holds every value that the subscript can take.
+    pub relation: Map,
+    /// One for each dimension; none if the statement has no body.
+    pub subscripts: Vec<Subscript>,
+    /// Whether data decides if the access happens, so that making it anyway might fault.
+    pub conditional: bool,
+}
+
+impl Access {
+    /// An access that every instance in the domain of `relation` makes.
+    pub fn new(
+        kind: AccessKind,
+        array: ArrayId,
+        relation: Map,
+        subscripts: Vec<Subscript>,
+    ) -> Self {
+        Self {
+            kind,
+            array,
+            relation,
+            subscripts,
+            conditional: false,
+        }
+    }
+
+    /// Whether it may change memory.
+    pub fn is_write(&self) -> bool {
+        self.kind != AccessKind::Read
+    }
+}
+
+/// What an [`Access`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AccessKind {
+    /// It may read the elements.
+    Read,
+    /// It certainly overwrites the element.
+    Write,
+    /// It may overwrite any of the elements: it has a guard, or a subscript that depends on data.
+    MayWrite,
+}
+
+/// One subscript of an [`Access`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Subscript {
+    /// A function of the instance, defined wherever the access happens.
+    Affine(PwAff),
+    /// An `I64` that is only known at run time.
+    Data(Expr),
+}
