@@ -1,3 +1,84 @@
-//! A kernel IR with vector types, printed as C, Rust or LLVM IR.
+//! From optimized versions of a region to code.
+//!
+//! [`lower`] generates each version's loops, puts the run-time checks in front of them, and runs the
+//! passes over one structured SSA form with vector types. A printer then only prints.
 
 #![forbid(unsafe_code)]
+
+mod error;
+mod ir;
+mod lower;
+mod passes;
+mod print;
+
+use polyloom_scop::{Scop, Target, Version};
+
+pub use error::{Error, Result};
+
+/// How to turn versions into a function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The function's name. Every other name in the output begins with it.
+    pub name: String,
+    /// The machine.
+    pub target: Target,
+    /// Whether LLVM IR and Rust output may fuse a multiplication and an addition.
+    pub contract: bool,
+    /// Whether to bundle straight-line code into vectors.
+    pub vectorize: bool,
+    /// Whether floating-point reductions may be reordered.
+    pub reassociate: bool,
+}
+
+impl Options {
+    /// The defaults for a function called `name`, which must be an identifier of C.
+    pub fn new(name: impl Into<String>, target: Target) -> Self {
+        Self { name: name.into(), target, contract: false, vectorize: true, reassociate: false }
+    }
+}
+
+/// A function that takes a region's arguments, checks the assumptions, and runs the first version
+/// that fits. It returns whether it ran one; if not, it has changed nothing.
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    function: ir::Function,
+    remarks: Vec<String>,
+}
+
+impl Kernel {
+    /// Its definition as static functions in GNU C, which need no header.
+    pub fn to_c(&self) -> String {
+        print::c::definition(&self.function)
+    }
+
+    /// Its declaration in C, for a program that links it from another language.
+    pub fn c_declaration(&self) -> String {
+        print::c::declaration(&self.function)
+    }
+
+    /// What it checks at run time and what the passes did, one sentence each.
+    pub fn remarks(&self) -> &[String] {
+        &self.remarks
+    }
+}
+
+/// Builds the function that runs `versions` of `scop`.
+///
+/// # Errors
+/// If the budget runs out, if a statement has no body, or if an assumption cannot be checked.
+pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Kernel> {
+    let mut remarks = Vec::new();
+    let mut function = lower::function(scop, versions, options, &mut remarks)?;
+    passes::run(&mut function)?;
+    Ok(Kernel { function, remarks })
+}
+
+/// The loops of a version, with a call for each statement.
+///
+/// # Errors
+/// If the budget runs out.
+pub fn loop_text(scop: &Scop, version: &Version) -> Result<String> {
+    let context = scop.facts(&version.condition)?;
+    Ok(polyloom_astgen::generate(&version.program.schedule, &context)?.to_string())
+}

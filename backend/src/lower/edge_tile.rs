@@ -1,0 +1,274 @@
+//! Keeps a partial register block in vectors.
+//!
+//! The pattern is a nest of plain loops around a block of rows (`unroll`) and columns (`unroll` and
+//! `vector`) whose shape those loops do not change, and in which each point updates one element.
+//! The elements that exist are copied into a whole block on the stack, the whole block is computed,
+//! and the same elements are copied back. The extra points do no harm: their operations cannot
+//! trap, a missing row loads what the nearest real row loads, and a missing column loads padding.
+
+use polyloom_astgen::{Counter, Expr as Index};
+use polyloom_scop::{BinaryOp, Comparison, Type};
+
+use super::index::{is_invariant, slope};
+use super::nest::{Instance, Loop, Nest};
+use super::statement::can_trap;
+use super::{Lowering, Mode};
+use crate::Result;
+use crate::ir::{Address, Inst, Linear, MemoryId, Op, Ty, Value};
+
+pub struct EdgeTile<'a, 'b> {
+    /// The plain loops, outermost first.
+    outer: Vec<&'b Loop<'a>>,
+    /// The body of the innermost of them.
+    block: &'b Nest<'a>,
+    rows: &'b Loop<'a>,
+    columns: &'b Loop<'a>,
+    instance: &'b Instance<'a>,
+    whole: Shape,
+    lanes: u32,
+    /// Whether every load that moves with the columns may run past the last one.
+    is_padded: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Shape {
+    rows: u32,
+    columns: u32,
+}
+
+/// The first and the last row and column that have a point. They cross if none has.
+struct Occupied {
+    rows: [Linear; 2],
+    columns: [Linear; 2],
+}
+
+impl EdgeTile<'_, '_> {
+    /// The blocks that get code, smallest first.
+    fn shapes(&self) -> Vec<Shape> {
+        let widths = (self.lanes..=self.whole.columns).step_by(self.lanes as usize);
+        let mut shapes: Vec<_> = widths.map(|columns| Shape { columns, ..self.whole }).collect();
+        if self.whole.rows >= 4 {
+            shapes.push(Shape { rows: self.whole.rows / 2, ..self.whole });
+        }
+        shapes.sort_by_key(|shape| shape.rows * shape.columns);
+        shapes
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn edge_tile_at<'a, 'b>(&self, scan: &'b Loop<'a>) -> Option<EdgeTile<'a, 'b>> {
+        let is_plain = |scan: &Loop| scan.unroll.is_none() && scan.lanes.is_none() && !scan.is_parallel;
+        if !is_plain(scan) || self.mode.rolled || self.mode.lanes.is_some() {
+            return None;
+        }
+        let mut outer = vec![scan];
+        while let Nest::Loop(inner) = &outer[outer.len() - 1].body
+            && is_plain(inner)
+        {
+            outer.push(inner);
+        }
+        let block = &outer[outer.len() - 1].body;
+        let [rows, columns] = block.loops().collect::<Vec<_>>()[..] else { return None };
+        let Nest::Call(instance) = &columns.body else { return None };
+        let (whole, lanes) = (Shape { rows: rows.unroll?, columns: columns.unroll? }, columns.lanes?);
+
+        let is_fixed = |index: &Index| outer.iter().all(|scan| is_invariant(index, scan.depth));
+        let is_literal = |scan: &Loop| matches!((&scan.lower, &scan.upper), (Index::Int(_), Index::Int(_)));
+        let target = instance.body.target;
+        let mut subscripts = instance.subscripts[target].iter().flatten();
+        let fits = !(is_literal(rows) && is_literal(columns))
+            && rows.body.loops().count() == 1
+            && block.instances().count() == 1
+            && (rows.step, columns.step, rows.lanes, whole.columns % lanes) == (1, 1, None, 0)
+            && block.nodes().into_iter().flat_map(Nest::controls).all(is_fixed)
+            && outer.iter().all(|scan| is_fixed(&scan.lower) && is_fixed(&scan.upper))
+            && subscripts.clone().all(is_fixed)
+            && subscripts.any(|index| {
+                slope(index, rows.depth).is_some_and(|slope| slope != 0) && is_invariant(index, columns.depth)
+            })
+            && self.fits_lanes(columns)
+            && !instance.body.value.any(&mut can_trap);
+        if !fits {
+            return None;
+        }
+
+        let mut is_padded = true;
+        let accesses = &instance.statement.accesses;
+        for operand in (0..accesses.len()).filter(|operand| !instance.same_element(*operand, target)) {
+            let subscripts = || instance.subscripts[operand].iter().flatten();
+            let ignores = |scan: &Loop| subscripts().all(|index| is_invariant(index, scan.depth));
+            // What lies between two elements of a row, or of a linear walk, is in the array too.
+            let is_broadcast =
+                ignores(columns) && subscripts().all(|index| slope(index, rows.depth).is_some());
+            let is_vector = ignores(rows) && self.is_contiguous(instance, operand, columns.depth);
+            if accesses[operand].array == accesses[target].array || !(is_broadcast || is_vector) {
+                return None;
+            }
+            let row = self.arrays[accesses[operand].array.0].padded_row;
+            is_padded &= is_broadcast
+                || (row >= Some(whole.columns.into())
+                    && subscripts().next_back() == Some(&Index::Counter(Counter(columns.depth))));
+        }
+        Some(EdgeTile { outer, block, rows, columns, instance, whole, lanes, is_padded })
+    }
+
+    pub(super) fn edge_tile(&mut self, tile: &EdgeTile) -> Result<()> {
+        let occupied = self.occupied(tile)?;
+        let mut bounds = vec![
+            (0.into(), occupied.rows[0].clone()),
+            (0.into(), occupied.columns[0].clone()),
+            (occupied.rows[0].clone(), occupied.rows[1].clone()),
+        ];
+        for scan in &tile.outer {
+            bounds.push((self.index(&scan.lower)?, self.index(&scan.upper)?));
+        }
+        let runs = self.all_ordered(bounds);
+        let mut variants = Vec::new();
+        let mut any = self.builder.int(Type::Bool, 0);
+        for shape in tile.shapes() {
+            let last = |count: u32| Linear::from(i64::from(count) - 1);
+            let mut bounds = vec![
+                (occupied.rows[1].clone(), last(shape.rows)),
+                (occupied.columns[1].clone(), last(shape.columns)),
+            ];
+            if !tile.is_padded {
+                bounds.extend([
+                    (occupied.columns[0].clone(), 0.into()),
+                    (last(shape.columns), occupied.columns[1].clone()),
+                ]);
+            }
+            let fits = self.all_ordered(bounds);
+            any = self.builder.binary(BinaryOp::Or, any, fits);
+            variants.push((shape, fits));
+        }
+        let usable = self.builder.binary(BinaryOp::And, runs, any);
+        let as_block = |this: &mut Self| {
+            let element = tile.instance.body.value.ty();
+            let scratch = this.scratch("block", element, tile.whole.rows, tile.whole.columns);
+            this.copy(tile, scratch, true)?;
+            this.first_fitting(tile, &variants, &occupied, scratch)?;
+            this.copy(tile, scratch, false)
+        };
+        let as_written = |this: &mut Self| {
+            this.in_mode(Mode { rolled: true, ..Mode::default() }, |this| {
+                this.marked_loop(tile.outer[0], &|this| this.nest(&tile.outer[0].body))
+            })
+        };
+        self.branch(usable, as_block, as_written)
+    }
+
+    fn all_ordered(&mut self, pairs: Vec<(Linear, Linear)>) -> Value {
+        let always = self.builder.int(Type::Bool, 1);
+        pairs.into_iter().fold(always, |all, (low, high)| {
+            let ordered = self.builder.compare_indices(Comparison::Le, low, high);
+            self.builder.binary(BinaryOp::And, all, ordered)
+        })
+    }
+
+    /// Lowers the block once, with `row` in the place of the loop over the columns.
+    fn for_each_row(
+        &mut self,
+        tile: &EdgeTile,
+        nest: &Nest,
+        row: &dyn Fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let inside = |this: &mut Self, nest| this.for_each_row(tile, nest, row);
+        match nest {
+            Nest::Loop(scan) if scan.depth == tile.columns.depth => row(self),
+            Nest::Loop(scan) => self.in_mode(Mode { rolled: true, ..Mode::default() }, |this| {
+                this.marked_loop(scan, &|this| inside(this, &scan.body))
+            }),
+            Nest::If(condition, then, otherwise) => {
+                let condition = self.condition(condition)?;
+                self.branch(condition, |this| inside(this, then), |this| inside(this, otherwise))
+            }
+            _ => nest.children().into_iter().try_for_each(|part| inside(self, part)),
+        }
+    }
+
+    fn occupied(&mut self, tile: &EdgeTile) -> Result<Occupied> {
+        let memory = self.scratch("occupied", Type::I64, 2, 2);
+        let cell = |axis: i64, end: i64| Address { memory, subscripts: vec![axis.into(), end.into()] };
+        let read =
+            |this: &mut Self, axis, end| Linear::from(this.builder.op(Ty::INDEX, Op::Load(cell(axis, end))));
+        let write = |this: &mut Self, axis, ends: [Linear; 2]| {
+            for (end, form) in (0..).zip(ends) {
+                let value = this.builder.index(form);
+                this.builder.push(Inst::Store(cell(axis, end), value));
+            }
+        };
+        (0..2).for_each(|axis| write(self, axis, [(1 << 60).into(), (-1 << 60).into()]));
+        self.for_each_row(tile, tile.block, &|this| {
+            let row = this.counters[tile.rows.depth].clone();
+            let (lower, upper) = (this.index(&tile.columns.lower)?, this.index(&tile.columns.upper)?);
+            let has_points = this.all_ordered(vec![(lower.clone(), upper.clone())]);
+            this.when(has_points, |this| {
+                for (axis, (low, high)) in (0..).zip([(row.clone(), row), (lower, upper)]) {
+                    let (least, greatest) = (read(this, axis, 0), read(this, axis, 1));
+                    let ends = [this.builder.min(least, low), this.builder.max(greatest, high)];
+                    write(this, axis, ends);
+                }
+                Ok(())
+            })
+        })?;
+        let [rows, columns] = [0, 1].map(|axis| [0, 1].map(|end| read(self, axis, end)));
+        Ok(Occupied { rows, columns })
+    }
+
+    fn copy(&mut self, tile: &EdgeTile, scratch: MemoryId, inward: bool) -> Result<()> {
+        let element = |this: &mut Self| {
+            let subscripts = [tile.rows, tile.columns].map(|scan| this.counters[scan.depth].clone());
+            let accumulator = Some(Address { memory: scratch, subscripts: subscripts.to_vec() });
+            let mut modes = [Mode { accumulator, ..this.mode.clone() }, this.mode.clone()];
+            modes.rotate_left(inward.into());
+            let [from, to] = modes;
+            let value = this.in_mode(from, |this| this.load_target(tile.instance))?;
+            this.in_mode(to, |this| this.store_target(tile.instance, value))
+        };
+        // The target ignores the outer counters, but its subscripts may still mention them.
+        tile.outer.iter().for_each(|scan| self.set_counter(scan.depth, 0.into()));
+        self.for_each_row(tile, tile.block, &|this| this.marked_loop(tile.columns, &element))
+    }
+
+    fn first_fitting(
+        &mut self,
+        tile: &EdgeTile,
+        variants: &[(Shape, Value)],
+        occupied: &Occupied,
+        scratch: MemoryId,
+    ) -> Result<()> {
+        let [(shape, fits), others @ ..] = variants else { return Ok(()) };
+        let compute = |this: &mut Self| this.whole_block(tile, &tile.outer, *shape, occupied, scratch);
+        if others.is_empty() {
+            return compute(self);
+        }
+        self.branch(*fits, compute, |this| this.first_fitting(tile, others, occupied, scratch))
+    }
+
+    fn whole_block(
+        &mut self,
+        tile: &EdgeTile,
+        outer: &[&Loop],
+        shape: Shape,
+        occupied: &Occupied,
+        scratch: MemoryId,
+    ) -> Result<()> {
+        if let [scan, inner @ ..] = outer {
+            return self.marked_loop(scan, &|this| this.whole_block(tile, inner, shape, occupied, scratch));
+        }
+        for row in 0..i64::from(shape.rows) {
+            let nearest = self.builder.max(occupied.rows[0].clone(), row.into());
+            let nearest = self.builder.min(occupied.rows[1].clone(), nearest);
+            self.set_counter(tile.rows.depth, nearest);
+            for column in (0..i64::from(shape.columns)).step_by(tile.lanes as usize) {
+                self.set_counter(tile.columns.depth, column.into());
+                let accumulator =
+                    Some(Address { memory: scratch, subscripts: vec![row.into(), column.into()] });
+                self.in_mode(Mode { accumulator, ..Mode::default() }, |this| {
+                    this.in_lanes(tile.columns, tile.lanes, &|this| this.statement(tile.instance))
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! Loops: plain, unrolled and in vectors.
+
+use std::collections::HashMap;
+
+use polyloom_presburger::tick;
+use polyloom_scop::{BinaryOp, Type};
+
+use super::index::is_invariant;
+use super::nest::{Loop, Nest};
+use super::{Lanes, Lowering, Mode};
+use crate::Result;
+use crate::ir::{For, Inst, Linear, Ty};
+
+impl Lowering<'_> {
+    pub(super) fn nest(&mut self, nest: &Nest) -> Result<()> {
+        tick(1)?;
+        match nest {
+            Nest::Sequence(parts) => parts.iter().try_for_each(|part| self.nest(part)),
+            Nest::If(condition, then, otherwise) => {
+                let condition = self.condition(condition)?;
+                self.branch(condition, |this| this.nest(then), |this| this.nest(otherwise))
+            }
+            Nest::Call(instance) => self.statement(instance),
+            Nest::Loop(scan) if scan.is_parallel && self.worker.is_none() => self.parallel_loop(scan),
+            Nest::Loop(scan) => match self.edge_tile_at(scan) {
+                Some(tile) => self.edge_tile(&tile),
+                None => self.marked_loop(scan, &|this| this.nest(&scan.body)),
+            },
+        }
+    }
+
+    /// Lowers `scan` as its marks say, with `body` in the place of its body.
+    pub(super) fn marked_loop(&mut self, scan: &Loop, body: &dyn Fn(&mut Self) -> Result<()>) -> Result<()> {
+        let (lower, upper) = (self.index(&scan.lower)?, self.index(&scan.upper)?);
+        let lanes = scan.lanes.filter(|_| self.mode.lanes.is_none() && self.fits_lanes(scan));
+        let count = upper.offset_from(&lower).map(|span| span.div_euclid(scan.step) + 1);
+        let unrolled =
+            count.filter(|count| !self.mode.rolled && scan.unroll.is_some_and(|most| *count <= most.into()));
+        match (unrolled, lanes) {
+            (Some(count), _) => {
+                let (mut done, mut width) = (0, lanes.unwrap_or(1));
+                while done < count {
+                    while i64::from(width) > count - done {
+                        width /= 2;
+                    }
+                    self.set_counter(scan.depth, lower.clone() + done * scan.step);
+                    self.in_lanes(scan, width, body)?;
+                    done += i64::from(width);
+                }
+                Ok(())
+            }
+            (None, Some(lanes)) => self.vector_loop(scan, lower, upper, lanes, body),
+            (None, None) => self.counted(lower, upper, scan.step, |this, counter| {
+                this.set_counter(scan.depth, counter);
+                body(this)
+            }),
+        }
+    }
+
+    pub(super) fn counted(
+        &mut self,
+        lower: Linear,
+        upper: Linear,
+        step: i64,
+        body: impl FnOnce(&mut Self, Linear) -> Result<()>,
+    ) -> Result<()> {
+        self.builder.open();
+        let counter = self.builder.fresh(Ty::INDEX);
+        body(self, counter.into())?;
+        let body = self.builder.close(Vec::new());
+        self.builder.push(Inst::For(Box::new(For {
+            counter,
+            lower,
+            upper,
+            step,
+            carried: Vec::new(),
+            body,
+        })));
+        Ok(())
+    }
+
+    /// Whole vectors, and then the remaining iterations one by one.
+    fn vector_loop(
+        &mut self,
+        scan: &Loop,
+        lower: Linear,
+        upper: Linear,
+        lanes: u32,
+        body: &dyn Fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (step, width) = (scan.step, i64::from(lanes));
+        self.counted(lower.clone(), upper.clone() - (width - 1) * step, width * step, |this, counter| {
+            this.set_counter(scan.depth, counter);
+            this.in_lanes(scan, lanes, body)
+        })?;
+        let count = self.builder.floor_div(&(upper - lower.clone() + step), step);
+        let count = self.builder.max(count, 0.into());
+        // Written with a mask, so that the next compiler sees how short this loop is.
+        let left = match count.as_constant() {
+            Some(count) if count % width == 0 => return Ok(()),
+            Some(count) => Linear::from(count % width),
+            None => {
+                let (count, mask) =
+                    (self.builder.index(count.clone()), self.builder.number(Type::I64, width - 1));
+                self.builder.binary(BinaryOp::And, count, mask).into()
+            }
+        };
+        let start = lower + (count - left.clone()) * step;
+        self.counted(0.into(), left - 1, 1, |this, position| {
+            this.set_counter(scan.depth, start + position * step);
+            this.in_mode(Mode { rolled: true, ..this.mode.clone() }, body)
+        })
+    }
+
+    /// Whether all lanes of `scan` take the same path through its body.
+    pub(super) fn fits_lanes(&self, scan: &Loop) -> bool {
+        let uniform = |node: &Nest| node.controls().into_iter().all(|index| is_invariant(index, scan.depth));
+        scan.body.nodes().into_iter().all(uniform)
+            && scan.body.instances().all(|call| self.has_vector_form(call, scan.depth))
+    }
+
+    pub(super) fn in_lanes(
+        &mut self,
+        scan: &Loop,
+        count: u32,
+        body: &dyn Fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        if count == 1 {
+            return body(self);
+        }
+        let mut private = HashMap::new();
+        for call in scan.body.instances() {
+            let array = call.statement.accesses[call.body.target].array;
+            if self.arrays[array.0].is_local_scalar {
+                private.entry(array).or_insert_with(|| self.scratch("lanes", call.body.value.ty(), 1, count));
+            }
+        }
+        let lanes = Some(Lanes { depth: scan.depth, step: scan.step, count, private });
+        self.in_mode(Mode { lanes, ..self.mode.clone() }, body)
+    }
+}

@@ -1,0 +1,194 @@
+//! The loop AST with marks attached to their loops, and subscripts in terms of the counters.
+
+use std::collections::HashMap;
+
+use polyloom_astgen::{self as astgen, Ast, Expr as Index, Hooks, Site};
+use polyloom_presburger::Set;
+use polyloom_scop::{Body, Expr, ExprKind, LoopMark, Program, Statement, Subscript};
+
+use super::index::literal;
+use crate::{Error, Result};
+
+pub enum Nest<'a> {
+    Sequence(Vec<Nest<'a>>),
+    Loop(Box<Loop<'a>>),
+    If(Index, Box<Nest<'a>>, Box<Nest<'a>>),
+    Call(Instance<'a>),
+}
+
+pub struct Loop<'a> {
+    pub depth: usize,
+    pub lower: Index,
+    pub upper: Index,
+    pub step: i64,
+    pub is_parallel: bool,
+    pub lanes: Option<u32>,
+    pub unroll: Option<u32>,
+    pub body: Nest<'a>,
+}
+
+/// A statement at one place in the code.
+pub struct Instance<'a> {
+    pub statement: &'a Statement,
+    pub body: &'a Body,
+    /// For each access and dimension, the subscript unless it depends on data.
+    pub subscripts: Vec<Vec<Option<Index>>>,
+    /// The value of each `Affine` and `Holds` in the statement, by the address of the node.
+    affine_values: HashMap<*const ExprKind, Index>,
+}
+
+impl<'a> Instance<'a> {
+    /// The value of an `Affine` or `Holds` of the statement.
+    pub fn affine_value(&self, expr: &Expr) -> &Index {
+        &self.affine_values[&std::ptr::from_ref(expr.kind())]
+    }
+
+    pub fn indices(&self) -> impl Iterator<Item = &Index> {
+        self.subscripts.iter().flatten().flatten().chain(self.affine_values.values())
+    }
+
+    /// Whether two accesses evidently name the same element.
+    pub fn same_element(&self, a: usize, b: usize) -> bool {
+        let accesses = &self.statement.accesses;
+        let affine = self.subscripts[a].iter().all(Option::is_some);
+        a == b
+            || (affine && accesses[a].array == accesses[b].array && self.subscripts[a] == self.subscripts[b])
+    }
+
+    fn at(statement: &'a Statement, site: &mut Site) -> Result<Self> {
+        let missing = || Error::unsupported(format!("statement {} has accesses but no body", statement.name));
+        let body = statement.body.as_ref().ok_or_else(missing)?;
+        let mut pending: Vec<&Expr> = body.guard.iter().chain([&body.value]).collect();
+        let mut subscripts = Vec::new();
+        for access in &statement.accesses {
+            let each = access.subscripts.iter().map(|subscript| match subscript {
+                Subscript::Affine(function) => Ok(Some(site.value(function)?)),
+                Subscript::Data(expr) => {
+                    pending.push(expr);
+                    Ok(None)
+                }
+                _ => Err(Error::unsupported("a subscript of an unknown kind")),
+            });
+            subscripts.push(each.collect::<Result<_>>()?);
+        }
+        let mut affine_values = HashMap::new();
+        while let Some(expr) = pending.pop() {
+            pending.extend(expr.operands());
+            let value = match expr.kind() {
+                ExprKind::Affine(function) => site.value(function)?,
+                ExprKind::Holds(set) => site.condition(set)?,
+                _ => continue,
+            };
+            affine_values.insert(std::ptr::from_ref(expr.kind()), value);
+        }
+        Ok(Self { statement, body, subscripts, affine_values })
+    }
+}
+
+impl<'a> Nest<'a> {
+    pub fn children(&self) -> Vec<&Self> {
+        match self {
+            Nest::Sequence(parts) => parts.iter().collect(),
+            Nest::Loop(scan) => vec![&scan.body],
+            Nest::If(_, then, otherwise) => vec![then, otherwise],
+            Nest::Call(_) => Vec::new(),
+        }
+    }
+
+    /// The bounds or the condition of this node itself.
+    pub fn controls(&self) -> Vec<&Index> {
+        match self {
+            Nest::Loop(scan) => vec![&scan.lower, &scan.upper],
+            Nest::If(condition, ..) => vec![condition],
+            _ => Vec::new(),
+        }
+    }
+
+    /// This node and all below it, each before its children.
+    pub fn nodes(&self) -> Vec<&Self> {
+        [self].into_iter().chain(self.children().into_iter().flat_map(Self::nodes)).collect()
+    }
+
+    pub fn loops(&self) -> impl Iterator<Item = &Loop<'a>> {
+        self.nodes()
+            .into_iter()
+            .filter_map(|node| if let Nest::Loop(scan) = node { Some(&**scan) } else { None })
+    }
+
+    pub fn instances(&self) -> impl Iterator<Item = &Instance<'a>> {
+        self.nodes()
+            .into_iter()
+            .filter_map(|node| if let Nest::Call(call) = node { Some(call) } else { None })
+    }
+
+    pub fn has_parallel_loop(&self) -> bool {
+        self.loops().any(|scan| scan.is_parallel)
+    }
+}
+
+pub fn scan<'a>(program: &'a Program, known: &Set) -> Result<Nest<'a>> {
+    let by_name = program.statements.iter().map(|statement| (&statement.name[..], statement));
+    let ast = astgen::generate_with(&program.schedule, known, &mut Statements(by_name.collect()))?;
+    convert(ast, &mut Vec::new())
+}
+
+struct Statements<'a>(HashMap<&'a str, &'a Statement>);
+
+impl<'a> Hooks for Statements<'a> {
+    type Data = Instance<'a>;
+    type Error = Error;
+
+    fn statement(&mut self, site: &mut Site) -> Result<Instance<'a>> {
+        let name = site.id().map_or("", |id| id.name());
+        let unknown = || Error::unsupported(format!("the schedule runs {name}, which is no statement"));
+        Instance::at(self.0.get(name).ok_or_else(unknown)?, site)
+    }
+}
+
+fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Result<Nest<'a>> {
+    Ok(match ast {
+        Ast::Block(parts) => {
+            let mut parts = parts.into_iter().map(|part| convert(part, marks)).collect::<Result<Vec<_>>>()?;
+            if parts.len() == 1 { parts.remove(0) } else { Nest::Sequence(parts) }
+        }
+        Ast::For(scan) => {
+            let depth = scan.counter.0;
+            let mut result = Loop {
+                depth,
+                lower: scan.lower,
+                upper: scan.upper.ok_or_else(|| Error::unsupported("a loop never ends"))?,
+                step: literal(&scan.step)?,
+                is_parallel: false,
+                lanes: None,
+                unroll: None,
+                body: convert(scan.body, marks)?,
+            };
+            for (_, mark) in marks.iter().filter(|mark| mark.0 == depth) {
+                match *mark {
+                    LoopMark::Parallel => result.is_parallel = true,
+                    LoopMark::Vector(lanes) => {
+                        result.lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
+                    }
+                    LoopMark::Unroll(count) => result.unroll = Some(count),
+                    _ => {}
+                }
+            }
+            Nest::Loop(Box::new(result))
+        }
+        Ast::If(branch) => {
+            let then = convert(branch.then, marks)?;
+            let otherwise =
+                branch.otherwise.map_or(Ok(Nest::Sequence(Vec::new())), |ast| convert(ast, marks))?;
+            Nest::If(branch.condition, Box::new(then), Box::new(otherwise))
+        }
+        Ast::Mark(mark) => {
+            let outer = marks.len();
+            marks.extend(LoopMark::from_id(&mark.id).map(|meaning| (mark.depth, meaning)));
+            let body = convert(mark.body, marks)?;
+            marks.truncate(outer);
+            body
+        }
+        Ast::Call(call) => Nest::Call(call.data),
+        _ => return Err(Error::unsupported("a loop AST node of an unknown kind")),
+    })
+}

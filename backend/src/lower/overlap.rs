@@ -1,0 +1,214 @@
+//! The run-time test that nothing which the region writes has a second name.
+
+use polyloom_presburger::{Aff, PwAff, Set};
+use polyloom_scop::{Array, BinaryOp, Comparison, InputId, Origin, Storage, Type};
+
+use super::Lowering;
+use crate::ir::{Linear, Value};
+use crate::{Error, Result};
+
+/// No object is this large, and a few such offsets add up without wrapping.
+const MAX_OFFSET: i64 = 1 << 57;
+
+/// Memory that the region reaches through one pointer.
+struct Object<'a> {
+    name: &'a str,
+    base: InputId,
+    offset: i64,
+    /// Zero for a single value.
+    pitch: i64,
+    bytes: i64,
+    is_written: bool,
+    reach: Reach<'a>,
+}
+
+enum Reach<'a> {
+    /// The elements, and whether some may never be touched, so that their offsets can be anything.
+    Elements { array: &'a Array, touched: Set, is_speculative: bool },
+    /// One value, for these parameters.
+    Input(&'a Set),
+}
+
+/// The addresses `start..end`, if `is_used`.
+#[derive(Clone, Copy)]
+struct Span {
+    is_used: Value,
+    start: Value,
+    end: Value,
+}
+
+impl Object<'_> {
+    /// Whether the two are different fields of the same struct, or of the same array of structs.
+    fn is_other_field(&self, other: &Self) -> bool {
+        let distance = other.offset - self.offset;
+        self.base == other.base
+            && self.pitch == other.pitch
+            && match self.pitch {
+                0 => distance >= self.bytes || -distance >= other.bytes,
+                pitch => (self.bytes..=pitch - other.bytes).contains(&distance.rem_euclid(pitch)),
+            }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn check_overlap(&mut self, known: &Set, remarks: &mut Vec<String>) -> Result<()> {
+        let objects = self.objects()?;
+        let mut spans = vec![None; objects.len()];
+        let mut pairs = Vec::new();
+        let mut all = self.builder.int(Type::Bool, 1);
+        for (i, a) in objects.iter().enumerate() {
+            for (j, b) in objects.iter().enumerate().skip(i + 1) {
+                polyloom_presburger::tick(1)?;
+                let provenance = |object: &Object| self.scop.inputs[object.base.0].provenance;
+                let excluded = a.base != b.base && provenance(a).excludes(provenance(b));
+                if !(a.is_written || b.is_written) || excluded || a.is_other_field(b) {
+                    continue;
+                }
+                let mut span = |at: usize| match spans[at] {
+                    Some(span) => Ok(span),
+                    None => self.span(&objects[at], known).map(|span| *spans[at].insert(span)),
+                };
+                let (first, second) = (span(i)?, span(j)?);
+                let apart = self.apart(first, second);
+                all = self.builder.binary(BinaryOp::And, all, apart);
+                pairs.push(format!("`{}` and `{}`", a.name, b.name));
+            }
+        }
+        self.require(all);
+        if !pairs.is_empty() {
+            remarks.push(format!("tests at run time that these do not overlap: {}", pairs.join(", ")));
+        }
+        Ok(())
+    }
+
+    fn objects(&self) -> Result<Vec<Object<'a>>> {
+        let program = &self.scop.program;
+        let mut objects = Vec::new();
+        for (id, array) in program.arrays.iter().enumerate() {
+            let Storage::Memory { base, offset, pitch } = array.storage else { continue };
+            let (mut touched, mut is_written, mut is_speculative) = (None::<Set>, false, false);
+            for statement in &program.statements {
+                for access in statement.accesses.iter().filter(|access| access.array.0 == id) {
+                    let elements = access.relation.intersect_domain(&statement.domain)?.range()?;
+                    touched = Some(touched.map_or(Ok(elements.clone()), |so_far| so_far.union(&elements))?);
+                    is_written |= access.is_write();
+                    is_speculative |= access.conditional || !access.relation.plain_is_single_valued();
+                }
+            }
+            objects.extend(touched.map(|touched| Object {
+                name: &array.name,
+                base,
+                offset,
+                pitch: if array.rank() == 0 { 0 } else { pitch.into() },
+                bytes: array.element.bytes().into(),
+                is_written,
+                reach: Reach::Elements { array, touched, is_speculative },
+            }));
+        }
+        for input in &self.scop.inputs {
+            if let Origin::Load { base, offset, when } = &input.origin {
+                let (name, bytes, reach) = (&input.name, input.ty.bytes().into(), Reach::Input(when));
+                objects.push(Object {
+                    name,
+                    base: *base,
+                    offset: *offset,
+                    pitch: 0,
+                    bytes,
+                    is_written: false,
+                    reach,
+                });
+            }
+        }
+        Ok(objects)
+    }
+
+    /// The bytes of the smallest box around what is touched. All arithmetic here wraps.
+    fn span(&mut self, object: &Object, known: &Set) -> Result<Span> {
+        let base = self.builder.cast(self.inputs[object.base.0], Type::I64);
+        let mut ends = [object.offset, object.offset + object.bytes].map(|offset| {
+            let offset = self.builder.number(Type::I64, offset);
+            self.builder.binary(BinaryOp::Add, base, offset)
+        });
+        let (array, touched, is_speculative) = match &object.reach {
+            Reach::Input(when) => {
+                return Ok(Span {
+                    is_used: self.parameter_condition(when, known)?,
+                    start: ends[0],
+                    end: ends[1],
+                });
+            }
+            Reach::Elements { array, touched, is_speculative } => {
+                (array, touched.coalesce()?, *is_speculative)
+            }
+        };
+        let used = touched.params()?.coalesce()?;
+        let is_used = self.parameter_condition(&used, known)?;
+        let known_if_used = known.intersect(&used.unshifted_simple_hull()?.into())?;
+        let mut stride = self.builder.number(Type::I64, object.pitch);
+        let mut true_stride = self.builder.number(Type::F64, object.pitch);
+        for (dimension, extent) in array.extents.iter().enumerate().rev() {
+            let limits = limits(&touched, dimension, extent.as_ref(), array)?;
+            for (end, limit) in ends.iter_mut().zip(&limits) {
+                let subscript = self.parameter_value(limit, &known_if_used)?;
+                if subscript == Linear::from(0) {
+                    continue;
+                }
+                let subscript = self.builder.index(subscript);
+                if is_speculative {
+                    self.require_small_offset(is_used, subscript, true_stride);
+                }
+                let bytes = self.builder.binary(BinaryOp::Mul, subscript, stride);
+                *end = self.builder.binary(BinaryOp::Add, *end, bytes);
+            }
+            if let Some(extent) = extent.as_ref().filter(|_| dimension > 0) {
+                let extent = self.parameter_value(extent, known)?;
+                let extent = self.builder.index(extent);
+                stride = self.builder.binary(BinaryOp::Mul, stride, extent);
+                let extent = self.builder.cast(extent, Type::F64);
+                true_stride = self.builder.binary(BinaryOp::Mul, true_stride, extent);
+            }
+        }
+        Ok(Span { is_used, start: ends[0], end: ends[1] })
+    }
+
+    /// The offset of an element that is really touched cannot wrap; that of any other must be tested.
+    fn require_small_offset(&mut self, is_used: Value, subscript: Value, stride: Value) {
+        let builder = &mut self.builder;
+        let subscript = builder.cast(subscript, Type::F64);
+        let offset = builder.binary(BinaryOp::Mul, subscript, stride);
+        let [low, high] = [-MAX_OFFSET, MAX_OFFSET].map(|limit| builder.number(Type::F64, limit));
+        let (above, below) =
+            (builder.compare(Comparison::Gt, offset, low), builder.compare(Comparison::Lt, offset, high));
+        let (small, unused) = (builder.binary(BinaryOp::And, above, below), builder.not(is_used));
+        let fine = builder.binary(BinaryOp::Or, unused, small);
+        self.require(fine);
+    }
+
+    /// Differences are compared, not addresses, so a span may cross either end of the address space.
+    fn apart(&mut self, a: Span, b: Span) -> Value {
+        let builder = &mut self.builder;
+        let both_used = builder.binary(BinaryOp::And, a.is_used, b.is_used);
+        let (mut apart, zero) = (builder.not(both_used), builder.number(Type::I64, 0));
+        for (first, second) in [(a, b), (b, a)] {
+            let gap = builder.binary(BinaryOp::Sub, second.start, first.end);
+            let follows = builder.compare(Comparison::Ge, gap, zero);
+            apart = builder.binary(BinaryOp::Or, apart, follows);
+        }
+        apart
+    }
+}
+
+/// The least and the greatest subscript in one dimension.
+fn limits(touched: &Set, dimension: usize, extent: Option<&PwAff>, array: &Array) -> Result<[PwAff; 2]> {
+    match (touched.dim_min(dimension), touched.dim_max(dimension), extent) {
+        (Ok(least), Ok(greatest), _) => Ok([least.coalesce()?, greatest.coalesce()?]),
+        (Err(error), _, _) | (_, Err(error), _) if error.is_budget_exhausted() => Err(error.into()),
+        (_, _, Some(extent)) if dimension > 0 => {
+            Ok([Aff::zero(&extent.domain_space()).into(), extent.add_constant(-1)])
+        }
+        _ => Err(Error::unsupported(format!(
+            "the part of `{}` that is touched has no bound, so overlap cannot be tested; `restrict` would help",
+            array.name
+        ))),
+    }
+}

@@ -1,0 +1,297 @@
+//! Statement bodies, for one instance or for the lanes of a vector.
+
+use std::collections::HashMap;
+
+use polyloom_astgen::Expr as Index;
+use polyloom_scop::{BinaryOp, Expr, ExprKind, Subscript, Type};
+
+use super::index::{is_invariant, slope};
+use super::nest::Instance;
+use super::{Lanes, Lowering};
+use crate::ir::{Address, Inst, Linear, Op, Ty, Value};
+use crate::{Error, Result};
+
+/// Where the lanes of an access are.
+enum Layout {
+    /// So many elements from this one on.
+    Together(Address, u32),
+    Scattered(Vec<Address>),
+}
+
+/// The evaluation of one statement. Nothing is stored until its end, so a load stays valid.
+struct Evaluation<'a, 'b> {
+    instance: Option<&'b Instance<'a>>,
+    loaded: HashMap<(Address, u32), Value>,
+}
+
+impl<'a, 'b> Evaluation<'a, 'b> {
+    fn of(instance: Option<&'b Instance<'a>>) -> Self {
+        Self { instance, loaded: HashMap::new() }
+    }
+
+    fn instance(&self) -> Result<&'b Instance<'a>> {
+        self.instance.ok_or_else(|| Error::unsupported("an input depends on a statement instance"))
+    }
+
+    /// For code that may not run, whose loads must not be reused afterwards.
+    fn branch(&self) -> Self {
+        Self { instance: self.instance, loaded: self.loaded.clone() }
+    }
+}
+
+/// Whether `expr` makes a load that `wanted` accepts, whichever way its choices go.
+fn always_loads(expr: &Expr, wanted: &impl Fn(usize) -> bool) -> bool {
+    match expr.kind() {
+        ExprKind::Load(access) => wanted(*access),
+        ExprKind::Select(condition, ..) => always_loads(condition, wanted),
+        _ => expr.operands().into_iter().any(|operand| always_loads(operand, wanted)),
+    }
+}
+
+/// Whether the operation at the root is undefined, or has an effect, for some operands.
+pub fn can_trap(expr: &Expr) -> bool {
+    let constant_in = |operand: &Expr, range: std::ops::Range<i128>| matches!(operand.kind(), ExprKind::Int(n) if range.contains(n));
+    match expr.kind() {
+        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
+            !expr.ty().is_float() && !constant_in(divisor, 1..i128::MAX)
+        }
+        ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count) => {
+            !constant_in(count, 0..(8 * expr.ty().bytes()).into())
+        }
+        ExprKind::Cast(from) => from.ty().is_float() && !expr.ty().is_float(),
+        ExprKind::Call(function, _) => !matches!(function.name(), "fabs" | "fmin" | "fmax"),
+        _ => false,
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn statement(&mut self, instance: &Instance) -> Result<()> {
+        let mut evaluation = Evaluation::of(Some(instance));
+        let runs = match &instance.body.guard {
+            Some(guard) => self.value(guard, &mut evaluation)?,
+            None => self.builder.int(Type::Bool, 1),
+        };
+        self.when(runs, |this| {
+            let value = this.value(&instance.body.value, &mut evaluation)?;
+            this.store(value, &mut evaluation)
+        })
+    }
+
+    /// The value of an expression over inputs.
+    pub(super) fn invariant(&mut self, expr: &Expr) -> Result<Value> {
+        self.value(expr, &mut Evaluation::of(None))
+    }
+
+    /// What the element that `instance` writes holds now.
+    pub(super) fn load_target(&mut self, instance: &Instance) -> Result<Value> {
+        self.load(instance.body.target, &mut Evaluation::of(Some(instance)))
+    }
+
+    pub(super) fn store_target(&mut self, instance: &Instance, value: Value) -> Result<()> {
+        self.store(value, &mut Evaluation::of(Some(instance)))
+    }
+
+    /// Whether the statement needs no branch, and each lane of the loop at `depth` has its own target.
+    pub(super) fn has_vector_form(&self, instance: &Instance, depth: usize) -> bool {
+        let target = instance.body.target;
+        let moves = instance.subscripts[target].iter().flatten().any(|index| !is_invariant(index, depth));
+        let mut is_obstacle = |expr: &Expr| match expr.kind() {
+            ExprKind::Select(_, a, b) => {
+                !(self.is_safe(a, Some(instance)) && self.is_safe(b, Some(instance)))
+            }
+            ExprKind::Holds(_) => !is_invariant(instance.affine_value(expr), depth),
+            ExprKind::Unary(_, a) | ExprKind::Binary(_, a, _) | ExprKind::Compare(_, a, _) => {
+                a.ty() == Type::Bool
+            }
+            _ => false,
+        };
+        (moves || self.arrays[instance.statement.accesses[target].array.0].is_local_scalar)
+            && instance.body.guard.is_none()
+            && instance.subscripts.iter().flatten().all(Option::is_some)
+            && !instance.body.value.any(&mut is_obstacle)
+    }
+
+    /// Whether evaluating a part of the statement does no harm where the source skips it.
+    fn is_safe(&self, expr: &Expr, instance: Option<&Instance>) -> bool {
+        !expr.any(&mut |part| match (part.kind(), instance) {
+            (ExprKind::Load(access), Some(instance)) => {
+                !self.arrays[instance.statement.accesses[*access].array.0].is_local_scalar
+                    && !always_loads(instance.body.guard.as_ref().unwrap_or(&instance.body.value), &|other| {
+                        instance.same_element(*access, other)
+                    })
+            }
+            _ => can_trap(part),
+        })
+    }
+
+    fn value(&mut self, expr: &Expr, evaluation: &mut Evaluation) -> Result<Value> {
+        polyloom_presburger::tick(1)?;
+        let scalar = expr.ty();
+        let is_lazy = matches!(expr.kind(), ExprKind::Select(..));
+        let eager = expr.operands().into_iter().take(if is_lazy { 1 } else { usize::MAX });
+        let operands = eager.map(|operand| self.value(operand, evaluation)).collect::<Result<Vec<_>>>()?;
+        let builder = &mut self.builder;
+        Ok(match expr.kind() {
+            ExprKind::Int(constant) => builder.int(scalar, *constant),
+            ExprKind::Float(constant) => builder.op(Ty::scalar(scalar), Op::Float(constant.to_bits())),
+            ExprKind::Input(input) => self.inputs[input.0],
+            ExprKind::Affine(_) => self.affine(evaluation.instance()?.affine_value(expr), scalar)?,
+            ExprKind::Holds(_) => self.condition(evaluation.instance()?.affine_value(expr))?,
+            ExprKind::Load(access) => self.load(*access, evaluation)?,
+            ExprKind::Unary(op, _) => builder.op(builder.ty(operands[0]), Op::Unary(*op, operands[0])),
+            ExprKind::Binary(op, ..) => builder.binary(*op, operands[0], operands[1]),
+            ExprKind::Compare(comparison, ..) => builder.compare(*comparison, operands[0], operands[1]),
+            ExprKind::Select(_, a, b) => self.select(operands[0], a, b, evaluation)?,
+            ExprKind::Cast(from) if from.ty() == Type::Bool && builder.ty(operands[0]).is_vector() => {
+                let (one, zero) = (builder.number(scalar, 1), builder.number(scalar, 0));
+                builder.select(operands[0], one, zero)
+            }
+            ExprKind::Cast(_) => builder.cast(operands[0], scalar),
+            ExprKind::Call(function, _) => {
+                let lanes = operands.iter().map(|value| builder.ty(*value).lanes).fold(1, u32::max);
+                let results = (0..lanes).map(|lane| {
+                    let arguments = operands.iter().map(|value| builder.lane(*value, lane)).collect();
+                    builder.op(Ty::scalar(scalar), Op::Call(*function, arguments))
+                });
+                let results = results.collect();
+                self.gather(results)
+            }
+            _ => return Err(Error::unsupported("an expression of an unknown kind")),
+        })
+    }
+
+    fn select(&mut self, condition: Value, a: &Expr, b: &Expr, evaluation: &mut Evaluation) -> Result<Value> {
+        if self.is_safe(a, evaluation.instance) && self.is_safe(b, evaluation.instance) {
+            let (a, b) = (self.value(a, evaluation)?, self.value(b, evaluation)?);
+            return Ok(self.builder.select(condition, a, b));
+        }
+        let [then, otherwise] = [a, b].map(|side| {
+            let mut evaluation = evaluation.branch();
+            move |this: &mut Self| this.value(side, &mut evaluation).map(Some)
+        });
+        Ok(self.choose(condition, then, otherwise)?.expect("both sides have a value"))
+    }
+
+    fn gather(&mut self, lanes: Vec<Value>) -> Value {
+        match lanes[..] {
+            [only] => only,
+            _ => self
+                .builder
+                .op(Ty { lanes: lanes.len() as u32, ..self.builder.ty(lanes[0]) }, Op::Build(lanes)),
+        }
+    }
+
+    fn for_each_lane<T>(
+        &mut self,
+        lanes: &Lanes,
+        mut lower: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let first = self.counters[lanes.depth].clone();
+        let results = (0..i64::from(lanes.count)).map(|lane| {
+            self.set_counter(lanes.depth, first.clone() + lane * lanes.step);
+            lower(self)
+        });
+        let results = results.collect();
+        self.set_counter(lanes.depth, first);
+        results
+    }
+
+    fn affine(&mut self, index: &Index, scalar: Type) -> Result<Value> {
+        let one_lane =
+            |this: &mut Self| this.index_value(index).map(|value| this.builder.cast(value, scalar));
+        let Some(lanes) = self.mode.lanes.clone().filter(|lanes| !is_invariant(index, lanes.depth)) else {
+            return one_lane(self);
+        };
+        let Some(slope) = slope(index, lanes.depth).filter(|_| scalar.is_integer()) else {
+            return self.for_each_lane(&lanes, one_lane).map(|values| self.gather(values));
+        };
+        let offsets = (0..i64::from(lanes.count)).map(|lane| {
+            let offset = self.builder.number(Type::I64, lane * lanes.step * slope);
+            self.builder.cast(offset, scalar)
+        });
+        let offsets = offsets.collect();
+        let (offsets, first) = (self.gather(offsets), one_lane(self)?);
+        Ok(self.builder.binary(BinaryOp::Add, first, offsets))
+    }
+
+    fn load(&mut self, access: usize, evaluation: &mut Evaluation) -> Result<Value> {
+        let layout = self.layout(access, evaluation)?;
+        let mut load = |address: Address, lanes: u32| {
+            let ty = Ty { scalar: self.builder.memory(address.memory).element, lanes };
+            *evaluation
+                .loaded
+                .entry((address.clone(), lanes))
+                .or_insert_with(|| self.builder.op(ty, Op::Load(address)))
+        };
+        let values = match layout {
+            Layout::Together(address, lanes) => return Ok(load(address, lanes)),
+            Layout::Scattered(addresses) => addresses.into_iter().map(|address| load(address, 1)).collect(),
+        };
+        Ok(self.gather(values))
+    }
+
+    fn store(&mut self, value: Value, evaluation: &mut Evaluation) -> Result<()> {
+        match self.layout(evaluation.instance()?.body.target, evaluation)? {
+            Layout::Together(address, lanes) => {
+                let value = self.builder.widen(value, lanes);
+                self.builder.push(Inst::Store(address, value));
+            }
+            Layout::Scattered(addresses) => {
+                for (lane, address) in (0..).zip(addresses) {
+                    let value = self.builder.lane(value, lane);
+                    self.builder.push(Inst::Store(address, value));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn layout(&mut self, access: usize, evaluation: &mut Evaluation) -> Result<Layout> {
+        let instance = evaluation.instance()?;
+        let lanes = self.mode.lanes.clone();
+        if let Some(accumulator) =
+            self.mode.accumulator.clone().filter(|_| instance.same_element(access, instance.body.target))
+        {
+            return Ok(Layout::Together(accumulator, lanes.map_or(1, |lanes| lanes.count)));
+        }
+        let Some(lanes) = lanes else { return Ok(Layout::Together(self.address(access, evaluation)?, 1)) };
+        if let Some(memory) = lanes.private.get(&instance.statement.accesses[access].array) {
+            return Ok(Layout::Together(
+                Address { memory: *memory, subscripts: vec![0.into(); 2] },
+                lanes.count,
+            ));
+        }
+        Ok(if instance.subscripts[access].iter().flatten().all(|index| is_invariant(index, lanes.depth)) {
+            Layout::Together(self.address(access, evaluation)?, 1)
+        } else if lanes.step == 1 && self.is_contiguous(instance, access, lanes.depth) {
+            Layout::Together(self.address(access, evaluation)?, lanes.count)
+        } else {
+            Layout::Scattered(self.for_each_lane(&lanes, |this| this.address(access, evaluation))?)
+        })
+    }
+
+    /// Whether consecutive values of the counter at `depth` reach adjacent elements.
+    pub(super) fn is_contiguous(&self, instance: &Instance, access: usize, depth: usize) -> bool {
+        let memory = self.builder.memory(self.arrays[instance.statement.accesses[access].array.0].memory);
+        let mut slopes = instance.subscripts[access].iter().map(|index| slope(index.as_ref()?, depth));
+        memory.strides.last() == Some(&1.into())
+            && slopes.next_back() == Some(Some(1))
+            && slopes.all(|slope| slope == Some(0))
+    }
+
+    fn address(&mut self, position: usize, evaluation: &mut Evaluation) -> Result<Address> {
+        let instance = evaluation.instance()?;
+        let access = &instance.statement.accesses[position];
+        let binding = self.arrays[access.array.0].clone();
+        let mut subscripts = Vec::new();
+        subscripts.extend(binding.is_per_thread.then(|| self.worker.map_or(0.into(), Linear::from)));
+        for (subscript, index) in access.subscripts.iter().zip(&instance.subscripts[position]) {
+            subscripts.push(match (index, subscript) {
+                (Some(index), _) => self.index(index)?,
+                (None, Subscript::Data(expr)) => self.value(expr, evaluation)?.into(),
+                _ => return Err(Error::unsupported("a subscript of an unknown kind")),
+            });
+        }
+        Ok(Address { memory: binding.memory, subscripts })
+    }
+}

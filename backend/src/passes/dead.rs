@@ -1,0 +1,62 @@
+//! Removes code whose results nobody uses.
+
+use crate::ir::{Block, Function, Inst, Linear, MemoryId, Op, Place};
+
+pub fn run(function: &mut Function) {
+    let mut loaded = vec![false; function.memories.len()];
+    function.body.walk(&mut |inst| {
+        if let Inst::Let(_, Op::Load(address)) = inst {
+            loaded[address.memory.0] = true;
+        }
+    });
+    let mut body = std::mem::take(&mut function.body);
+    Sweep { function, loaded, used: vec![false; function.types.len()] }.block(&mut body);
+    function.body = body;
+}
+
+struct Sweep<'a> {
+    function: &'a Function,
+    loaded: Vec<bool>,
+    used: Vec<bool>,
+}
+
+impl Sweep<'_> {
+    fn is_observed(&self, memory: MemoryId) -> bool {
+        self.loaded[memory.0] || matches!(self.function.memories[memory.0].place, Place::Pointer(_))
+    }
+
+    /// Goes backwards, so that all uses of a value are seen before its definition.
+    fn block(&mut self, block: &mut Block) {
+        block.yields.iter().for_each(|value| self.used[value.0] = true);
+        let mut kept = Vec::new();
+        while let Some(mut inst) = block.insts.pop() {
+            inst.blocks_mut().into_iter().for_each(|inner| self.block(inner));
+            let needed = match &inst {
+                Inst::Let(value, _) => self.used[value.0],
+                Inst::Store(address, _) => self.is_observed(address.memory),
+                Inst::Declare(memory) => self.is_observed(*memory),
+                Inst::Prefetch(_) | Inst::Free(_) | Inst::Return(_) => true,
+                _ => inst.blocks().iter().any(|b| !b.insts.is_empty() || !b.yields.is_empty()),
+            };
+            if needed {
+                self.mark_operands(&inst);
+                kept.push(inst);
+            }
+        }
+        kept.reverse();
+        block.insts = kept;
+    }
+
+    fn mark_operands(&mut self, inst: &Inst) {
+        inst.operands().into_iter().for_each(|value| self.used[value.0] = true);
+        if let Some(address) = inst.address() {
+            let memory = &self.function.memories[address.memory.0];
+            for term in memory.strides.iter().flat_map(Linear::terms) {
+                self.used[term.0.0] = true;
+            }
+            if let Place::Pointer(pointer) = memory.place {
+                self.used[pointer.0] = true;
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Within straight-line code: reuses what was loaded or stored, and drops stores that nobody sees.
+
+use std::collections::HashMap;
+
+use polyloom_presburger::tick;
+
+use super::alias::{Ranges, Reference};
+use crate::Result;
+use crate::ir::{Block, Function, Inst, Op, Ty, Value};
+
+/// How many earlier accesses are remembered, so that long blocks take linear time.
+const WINDOW: usize = 256;
+
+pub fn run(function: &mut Function) -> Result<()> {
+    let ranges = Ranges::of(function);
+    let mut body = std::mem::take(&mut function.body);
+    let mut pass = Forwarding { function, ranges, renamed: HashMap::new() };
+    // Outside the checked blocks nothing is renamed, so the memories' strides stay valid.
+    pass.block(&mut body, false)?;
+    function.body = body;
+    Ok(())
+}
+
+struct Forwarding<'a> {
+    function: &'a Function,
+    ranges: Ranges,
+    renamed: HashMap<Value, Value>,
+}
+
+impl Forwarding<'_> {
+    fn rename(&self, value: &mut Value) {
+        *value = self.renamed.get(value).copied().unwrap_or(*value);
+    }
+
+    fn block(&mut self, block: &mut Block, checked: bool) -> Result<()> {
+        let mut contents: Vec<Reference> = Vec::new();
+        let mut unread: Vec<(usize, Reference)> = Vec::new();
+        let mut computed: HashMap<(Ty, Op), Value> = HashMap::new();
+        let mut keep = vec![true; block.insts.len()];
+        for (position, inst) in block.insts.iter_mut().enumerate() {
+            tick(1)?;
+            inst.for_each_operand_mut(&mut |value| self.rename(value));
+            let Some(reference) = Reference::of(inst, self.function) else {
+                if let Inst::Let(value, op) = inst {
+                    if checked && op.is_pure() {
+                        let key = (self.function.ty(*value), op.clone());
+                        let first = *computed.entry(key).or_insert(*value);
+                        self.renamed.insert(*value, first);
+                    }
+                    continue;
+                }
+                contents.clear();
+                unread.clear();
+                let checked = checked || matches!(inst, Inst::Checked(_));
+                for inner in inst.blocks_mut() {
+                    self.block(inner, checked)?;
+                }
+                continue;
+            };
+            let held = contents.iter().find(|known| known.same_elements(&reference));
+            match held.map(|known| known.value) {
+                Some(value) if !reference.is_store || value == reference.value => {
+                    self.renamed.insert(reference.value, value);
+                    keep[position] = false;
+                    continue;
+                }
+                _ if reference.is_store => {
+                    contents.retain(|known| self.ranges.disjoint(known, &reference));
+                    for (dead, _) in unread.extract_if(.., |store| store.1.same_elements(&reference)) {
+                        keep[dead] = false;
+                    }
+                    unread.push((position, reference.clone()));
+                }
+                _ => unread.retain(|store| self.ranges.disjoint(&store.1, &reference)),
+            }
+            contents.push(reference);
+            contents.drain(..contents.len().saturating_sub(WINDOW));
+            unread.drain(..unread.len().saturating_sub(WINDOW));
+        }
+        let mut keep = keep.into_iter();
+        block.insts.retain(|_| keep.next().unwrap_or(true));
+        block.yields.iter_mut().for_each(|value| self.rename(value));
+        Ok(())
+    }
+}

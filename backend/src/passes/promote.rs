@@ -1,0 +1,242 @@
+//! Scalar replacement: keeps elements in registers from one iteration to the next.
+//!
+//! An element that every iteration of a perfect nest touches is loaded before the nest and stored
+//! after it. A load of what the previous iteration stored takes the stored value instead. Both
+//! happen under a test that the nest runs at all, so memory is touched only where it was before.
+
+use std::collections::{HashMap, HashSet};
+
+use polyloom_presburger::tick;
+use polyloom_scop::{BinaryOp, Comparison};
+
+use super::alias::{Ranges, Reference};
+use crate::Result;
+use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
+
+/// Bodies with more accesses are left alone: the work is quadratic, and the registers are long gone.
+const MAX_REFERENCES: usize = 512;
+
+pub fn run(function: &mut Function) -> Result<()> {
+    let ranges = Ranges::of(function);
+    let mut body = std::mem::take(&mut function.body);
+    Promotion { function, ranges }.block(&mut body, None)?;
+    function.body = body;
+    Ok(())
+}
+
+struct Promotion<'a> {
+    function: &'a mut Function,
+    ranges: Ranges,
+}
+
+/// Elements that live in a register while a nest runs.
+struct Resident {
+    /// The first access in the body.
+    first: Reference,
+    is_written: bool,
+}
+
+/// The counter and the step of the loop around a nest.
+type Enclosing = Option<(Value, i64)>;
+
+/// The loops of the perfect, rectangular nest that starts at `scan`, if its body is straight-line.
+fn perfect_nest(scan: &For) -> Option<Vec<&For>> {
+    let mut nest = vec![scan];
+    while let [Inst::For(inner)] = &nest[nest.len() - 1].body.insts[..] {
+        let moves = |outer: &&For| {
+            inner.lower.coefficient(outer.counter) != 0 || inner.upper.coefficient(outer.counter) != 0
+        };
+        if nest.iter().any(moves) {
+            return None;
+        }
+        nest.push(inner);
+    }
+    let plain = nest.iter().all(|scan| scan.carried.is_empty());
+    (plain && nest[nest.len() - 1].body.is_straight_line()).then_some(nest)
+}
+
+impl Promotion<'_> {
+    fn block(&mut self, block: &mut Block, enclosing: Enclosing) -> Result<()> {
+        for mut inst in std::mem::take(&mut block.insts) {
+            let mut inside = enclosing;
+            if let Inst::For(scan) = &mut inst {
+                inside = Some((scan.counter, scan.step));
+                if let Some(replacement) = self.nest(scan, enclosing)? {
+                    block.insts.extend(replacement);
+                    continue;
+                }
+            }
+            for inner in inst.blocks_mut() {
+                self.block(inner, inside)?;
+            }
+            block.insts.push(inst);
+        }
+        Ok(())
+    }
+
+    /// The code that replaces the nest at `scan`, if there is something to keep in registers.
+    fn nest(&mut self, scan: &For, enclosing: Enclosing) -> Result<Option<Vec<Inst>>> {
+        let Some(nest) = perfect_nest(scan) else { return Ok(None) };
+        let body = &nest[nest.len() - 1].body;
+        let references: Vec<_> =
+            body.insts.iter().filter_map(|inst| Reference::of(inst, self.function)).collect();
+        if references.len() > MAX_REFERENCES {
+            return Ok(None);
+        }
+        tick(references.len() as u64)?;
+        let defined: HashSet<Value> = body.insts.iter().flat_map(Inst::definitions).collect();
+        let varies = |value: Value| defined.contains(&value) || nest.iter().any(|l| l.counter == value);
+        let residents = self.residents(&references, varies);
+        let recurrences = match nest[..] {
+            [only] => self.recurrences(only, &references, &defined),
+            // An outer loop is worth it for accumulators only; else its inner loop gets the turn.
+            _ if residents.iter().any(|resident| resident.is_written) => Vec::new(),
+            _ => return Ok(None),
+        };
+        if residents.is_empty() && recurrences.is_empty() {
+            return Ok(None);
+        }
+
+        let mut result = Vec::new();
+        let runs = self.runs(&nest, &mut result);
+        let mut scan = scan.clone();
+        let mut then = Block::default();
+        let mut renamed = HashMap::new();
+        for (load, stored) in recurrences {
+            let first = Op::Load(load.address.substitute(scan.counter, &scan.lower));
+            let initial = self.function.define(&mut then.insts, load.ty, first);
+            let (current, result) = (self.function.new_value(load.ty), self.function.new_value(load.ty));
+            scan.carried.push(Carried { initial, current, result });
+            scan.body.yields.push(stored);
+            renamed.insert(load.value, current);
+        }
+        let mut stores = Vec::new();
+        for Resident { first, is_written } in &residents {
+            let op = Op::Load(first.address.clone());
+            let initial = self.function.define(&mut then.insts, first.ty, op);
+            let last = self.carry(&mut scan, first, initial, *is_written, &mut renamed);
+            stores.extend(is_written.then(|| Inst::Store(first.address.clone(), last)));
+        }
+        then.insts.extend(prefetches(&residents, enclosing));
+        scan.body.for_each_use_mut(&mut |value| {
+            while let Some(new) = renamed.get(value) {
+                *value = *new;
+            }
+        });
+        then.insts.push(Inst::For(Box::new(scan)));
+        then.insts.extend(stores);
+        match runs {
+            Some(condition) => {
+                let branch = If { condition, then, otherwise: Block::default(), results: Vec::new() };
+                result.push(Inst::If(Box::new(branch)));
+            }
+            None => result.extend(then.insts),
+        }
+        Ok(Some(result))
+    }
+
+    /// The fixed addresses that no access under another name can disturb or observe.
+    fn residents(&self, references: &[Reference], varies: impl Fn(Value) -> bool) -> Vec<Resident> {
+        let mut residents: Vec<Resident> = Vec::new();
+        for first in references {
+            if first.address.values().any(&varies) || residents.iter().any(|r| r.first.same_elements(first)) {
+                continue;
+            }
+            let is_written = references.iter().any(|other| other.is_store && other.same_elements(first));
+            let harmless = |other: &Reference| {
+                other.same_elements(first)
+                    || !(is_written || other.is_store)
+                    || self.ranges.disjoint(first, other)
+            };
+            if references.iter().all(harmless) {
+                residents.push(Resident { first: first.clone(), is_written });
+            }
+        }
+        residents
+    }
+
+    /// The loads that find what the previous iteration stored, each with the stored value.
+    fn recurrences(
+        &self,
+        scan: &For,
+        references: &[Reference],
+        defined: &HashSet<Value>,
+    ) -> Vec<(Reference, Value)> {
+        let next = Linear::from(scan.counter) + scan.step;
+        let untouched = |reference: &Reference, by: &[Reference]| {
+            by.iter().all(|other| !other.is_store || self.ranges.disjoint(reference, other))
+        };
+        let source = |(position, load): (usize, &Reference)| {
+            let later = Reference { address: load.address.substitute(scan.counter, &next), ..load.clone() };
+            let moves = later.address != load.address && !load.address.values().any(|v| defined.contains(&v));
+            if load.is_store || !moves {
+                return None;
+            }
+            let at = references.iter().rposition(|other| other.is_store && other.same_elements(&later))?;
+            let survives =
+                untouched(&later, &references[at + 1..]) && untouched(load, &references[..position]);
+            survives.then(|| (load.clone(), references[at].value))
+        };
+        references.iter().enumerate().filter_map(source).collect()
+    }
+
+    /// The condition that every loop of the nest has an iteration, unless that is evident.
+    fn runs(&mut self, nest: &[&For], insts: &mut Vec<Inst>) -> Option<Value> {
+        let mut all = None;
+        for scan in nest.iter().filter(|scan| !matches!(scan.upper.offset_from(&scan.lower), Some(0..))) {
+            let [lower, upper] = [&scan.lower, &scan.upper]
+                .map(|bound| self.function.define(insts, Ty::INDEX, Op::Linear(bound.clone())));
+            let this = self.function.define(insts, Ty::BOOL, Op::Compare(Comparison::Le, lower, upper));
+            all = Some(all.map_or(this, |all| {
+                self.function.define(insts, Ty::BOOL, Op::Binary(BinaryOp::And, all, this))
+            }));
+        }
+        all
+    }
+
+    /// Replaces the accesses like `place` in the nest by a value that starts as `initial`, and
+    /// returns its name after the nest.
+    fn carry(
+        &mut self,
+        scan: &mut For,
+        place: &Reference,
+        initial: Value,
+        is_written: bool,
+        renamed: &mut HashMap<Value, Value>,
+    ) -> Value {
+        let current = if is_written { self.function.new_value(place.ty) } else { initial };
+        let mut latest = current;
+        if let [Inst::For(inner)] = &mut scan.body.insts[..] {
+            latest = self.carry(inner, place, current, is_written, renamed);
+        } else {
+            scan.body.insts.retain(|inst| {
+                let Some(access) = Reference::of(inst, self.function).filter(|r| r.same_elements(place))
+                else {
+                    return true;
+                };
+                if access.is_store {
+                    latest = access.value;
+                } else {
+                    renamed.insert(access.value, latest);
+                }
+                false
+            });
+        }
+        if !is_written {
+            return initial;
+        }
+        let result = self.function.new_value(place.ty);
+        scan.carried.push(Carried { initial, current, result });
+        scan.body.yields.push(latest);
+        result
+    }
+}
+
+/// A nest cannot start until its accumulators arrive, so the ones for the next nest are requested now.
+fn prefetches(residents: &[Resident], enclosing: Enclosing) -> Vec<Inst> {
+    let Some((counter, step)) = enclosing else { return Vec::new() };
+    let next = Linear::from(counter) + step;
+    let accumulators = residents.iter().filter(|r| r.is_written && r.first.ty.is_vector());
+    let moved = accumulators.filter(|r| r.first.address.values().any(|value| value == counter));
+    moved.map(|r| Inst::Prefetch(r.first.address.substitute(counter, &next))).collect()
+}

@@ -1,0 +1,270 @@
+//! Prints a function as GNU C.
+//!
+//! A checked or parallel block becomes a function of its own, since only a function can have
+//! `restrict` parameters and a `target` attribute.
+
+use super::c_expression::{Expressions, scalar_name};
+use super::captures::{Captures, pointer_of};
+use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
+
+/// An expression is not inlined into another beyond this length, which also bounds its depth.
+const MAX_INLINE_LENGTH: usize = 160;
+
+pub fn declaration(function: &Function) -> String {
+    let types: Vec<_> =
+        function.parameters.iter().map(|p| scalar_name(function.ty(*p).scalar).to_owned()).collect();
+    format!("extern int {}({});\n", function.name, parameter_list(&types))
+}
+
+pub fn definition(function: &Function) -> String {
+    let mut uses = vec![0; function.types.len()];
+    function.body.for_each_use(&mut |value| uses[value.0] += 1);
+    let mut printer = Printer {
+        function,
+        expressions: Expressions::new(function),
+        uses,
+        outlined: Vec::new(),
+        text: String::new(),
+        indent: 1,
+        is_checked: false,
+    };
+    let parameters: Vec<_> = function.parameters.iter().map(|value| printer.declared(*value)).collect();
+    for unused in function.parameters.iter().filter(|value| printer.uses[value.0] == 0).collect::<Vec<_>>() {
+        printer.line(format!("(void){};", printer.expressions.value(*unused)));
+    }
+    printer.block(&function.body, &[]);
+    let entry =
+        format!("static int {}({}) {{\n{}}}\n", function.name, parameter_list(&parameters), printer.text);
+    printer.preamble() + &printer.outlined.concat() + &entry
+}
+
+fn parameter_list(parameters: &[String]) -> String {
+    if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
+}
+
+struct Printer<'a> {
+    function: &'a Function,
+    expressions: Expressions<'a>,
+    uses: Vec<u32>,
+    /// Finished functions, each before its callers.
+    outlined: Vec<String>,
+    text: String,
+    indent: usize,
+    is_checked: bool,
+}
+
+impl Printer<'_> {
+    fn preamble(&mut self) -> String {
+        let name = &self.function.name;
+        let mut text = String::new();
+        for ty in self.expressions.vector_types.clone() {
+            let attributes =
+                format!("__vector_size__({}), __aligned__({}), __may_alias__", ty.bytes(), ty.scalar.bytes());
+            let (scalar, vector) = (scalar_name(ty.scalar), self.expressions.ty(ty));
+            text += &format!("typedef {scalar} {vector} __attribute__(({attributes}));\n");
+        }
+        self.function.body.walk(&mut |inst| match inst {
+            Inst::Let(_, Op::HasFeatures) => {
+                let tests: Vec<_> = self
+                    .function
+                    .features
+                    .iter()
+                    .map(|f| format!("__builtin_cpu_supports(\"{f}\")"))
+                    .collect();
+                text +=
+                    &format!("static int {name}_supported(void) {{\n  return {};\n}}\n", tests.join(" && "));
+            }
+            Inst::Let(_, Op::Threads) => {
+                text += &format!("static long long {name}_threads(void) {{\n#ifdef _OPENMP\n");
+                text += "  extern int omp_get_max_threads(void);\n  return omp_get_max_threads();\n";
+                text += "#else\n  return 1;\n#endif\n}\n";
+            }
+            _ => {}
+        });
+        text
+    }
+
+    fn line(&mut self, line: impl AsRef<str>) {
+        self.text += &format!("{:1$}{2}\n", "", 2 * self.indent, line.as_ref());
+    }
+
+    fn declared(&mut self, value: Value) -> String {
+        format!("{} {}", self.expressions.ty(self.function.ty(value)), self.expressions.value(value))
+    }
+
+    fn initialize(&mut self, value: Value, text: &str) {
+        let declared = self.declared(value);
+        self.line(format!("{declared} = {text};"));
+    }
+
+    /// Prints the block, and assigns what it yields to `results`.
+    fn block(&mut self, block: &Block, results: &[Value]) {
+        // These print each operand once, where the operand's definition would be evaluated anyway.
+        let mut absorbed: std::collections::HashSet<Value> = block.yields.iter().copied().collect();
+        for inst in &block.insts {
+            match inst {
+                Inst::Let(
+                    _,
+                    Op::Binary(..)
+                    | Op::Unary(..)
+                    | Op::Cast(_)
+                    | Op::Compare(..)
+                    | Op::Call(..)
+                    | Op::Build(_),
+                )
+                | Inst::If(_) => absorbed.extend(inst.operands()),
+                Inst::Store(_, value) => absorbed.extend([*value]),
+                _ => {}
+            }
+        }
+        for inst in &block.insts {
+            let Inst::Let(value, op) = inst else {
+                self.effect(inst);
+                continue;
+            };
+            let text = self.expressions.op(self.function.ty(*value), op);
+            // A compiler may fuse a product into a sum only within one expression.
+            let fits = text.len() <= MAX_INLINE_LENGTH && absorbed.contains(value) && self.uses[value.0] == 1;
+            if matches!(op, Op::Int(_) | Op::Float(_)) || (op.is_pure() && fits) {
+                self.expressions.inlined.insert(*value, text);
+            } else {
+                self.initialize(*value, &text);
+            }
+        }
+        for (result, value) in results.iter().zip(&block.yields) {
+            self.line(format!("{} = {};", self.expressions.value(*result), self.expressions.value(*value)));
+        }
+    }
+
+    fn nested(&mut self, block: &Block, results: &[Value]) {
+        self.indent += 1;
+        self.block(block, results);
+        self.indent -= 1;
+    }
+
+    fn effect(&mut self, inst: &Inst) {
+        match inst {
+            Inst::Let(..) => {}
+            Inst::Store(address, value) => {
+                let element = self.expressions.element(address, self.function.ty(*value));
+                self.line(format!("{element} = {};", self.expressions.value(*value)));
+            }
+            Inst::Prefetch(address) => {
+                let (array, offset) = (
+                    self.expressions.memory(address.memory),
+                    self.expressions.linear(&address.subscripts[0]),
+                );
+                self.line(format!("__builtin_prefetch((void *)((__UINTPTR_TYPE__){array} + sizeof *{array} * (__UINTPTR_TYPE__)({offset})), 1);"));
+            }
+            Inst::Declare(id) => {
+                let memory = &self.function.memories[id.0];
+                if let Place::Stack(count) = memory.place {
+                    self.line(format!(
+                        "{} {}[{count}] = {{0}};",
+                        scalar_name(memory.element),
+                        self.expressions.memory(*id)
+                    ));
+                }
+            }
+            Inst::Free(pointer) => {
+                self.line(format!("__builtin_free({});", self.expressions.value(*pointer)))
+            }
+            Inst::For(scan) => self.scan(scan),
+            Inst::If(branch) => self.branch(branch),
+            Inst::Checked(body) => {
+                let call = self.outline(body);
+                self.line(call);
+            }
+            Inst::Parallel(parallel) => self.parallel(parallel),
+            Inst::Return(ran) => self.line(format!("return {};", u8::from(*ran))),
+        }
+    }
+
+    fn scan(&mut self, scan: &For) {
+        for carried in &scan.carried {
+            self.initialize(carried.result, &self.expressions.value(carried.initial));
+        }
+        let counter = self.expressions.value(scan.counter);
+        let (lower, upper) = (self.expressions.linear(&scan.lower), self.expressions.linear(&scan.upper));
+        self.line(format!(
+            "for (long long {counter} = {lower}; {counter} <= {upper}; {counter} += {}) {{",
+            scan.step
+        ));
+        self.indent += 1;
+        for carried in &scan.carried {
+            self.initialize(carried.current, &self.expressions.value(carried.result));
+        }
+        self.indent -= 1;
+        self.nested(&scan.body, &scan.carried.iter().map(|carried| carried.result).collect::<Vec<_>>());
+        self.line("}");
+    }
+
+    fn branch(&mut self, branch: &If) {
+        for result in &branch.results {
+            let declared = self.declared(*result);
+            self.line(format!("{declared};"));
+        }
+        self.line(format!("if ({}) {{", self.expressions.value(branch.condition)));
+        self.nested(&branch.then, &branch.results);
+        if !branch.otherwise.insts.is_empty() || !branch.results.is_empty() {
+            self.line("} else {");
+            self.nested(&branch.otherwise, &branch.results);
+        }
+        self.line("}");
+    }
+
+    fn parallel(&mut self, parallel: &Parallel) {
+        let (worker, count) =
+            (self.expressions.value(parallel.worker), self.expressions.value(parallel.count));
+        let call = self.outline(&parallel.body);
+        self.text += &format!(
+            "#ifdef _OPENMP\n#pragma omp parallel for num_threads({count}) if({count} > 1)\n#endif\n"
+        );
+        self.line(format!("for (long long {worker} = 0; {worker} < {count}; {worker}++)"));
+        self.line(format!("  {call}"));
+    }
+
+    /// Defines a function that runs `body`, and returns the statement that calls it.
+    fn outline(&mut self, body: &Block) -> String {
+        let captures = Captures::of(body, self.function);
+        let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
+        for value in captures.values {
+            if !self.expressions.inlined.contains_key(&value) {
+                parameters.push(self.declared(value));
+                arguments.push(self.expressions.value(value));
+            }
+        }
+        for memory in captures.memories {
+            let (element, name) =
+                (scalar_name(self.function.memories[memory.0].element), self.expressions.memory(memory));
+            parameters.push(format!("{element} *__restrict__ {name}"));
+            let pointer = pointer_of(self.function, memory).filter(|_| !self.is_checked);
+            arguments.push(
+                pointer.map_or(name, |pointer| format!("({element} *){}", self.expressions.value(pointer))),
+            );
+        }
+
+        let outer = (
+            std::mem::take(&mut self.text),
+            std::mem::replace(&mut self.indent, 1),
+            std::mem::replace(&mut self.is_checked, true),
+        );
+        self.block(body, &[]);
+        let name = format!("{}_part{}", self.function.name, self.outlined.len());
+        let mut text = String::new();
+        if captures.widest > 32 {
+            text += "#ifdef __clang__\n__attribute__((__min_vector_width__(512)))\n#endif\n";
+        }
+        if !self.function.features.is_empty() {
+            text += &format!("__attribute__((__target__(\"{}\")))\n", self.function.features.join(","));
+        }
+        text += &format!(
+            "__attribute__((__noinline__)) static void {name}({}) {{\n{}}}\n",
+            parameter_list(&parameters),
+            self.text
+        );
+        self.outlined.push(text);
+        (self.text, self.indent, self.is_checked) = outer;
+        format!("{name}({});", arguments.join(", "))
+    }
+}

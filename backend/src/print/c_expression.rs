@@ -1,0 +1,239 @@
+//! Types and expressions in GNU C. Every expression is parenthesized unless it is a primary one.
+
+use std::collections::{BTreeSet, HashMap};
+
+use polyloom_scop::{BinaryOp, Comparison, Type, UnaryOp};
+
+use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value};
+
+pub fn scalar_name(scalar: Type) -> &'static str {
+    match scalar {
+        Type::Bool | Type::I32 => "int",
+        Type::I8 => "signed char",
+        Type::I16 => "short",
+        Type::I64 => "long long",
+        Type::U8 => "unsigned char",
+        Type::U16 => "unsigned short",
+        Type::U32 => "unsigned",
+        Type::U64 => "unsigned long long",
+        Type::F32 => "float",
+        Type::F64 => "double",
+        _ => "void *",
+    }
+}
+
+pub struct Expressions<'a> {
+    function: &'a Function,
+    /// Values that are written out where they are used.
+    pub inlined: HashMap<Value, String>,
+    /// The vector types that need a typedef.
+    pub vector_types: BTreeSet<Ty>,
+}
+
+impl<'a> Expressions<'a> {
+    pub fn new(function: &'a Function) -> Self {
+        Self { function, inlined: HashMap::new(), vector_types: BTreeSet::new() }
+    }
+
+    pub fn ty(&mut self, ty: Ty) -> String {
+        if !ty.is_vector() {
+            return scalar_name(ty.scalar).to_owned();
+        }
+        self.vector_types.insert(ty);
+        format!("{}_{}x{}", self.function.name, format!("{:?}", ty.scalar).to_lowercase(), ty.lanes)
+    }
+
+    pub fn value(&self, value: Value) -> String {
+        self.inlined.get(&value).cloned().unwrap_or_else(|| format!("{}_{}", self.function.name, value.0))
+    }
+
+    pub fn memory(&self, memory: MemoryId) -> String {
+        format!("{}_m{}_{}", self.function.name, memory.0, self.function.memories[memory.0].name)
+    }
+
+    /// A sum with no parentheses around it.
+    pub fn linear(&self, form: &Linear) -> String {
+        let mut text = String::new();
+        let mut append = |negative: bool, term: String| {
+            text += match (text.is_empty(), negative) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            text += &term;
+        };
+        for &(value, factor) in form.terms() {
+            let name = self.value(value);
+            append(factor < 0, if factor.abs() == 1 { name } else { format!("{} * {name}", factor.abs()) });
+        }
+        if form.constant() != 0 || form.terms().is_empty() {
+            append(form.constant() < 0, form.constant().unsigned_abs().to_string());
+        }
+        text
+    }
+
+    /// The lvalue of type `ty` at a flattened address.
+    pub fn element(&mut self, address: &Address, ty: Ty) -> String {
+        let element = format!("{}[{}]", self.memory(address.memory), self.linear(&address.subscripts[0]));
+        if ty.is_vector() { format!("*({} *)&{element}", self.ty(ty)) } else { element }
+    }
+
+    pub fn op(&mut self, ty: Ty, op: &Op) -> String {
+        let name = self.ty(ty);
+        let list = |values: &[Value]| values.iter().map(|v| self.value(*v)).collect::<Vec<_>>().join(", ");
+        match op {
+            Op::Int(constant) => integer(ty.scalar, *constant),
+            Op::Float(bits) => float(ty.scalar, f64::from_bits(*bits)),
+            Op::Linear(form) => match form.as_constant() {
+                Some(constant) => integer(Type::I64, constant.into()),
+                None => format!("({})", self.linear(form)),
+            },
+            Op::Min(a, b) | Op::Max(a, b) => {
+                let (a, b) = (self.linear(a), self.linear(b));
+                format!("({a} {} {b} ? {a} : {b})", if matches!(op, Op::Min(..)) { '<' } else { '>' })
+            }
+            Op::FloorDiv(dividend, divisor) => {
+                let dividend = self.linear(dividend);
+                if divisor.count_ones() == 1 {
+                    format!("(({dividend}) >> {})", divisor.trailing_zeros())
+                } else {
+                    format!("(({dividend}) / {divisor} - (({dividend}) % {divisor} < 0))")
+                }
+            }
+            Op::Unary(UnaryOp::Neg, a) if ty.scalar.is_float() => format!("(-{})", self.value(*a)),
+            Op::Unary(op, a) => {
+                let sign = if *op == UnaryOp::Neg { '-' } else { '~' };
+                format!("(({name}){sign}{})", self.unsigned(*a))
+            }
+            Op::Binary(op, a, b) => self.binary(ty, *op, *a, *b),
+            Op::Compare(comparison, a, b) => {
+                let test =
+                    format!("({} {} {})", self.value(*a), comparison_sign(*comparison), self.value(*b));
+                if ty.is_vector() { format!("(({name}){test})") } else { test }
+            }
+            Op::Select(mask, a, b) => {
+                let [mask, a, b] = [mask, a, b].map(|value| self.value(*value));
+                if !ty.is_vector() {
+                    return format!("({mask} ? {a} : {b})");
+                }
+                let bits = self.ty(ty.condition());
+                format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
+            }
+            Op::Cast(a) if ty.is_vector() => format!("__builtin_convertvector({}, {name})", self.value(*a)),
+            Op::Cast(a) if self.function.ty(*a).scalar == Type::Pointer => {
+                format!("(({name})(__UINTPTR_TYPE__){})", self.value(*a))
+            }
+            Op::Cast(a) => format!("(({name}){})", self.value(*a)),
+            Op::Call(function, arguments) => {
+                let suffix = if ty.scalar == Type::F32 { "f" } else { "" };
+                format!("__builtin_{}{suffix}({})", function.name(), list(arguments))
+            }
+            Op::Splat(a) => format!("(({name}){{{}}})", list(&vec![*a; ty.lanes as usize])),
+            Op::Build(lanes) => format!("(({name}){{{}}})", list(lanes)),
+            Op::Extract(a, lane) => format!("{}[{lane}]", self.value(*a)),
+            Op::Load(address) => self.element(address, ty),
+            Op::Fetch(pointer) => {
+                // The bytes may have been stored as another type of pointer.
+                let field = format!(
+                    "struct __attribute__((__packed__, __may_alias__)) {{ {name} {}; }}",
+                    self.function.name
+                );
+                format!("((const {field} *){})->{}", self.value(*pointer), self.function.name)
+            }
+            Op::Offset(pointer, bytes) => {
+                format!(
+                    "((void *)((__UINTPTR_TYPE__){} + (__UINTPTR_TYPE__){}))",
+                    self.value(*pointer),
+                    self.value(*bytes)
+                )
+            }
+            Op::Allocate { bytes, zeroed: false } => {
+                format!("__builtin_malloc((__SIZE_TYPE__){})", self.value(*bytes))
+            }
+            Op::Allocate { bytes, zeroed: true } => {
+                format!("__builtin_calloc((__SIZE_TYPE__){}, 1)", self.value(*bytes))
+            }
+            Op::HasFeatures => format!("{}_supported()", self.function.name),
+            Op::Threads => format!("{}_threads()", self.function.name),
+        }
+    }
+
+    /// The value in an unsigned type that C does not promote to a signed one.
+    fn unsigned(&mut self, value: Value) -> String {
+        let ty = self.function.ty(value);
+        let promoted = !ty.is_vector() && ty.bytes() < 4;
+        let unsigned = if promoted { Ty::scalar(Type::U32) } else { ty.as_integer(false) };
+        if unsigned == ty {
+            self.value(value)
+        } else {
+            format!("({}){}", self.ty(unsigned), self.value(value))
+        }
+    }
+
+    fn binary(&mut self, ty: Ty, op: BinaryOp, a: Value, b: Value) -> String {
+        let (sign, can_overflow) = match op {
+            BinaryOp::Add => ("+", true),
+            BinaryOp::Sub => ("-", true),
+            BinaryOp::Mul => ("*", true),
+            BinaryOp::Shl => ("<<", true),
+            BinaryOp::Div => ("/", false),
+            BinaryOp::Rem => ("%", false),
+            BinaryOp::And => ("&", false),
+            BinaryOp::Or => ("|", false),
+            BinaryOp::Xor => ("^", false),
+            _ => (">>", false),
+        };
+        if ty.scalar.is_integer() && (can_overflow || ty.bytes() < 4) {
+            let [a, b] =
+                [a, b].map(|value| if can_overflow { self.unsigned(value) } else { self.value(value) });
+            format!("(({})({a} {sign} {b}))", self.ty(ty))
+        } else {
+            format!("({} {sign} {})", self.value(a), self.value(b))
+        }
+    }
+}
+
+fn comparison_sign(comparison: Comparison) -> &'static str {
+    match comparison {
+        Comparison::Eq => "==",
+        Comparison::Ne => "!=",
+        Comparison::Lt => "<",
+        Comparison::Le => "<=",
+        Comparison::Gt => ">",
+        Comparison::Ge => ">=",
+    }
+}
+
+fn integer(scalar: Type, constant: i128) -> String {
+    let suffix = match scalar {
+        Type::Bool | Type::I32 => "",
+        Type::U32 => "U",
+        Type::I64 => "LL",
+        Type::U64 => "ULL",
+        _ => return format!("(({}){constant})", scalar_name(scalar)),
+    };
+    match constant {
+        0.. => format!("{constant}{suffix}"),
+        // A literal has no sign, and the magnitude of the least value does not fit its type.
+        _ if scalar.range().is_some_and(|range| range.0 == constant) => {
+            format!("({}{suffix} - 1)", constant + 1)
+        }
+        _ => format!("({constant}{suffix})"),
+    }
+}
+
+/// Rust prints the shortest decimal that reads back as the same number.
+fn float(scalar: Type, number: f64) -> String {
+    let suffix = if scalar == Type::F32 { "f" } else { "" };
+    let magnitude = if number.is_nan() {
+        format!("__builtin_nan{suffix}(\"\")")
+    } else if number.is_infinite() {
+        format!("__builtin_inf{suffix}()")
+    } else if scalar == Type::F32 {
+        format!("{:?}f", number.abs() as f32)
+    } else {
+        format!("{:?}", number.abs())
+    };
+    if number.is_sign_negative() { format!("(-{magnitude})") } else { magnitude }
+}
