@@ -12,7 +12,7 @@ pub use input::{Input, InputId, Origin, Provenance};
 pub use mark::LoopMark;
 pub use statement::{Access, AccessKind, Body, Statement, Subscript};
 
-use polyloom_presburger::Set;
+use polyloom_presburger::{Set, Space};
 use polyloom_schedule_tree::ScheduleTree;
 
 /// A static control part: a region whose loops, conditions and subscripts are affine.
@@ -42,6 +42,23 @@ impl Scop {
             assumptions,
             program,
         }
+    }
+
+    /// A conjunction that holds whenever generated code runs under `condition`.
+    ///
+    /// The ranges of types are left out: they simplify no loop, and their constants are large.
+    ///
+    /// # Errors
+    /// If the budget runs out.
+    pub fn facts(&self, condition: &Set) -> polyloom_presburger::Result<Set> {
+        let mut facts = Set::universe(&Space::unit());
+        for known in [&self.context, &self.assumptions, condition] {
+            let hull = known.unshifted_simple_hull()?.remove_divs()?;
+            let mut constraints = hull.constraints()?;
+            constraints.retain(|c| c.constant().to_i64().is_some_and(|c| c.unsigned_abs() < 1 << 24));
+            facts = facts.intersect(&Set::universe(hull.space()).add_constraints(&constraints)?)?;
+        }
+        Ok(facts.remove_redundancies()?.drop_unused_params())
     }
 }
 

@@ -1,0 +1,178 @@
+//! Matches what a version's statements compute against the source, through copies.
+
+use polyloom_presburger::{Dim, Id, Map};
+use polyloom_scop::{Access, Expr, ExprKind, Program, Statement, Subscript};
+
+use super::events::{Leaf, Timeline};
+use super::require;
+use crate::{Error, Result};
+
+/// The source program, with each access going where the version's goes. A read that the version
+/// makes through a copy counts as made by the statement that uses the copy.
+pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
+    let program = timeline.program;
+    let mut unfolded =
+        Program::new(program.arrays.clone(), source.statements.clone(), source.schedule.clone());
+    let mut settled: Vec<Vec<bool>> =
+        source.statements.iter().map(|s| vec![false; s.accesses.len()]).collect();
+    for leaf in &timeline.leaves {
+        let statement = &program.statements[leaf.statement];
+        statement.accesses.iter().try_for_each(|access| check_subscripts(statement, access))?;
+        let Some(origin) = leaf.origin else {
+            require(timeline.is_copy(leaf, source.arrays.len()), || {
+                format!("{} is no copy", statement.name)
+            })?;
+            continue;
+        };
+        let original =
+            source.statements.get(origin).filter(|original| original.name == program.statements[origin].name);
+        let original =
+            original.ok_or_else(|| Error::invalid(format!("{} is not in the region", statement.name)))?;
+        let mut matcher = Matcher { timeline, original, leaf, found: Vec::new() };
+        require(matcher.statement(statement)?, || format!("{} computes something else", statement.name))?;
+
+        let id = Id::new(&original.name);
+        let instances = leaf.instances.range()?.set_tuple_id(&id);
+        for (position, access, touched) in matcher.found {
+            let (slot, touched) =
+                (&mut unfolded.statements[origin].accesses[position], touched.set_tuple_id(Dim::In, &id));
+            let fits = |slot: &Access| -> Result<bool> {
+                Ok(slot.array == access.array
+                    && (touched.plain_is_equal(&slot.relation)
+                        || touched
+                            .intersect_domain(&instances)?
+                            .is_equal(&slot.relation.intersect_domain(&instances)?)?))
+            };
+            require(slot.kind == access.kind, || {
+                format!("an access of {} has changed its kind", statement.name)
+            })?;
+            if !fits(slot)? {
+                let is_whole = slot
+                    .relation
+                    .domain()?
+                    .intersect_params(timeline.parameters)?
+                    .is_subset(&touched.domain()?)?;
+                require(is_whole && !settled[origin][position], || {
+                    format!("parts of {} disagree on an access", original.name)
+                })?;
+                (slot.array, slot.relation) = (access.array, touched);
+            }
+            settled[origin][position] = true;
+        }
+    }
+    timeline
+        .leaves
+        .iter()
+        .filter(|leaf| leaf.origin.is_none())
+        .try_for_each(|copy| timeline.check_copy_is_used(copy))?;
+    Ok(unfolded)
+}
+
+/// Code is printed from the subscripts, and proofs are about the relation.
+fn check_subscripts(statement: &Statement, access: &Access) -> Result<()> {
+    for (dimension, subscript) in access.subscripts.iter().enumerate() {
+        if let Subscript::Affine(function) = subscript {
+            let after = access.subscripts.len() - dimension - 1;
+            let graph = function.to_map()?.insert_dims(Dim::Out, 0, dimension)?.add_dims(Dim::Out, after)?;
+            let named = access
+                .relation
+                .tuple_id(Dim::Out)
+                .map_or(graph.clone(), |id| graph.set_tuple_id(Dim::Out, id));
+            require(access.relation.is_subset(&named)?, || {
+                format!("a subscript of {} contradicts its relation", statement.name)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+struct Matcher<'a> {
+    timeline: &'a Timeline<'a>,
+    original: &'a Statement,
+    leaf: &'a Leaf,
+    /// For accesses of the original: the version's access, and what the leaf's instances touch through it.
+    found: Vec<(usize, &'a Access, Map)>,
+}
+
+/// The statement whose expression is being matched, and for a copy the instance of it that each of
+/// the leaf's instances reads.
+#[derive(Clone, Copy)]
+struct Context<'a, 'b> {
+    statement: &'a Statement,
+    through: Option<&'b Map>,
+}
+
+impl<'a> Matcher<'a> {
+    fn statement(&mut self, statement: &'a Statement) -> Result<bool> {
+        let context = Context { statement, through: None };
+        match (&self.original.body, &statement.body) {
+            (None, None) if self.original.accesses.len() == statement.accesses.len() => {
+                (0..statement.accesses.len())
+                    .try_fold(true, |all, position| Ok(all && self.access(position, position, context)?))
+            }
+            (Some(old), Some(new)) => {
+                let guards = match (&old.guard, &new.guard) {
+                    (Some(a), Some(b)) => self.expr(a, b, context)?,
+                    (a, b) => a.is_none() && b.is_none(),
+                };
+                Ok(guards
+                    && self.expr(&old.value, &new.value, context)?
+                    && self.access(old.target, new.target, context)?)
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn expr(&mut self, old: &Expr, new: &Expr, context: Context<'a, '_>) -> Result<bool> {
+        if old.ty() != new.ty() {
+            return Ok(false);
+        }
+        if let (ExprKind::Load(position), None) = (new.kind(), context.through)
+            && let Some((copy, through)) =
+                self.timeline.copy_behind(self.leaf, &context.statement.accesses[*position])?
+        {
+            let Some(body) = copy.body.as_ref().filter(|body| body.guard.is_none()) else { return Ok(false) };
+            return self.expr(old, &body.value, Context { statement: copy, through: Some(&through) });
+        }
+        let is_own = context.through.is_none() && context.statement.name == self.original.name;
+        let same_root = match (old.kind(), new.kind()) {
+            (ExprKind::Load(a), ExprKind::Load(b)) => return self.access(*a, *b, context),
+            (ExprKind::Affine(a), ExprKind::Affine(b)) => is_own && a.plain_is_equal(b),
+            (ExprKind::Holds(a), ExprKind::Holds(b)) => is_own && a.plain_is_equal(b),
+            (ExprKind::Int(a), ExprKind::Int(b)) => a == b,
+            (ExprKind::Float(a), ExprKind::Float(b)) => a.to_bits() == b.to_bits(),
+            (ExprKind::Input(a), ExprKind::Input(b)) => a == b,
+            (ExprKind::Unary(a, _), ExprKind::Unary(b, _)) => a == b,
+            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+            (ExprKind::Compare(a, ..), ExprKind::Compare(b, ..)) => a == b,
+            (ExprKind::Call(a, _), ExprKind::Call(b, _)) => a == b,
+            (ExprKind::Select(..), ExprKind::Select(..)) | (ExprKind::Cast(_), ExprKind::Cast(_)) => true,
+            _ => false,
+        };
+        old.operands()
+            .into_iter()
+            .zip(new.operands())
+            .try_fold(same_root, |all, (a, b)| Ok(all && self.expr(a, b, context)?))
+    }
+
+    fn access(&mut self, old: usize, new: usize, context: Context<'a, '_>) -> Result<bool> {
+        let (original, access) = (&self.original.accesses[old], &context.statement.accesses[new]);
+        let data = |access: &'a Access| {
+            access
+                .subscripts
+                .iter()
+                .enumerate()
+                .filter_map(|(d, s)| if let Subscript::Data(e) = s { Some((d, e)) } else { None })
+        };
+        let mut same = data(original).count() == data(access).count()
+            && (data(access).count() == 0 || original.array == access.array);
+        for ((d, a), (e, b)) in data(original).zip(data(access)) {
+            same = same && d == e && self.expr(a, b, context)?;
+        }
+        let touched = context
+            .through
+            .map_or(Ok(access.relation.clone()), |through| through.apply_range(&access.relation))?;
+        self.found.push((old, access, touched));
+        Ok(same)
+    }
+}

@@ -1,0 +1,82 @@
+//! Whether a schedule tree respects given dependences.
+
+use polyloom_presburger::{Map, MultiAff, Set, UnionMap, UnionPwAff};
+use polyloom_schedule_tree::{Kind, Node, ScheduleTree};
+use polyloom_scop::LoopMark;
+
+use crate::{Error, Result};
+
+/// Succeeds if the tree runs the first instance of each pair strictly before the second.
+///
+/// A loop below a [`LoopMark::Parallel`] or [`LoopMark::Vector`] orders nothing, and neither does a
+/// set node or a leaf.
+///
+/// # Errors
+/// Names one pair that the tree does not order, or reverses.
+pub fn check(tree: &ScheduleTree, dependences: &UnionMap) -> Result<()> {
+    visit(tree.root(), dependences.clone(), false)
+}
+
+/// `pairs` are those that the nodes above leave tied.
+fn visit(node: &Node, mut pairs: UnionMap, mut is_concurrent: bool) -> Result<()> {
+    if pairs.plain_is_empty() {
+        return Ok(());
+    }
+    match node.kind() {
+        Kind::Leaf => return refuse(&pairs, "leaves unordered"),
+        Kind::Domain(filter) | Kind::Filter(filter) => {
+            pairs = pairs.intersect_domain(filter)?.intersect_range(filter)?
+        }
+        Kind::Expansion { expansion, .. } => pairs = pairs.apply_domain(expansion)?.apply_range(expansion)?,
+        Kind::Mark(id) => {
+            is_concurrent |= matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)))
+        }
+        Kind::Band(band) => {
+            for member in &band.members {
+                pairs = tied(&pairs, &member.schedule, std::mem::take(&mut is_concurrent))?;
+            }
+        }
+        Kind::Sequence | Kind::Set => {
+            let filters = node.children().iter().filter_map(|child| {
+                if let Kind::Filter(filter) = child.kind() { Some(filter) } else { None }
+            });
+            for (later, sources) in filters.clone().enumerate() {
+                let outgoing = pairs.intersect_domain(sources)?;
+                let is_forbidden =
+                    |earlier: usize| earlier < later || (earlier > later && matches!(node.kind(), Kind::Set));
+                for (_, sinks) in filters.clone().enumerate().filter(|(earlier, _)| is_forbidden(*earlier)) {
+                    refuse(&outgoing.intersect_range(sinks)?, "reverses")?;
+                }
+            }
+        }
+        _ => {}
+    }
+    node.children().iter().try_for_each(|child| visit(child, pairs.clone(), is_concurrent))
+}
+
+fn tied(pairs: &UnionMap, member: &UnionPwAff, is_concurrent: bool) -> Result<UnionMap> {
+    let mut still_tied = Vec::new();
+    for map in pairs.maps() {
+        let value = |side: MultiAff| member.extract_pw_aff(&side.space().range()).pullback(&side.into());
+        let (first, second) =
+            (value(MultiAff::domain_map(map.space())?)?, value(MultiAff::range_map(map.space())?)?);
+        let among = |set: Set| -> Result<Map> { Ok(map.wrap().intersect(&set)?.unwrap()?) };
+        refuse(&among(first.gt_set(&second)?)?.into(), "reverses")?;
+        if is_concurrent {
+            refuse(&among(first.lt_set(&second)?)?.into(), "runs at the same time")?;
+        }
+        still_tied.push(among(first.eq_set(&second)?)?);
+    }
+    Ok(still_tied.into_iter().collect())
+}
+
+fn refuse(pairs: &UnionMap, verb: &str) -> Result<()> {
+    if pairs.is_empty()? {
+        return Ok(());
+    }
+    let pair = pairs.wrap().sample_point()?.map(|point| point.to_set().unwrap()).transpose()?;
+    Err(Error::invalid(format!(
+        "the schedule {verb} {}",
+        pair.map_or_else(String::new, |pair| pair.to_string())
+    )))
+}

@@ -1,0 +1,77 @@
+//! What a user may decide instead of the cost model.
+
+use polyloom_scop::Target;
+
+/// How to optimize a region.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The machine.
+    pub target: Target,
+    /// Whether to use threads.
+    pub parallel: bool,
+    /// Whether floating-point reductions may be reordered.
+    pub reassociate: bool,
+    /// Which nests to fuse.
+    pub fusion: Fusion,
+    /// If there are any, every band is tiled with these sizes, outermost first; the last repeats.
+    /// For a product they are the cache blocks of the rows, the columns and the reduction.
+    pub tile_sizes: Vec<u32>,
+    /// Whether to block for the caches. Without it nothing is packed either.
+    pub tile: bool,
+    /// Whether to give products a register block.
+    pub patterns: bool,
+    /// Whether to copy the operands of a product into buffers.
+    pub pack: bool,
+    /// Whether to mark loops as vectors.
+    pub vectorize: bool,
+    /// The size of a product's register block.
+    pub micro_kernel: MicroKernel,
+}
+
+impl Options {
+    /// The defaults: everything that keeps results bit-identical, on one thread.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            parallel: false,
+            reassociate: false,
+            fusion: Fusion::Smart,
+            tile_sizes: Vec::new(),
+            tile: true,
+            patterns: true,
+            pack: true,
+            vectorize: true,
+            micro_kernel: MicroKernel::Full,
+        }
+    }
+}
+
+/// Which nests to fuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fusion {
+    /// Only those that a cycle of dependences ties together.
+    Min,
+    /// Those that stream through the same array, unless that costs a vector or a parallel loop.
+    Smart,
+    /// All that can share a loop.
+    Max,
+}
+
+/// The size of a product's register block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MicroKernel {
+    /// As large as the register file allows.
+    Full,
+    /// The smallest that hides the latency of a multiply-add.
+    Latency,
+    /// So many elements, each side from 1 to 256.
+    Size {
+        /// The side along which operands are broadcast.
+        rows: u32,
+        /// The side that lies in vectors.
+        columns: u32,
+    },
+}

@@ -1,0 +1,261 @@
+//! The innermost loop: vectors, unroll-and-jam, and splitting around a pivot.
+
+use polyloom_presburger::{Aff, Dim, Set};
+use polyloom_schedule_tree::Node;
+use polyloom_scop::{Expr, LoopMark, Type};
+
+use super::Planner;
+use super::axis::{Axis, linear_part, marked};
+use super::group::{Group, Part, sequence};
+use super::matrix::dot;
+use super::nest::{Order, direction};
+use super::strides::Stride;
+use crate::{Remark, Result};
+
+/// Operations in a jammed body, beyond which registers and the instruction cache run out.
+const MAX_JAMMED_OPERATIONS: usize = 192;
+
+/// Several values of an outer axis in each iteration of the innermost loop.
+struct Jam {
+    /// The position among the outer axes.
+    axis: usize,
+    factor: i64,
+    /// Whether each copy runs one iteration behind the one before, which makes them independent.
+    is_staggered: bool,
+}
+
+fn size(expr: &Expr) -> usize {
+    1 + expr.operands().into_iter().map(size).sum::<usize>()
+}
+
+/// The sizes of the narrowest and the widest number in the expression.
+pub fn widths(expr: &Expr) -> (u32, u32) {
+    let own = if expr.ty() == Type::Bool { (8, 1) } else { (expr.ty().bytes(), expr.ty().bytes()) };
+    let varies = |operand: &&Expr| {
+        operand.any(&mut |part| {
+            matches!(part.kind(), polyloom_scop::ExprKind::Load(_) | polyloom_scop::ExprKind::Affine(_))
+        })
+    };
+    expr.operands().into_iter().filter(varies).map(widths).fold(own, |a, b| (a.0.min(b.0), a.1.max(b.1)))
+}
+
+impl Planner<'_> {
+    /// Plans a group whose statements share their innermost loop.
+    pub(super) fn innermost(&mut self, group: &Group, order: &Order) -> Result<Node> {
+        let lanes = self.lanes(group, order);
+        let row = group.inside_all(&order.outer)?;
+        if let Some(lanes) = lanes
+            && !order.is_independent
+            && let Some(split) = self.around_pivot(&row, &order.inner, lanes)?
+        {
+            return group.loops(&order.outer, split);
+        }
+        let lanes = lanes.filter(|_| order.is_independent);
+        if let Some(carried) = row.carried(&order.inner)?.filter(|_| self.options.vectorize) {
+            let message = format!("not vectorized: {}", self.example(&carried)?);
+            let help = "a loop whose iterations are independent, around this one, would give it vectors or several chains";
+            self.remark(Remark::missed(self.line(group), message).with_help(help));
+        }
+        match self.jam(group, order, lanes)? {
+            Some(jam) => self.jammed(group, order, &jam, lanes),
+            None => {
+                let inner = self.last_loop(&row, &order.inner, lanes)?;
+                group.loops(&order.outer, inner)
+            }
+        }
+    }
+
+    fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<u32>) -> Result<Node> {
+        let body = self.one_iteration(&row.inside(axis)?)?;
+        Ok(marked(self.vector_mark(row, lanes), row.band([axis])?, body))
+    }
+
+    fn vector_mark(&mut self, group: &Group, lanes: Option<u32>) -> Option<LoopMark> {
+        let lanes = lanes?;
+        self.outcome.has_vectors = true;
+        self.remark(Remark::done(self.line(group), format!("vectorized with {lanes} lanes")));
+        Some(LoopMark::Vector(lanes))
+    }
+
+    /// The width of the vectors that would pay if the iterations were independent.
+    fn lanes(&self, group: &Group, order: &Order) -> Option<u32> {
+        let strides = self.strides(group, &order.axes(), order.outer.len());
+        let suits = |(footprint, stride): &(&super::Footprint, Stride)| match stride {
+            Stride::Unit => true,
+            Stride::Near => false,
+            Stride::Still | Stride::Far => !footprint.is_write,
+        };
+        let count = |wanted| strides.iter().filter(|access| access.1 == wanted).count();
+        let bodies: Vec<_> =
+            group.statements().map(|s| self.source[s].body.as_ref()).collect::<Option<_>>()?;
+        let (narrowest, widest) =
+            bodies.iter().map(|body| widths(&body.value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let pays = self.options.vectorize
+            && strides.iter().all(suits)
+            && count(Stride::Far) <= count(Stride::Unit)
+            && bodies.iter().all(|body| body.guard.is_none())
+            && widest <= 2 * narrowest;
+        Some(self.options.target.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
+    }
+
+    /// The outer axis along which most of the strided accesses are contiguous.
+    pub(super) fn across_rows(&self, group: &Group, order: &Order) -> Option<usize> {
+        self.best_outer_axis(group, order, |inner, outer| {
+            inner == Stride::Far && matches!(outer, Stride::Unit | Stride::Near)
+        })
+    }
+
+    /// The outer axis for which `gains` holds for most accesses, given their two strides.
+    fn best_outer_axis(
+        &self,
+        group: &Group,
+        order: &Order,
+        gains: impl Fn(Stride, Stride) -> bool,
+    ) -> Option<usize> {
+        let axes = order.axes();
+        let inner = self.strides(group, &axes, order.outer.len());
+        let score = |position| {
+            self.strides(group, &axes, position)
+                .iter()
+                .zip(&inner)
+                .filter(|(outer, inner)| gains(inner.1, outer.1))
+                .count()
+        };
+        (0..order.outer.len())
+            .map(|position| (score(position), position))
+            .max()
+            .filter(|best| best.0 > 0)
+            .map(|best| best.1)
+    }
+
+    fn jam(&self, group: &Group, order: &Order, lanes: Option<u32>) -> Result<Option<Jam>> {
+        let operations: usize = group
+            .statements()
+            .filter_map(|s| self.source[s].body.as_ref())
+            .map(|body| size(&body.value))
+            .sum();
+        if order.outer.is_empty() || operations == 0 || group.deepest().count() < group.parts.len() {
+            return Ok(None);
+        }
+        let plane = |axis: usize| {
+            group.inside_all(
+                order.outer.iter().enumerate().filter(|(at, _)| *at != axis).map(|(_, axis)| axis),
+            )
+        };
+        let last = order.outer.len() - 1;
+        let (axis, wanted, is_staggered) = if order.is_independent {
+            let reused = self.best_outer_axis(group, order, |inner, outer| {
+                inner != Stride::Still && outer == Stride::Still
+            });
+            let choice =
+                self.across_rows(group, order).map(|axis| (axis, 8)).or(reused.map(|axis| (axis, 4)));
+            // The copies become one iteration, which must stay independent of the next.
+            match choice.filter(|_| lanes.is_some()) {
+                Some((axis, wanted)) if plane(axis)?.carried(&order.inner)?.is_none() => {
+                    (axis, wanted, false)
+                }
+                _ => return Ok(None),
+            }
+        } else {
+            let mut independent = None;
+            for axis in self.across_rows(group, order).into_iter().chain((0..=last).rev()) {
+                if independent.is_none() && plane(axis)?.carried(&order.outer[axis])?.is_none() {
+                    independent = Some(axis);
+                }
+            }
+            let only_sums = self
+                .strides(group, &order.axes(), last + 1)
+                .iter()
+                .all(|(f, stride)| !f.is_write || *stride == Stride::Still);
+            (independent.unwrap_or(last), if only_sums { 8 } else { 4 }, independent.is_none())
+        };
+        let factor = [8, 4, 2]
+            .into_iter()
+            .find(|factor| *factor <= wanted && *factor as usize * operations <= MAX_JAMMED_OPERATIONS);
+        Ok(factor.map(|factor| Jam { axis, factor, is_staggered }))
+    }
+
+    fn jammed(&mut self, group: &Group, order: &Order, jam: &Jam, lanes: Option<u32>) -> Result<Node> {
+        let mut outer = order.outer.clone();
+        let axis = outer.remove(jam.axis);
+        outer.push(axis.block(jam.factor)?);
+        let copy = axis.within(jam.factor)?;
+        let inner = if jam.is_staggered { order.inner.plus(&copy)? } else { order.inner.clone() };
+
+        // The values with the first and the last copy have all copies, if the domain is convex.
+        let all: Vec<Axis> = outer.iter().chain([&inner, &copy]).cloned().collect();
+        let position = group.outer.len() + all.len() - 1;
+        let mut full: Option<Set> = None;
+        for statement in group.statements() {
+            let values = group.values(statement, &all)?.range()?;
+            for end in [0, jam.factor - 1] {
+                let present = values.fix(Dim::Set, position, end)?.project_out(Dim::Set, position, 1)?;
+                full = Some(full.map_or(Ok(present.clone()), |full| full.intersect(&present))?);
+            }
+        }
+        let mut band = group.band([&inner])?;
+        band.isolate = full.map(|full| full.coalesce()).transpose()?;
+        band.members[0].isolated_loop_type = band.members[0].loop_type;
+
+        let body = self.one_iteration(&group.inside_all(&order.axes())?)?;
+        let copies = marked([LoopMark::Unroll(jam.factor as u32)], group.band([&copy])?, body);
+        self.outcome.saves_work = true;
+        let purpose = if lanes.is_some() {
+            "to reuse what is in registers"
+        } else {
+            "so that the copies hide each other's latency"
+        };
+        self.remark(Remark::done(
+            self.line(group),
+            format!("unrolled {} times and jammed, {purpose}", jam.factor),
+        ));
+        group.loops(&outer, marked(self.vector_mark(group, lanes), band, copies))
+    }
+
+    /// Splits a loop that writes, in one iteration, an element that all its iterations read. The
+    /// order stays the same, and the iterations on either side of that one are independent.
+    fn around_pivot(&mut self, row: &Group, axis: &Axis, lanes: u32) -> Result<Option<Node>> {
+        let Some(offset) = self.offset_from_pivot(row, axis) else { return Ok(None) };
+        let mut sides = Vec::new();
+        for side in [Aff::lt_set, Aff::eq_set, Aff::gt_set] {
+            let side = row.restrict(|_, domain| {
+                let offset = offset.on_domain(domain.space())?;
+                Ok(domain.intersect(&side(&offset, &Aff::zero(offset.domain_space()))?)?)
+            })?;
+            if side.carried(axis)?.is_some() {
+                return Ok(None);
+            }
+            sides.push(side);
+        }
+        let mut branches = Vec::new();
+        for (side, lanes) in
+            sides.iter().zip([Some(lanes), None, Some(lanes)]).filter(|side| !side.0.parts.is_empty())
+        {
+            branches.push((side.filter(), self.last_loop(side, axis, lanes)?));
+        }
+        self.outcome.saves_work = true;
+        self.remark(Remark::done(self.line(row), "split at the iteration that writes what the others read"));
+        Ok(Some(sequence(branches)))
+    }
+
+    /// How far an instance is past the one whose write meets a read that does not move.
+    fn offset_from_pivot(&self, row: &Group, axis: &Axis) -> Option<Aff> {
+        let first = row.statements().next()?;
+        let step = direction(row, first, std::slice::from_ref(axis), 0)?;
+        let is_alike = |(s, part): (&usize, &Part)| {
+            part.free == row.parts[&first].free && super::original::same_body(&self.levels, first, *s)
+        };
+        if !row.parts.iter().all(is_alike) {
+            return None;
+        }
+        let footprints =
+            || row.statements().flat_map(|s| &self.footprints[s]).filter(|f| !self.is_scalar(f.array));
+        let space = row.parts[&first].domain.space();
+        footprints().filter(|f| f.is_write && f.stride(&step) == Stride::Unit).find_map(|write| {
+            let read = footprints().find(|f| f.array == write.array && f.stride(&step) == Stride::Still)?;
+            let [written, read] =
+                [write, read].map(|f| f.subscript(f.subscripts.len() - 1)?.on_domain(space).ok());
+            written?.sub(&read?).ok().filter(|offset| dot(&linear_part(offset), &step) == 1)
+        })
+    }
+}

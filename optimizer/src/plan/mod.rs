@@ -1,0 +1,242 @@
+//! Builds the schedule tree of one version, from the outside in.
+//!
+//! A group of instances is split into strongly connected components. Products get their own nest,
+//! neighbours that share data are fused again, and each of the rest gets a permutable band that is
+//! tiled and put in its best order. Where no band spans a component, its outermost loop stays and
+//! the body is planned anew.
+
+pub mod axis;
+mod band;
+mod fusion;
+pub mod group;
+mod innermost;
+pub mod matrix;
+mod nest;
+pub mod original;
+pub mod strides;
+mod tiles;
+
+use polyloom_presburger::{Aff, Map, Set, UnionSet};
+use polyloom_schedule_tree::{Node, ScheduleTree};
+use polyloom_scop::{Array, Program, Statement};
+
+use self::axis::Axis;
+pub use self::fusion::Cluster;
+use self::group::{Dependence, Group, Part, sequence};
+pub use self::innermost::widths;
+use self::strides::{Footprint, Stride};
+pub use self::tiles::cache_bytes;
+use crate::product::{Packing, Sides};
+use crate::{Options, Remark, Result};
+
+#[derive(Clone)]
+pub struct Planner<'a> {
+    pub options: &'a Options,
+    pub known: Set,
+    /// The region's, and then the buffers.
+    pub arrays: Vec<Array>,
+    /// The region's, and then the copies.
+    pub statements: Vec<Statement>,
+    /// The same before any was made to read a buffer.
+    pub source: Vec<Statement>,
+    pub footprints: Vec<Vec<Footprint>>,
+    /// The order of the source.
+    pub levels: Vec<Axis>,
+    pub root: Group,
+    pub packing: Packing,
+    pub outcome: Outcome,
+}
+
+/// What planning has found out, beside the tree.
+#[derive(Clone, Default)]
+pub struct Outcome {
+    pub remarks: Vec<Remark>,
+    /// Whether something was done that pays at any size.
+    pub saves_work: bool,
+    /// Whether something was done that pays once the data has outgrown the caches.
+    pub saves_traffic: bool,
+    pub has_vectors: bool,
+    /// Parameter values outside these sets must not run the tree.
+    pub requirements: Vec<Set>,
+    /// The sizes of each product that has no loop around it.
+    pub products: Vec<Option<Sides>>,
+}
+
+impl<'a> Planner<'a> {
+    /// `together` lists statements of one loop body that must stay in one loop body.
+    pub fn new(
+        program: &Program,
+        levels: Vec<Axis>,
+        together: &[Vec<usize>],
+        known: &Set,
+        options: &'a Options,
+    ) -> Result<Self> {
+        let statements = program.statements.clone();
+        let mut root =
+            Group { dependences: original::conflicts(&statements, &levels, known)?, ..Group::default() };
+        for (position, statement) in statements.iter().enumerate() {
+            if !statement.domain.is_empty()? {
+                root.parts.insert(position, Part::new(statement.domain.clone())?);
+            }
+        }
+        let mut planner = Self {
+            options,
+            known: known.clone(),
+            arrays: program.arrays.clone(),
+            footprints: statements
+                .iter()
+                .map(|statement| Footprint::all(statement, &program.arrays))
+                .collect(),
+            source: statements.clone(),
+            statements,
+            levels,
+            root,
+            packing: Packing::Both,
+            outcome: Outcome::default(),
+        };
+        for bundle in together.iter().chain(&planner.tuple_bodies()) {
+            for pair in bundle.windows(2) {
+                planner.glue(pair[0], pair[1])?;
+            }
+        }
+        Ok(planner)
+    }
+
+    /// The bodies of innermost loops that write the fields of tuples. They are vectorized as they stand.
+    fn tuple_bodies(&self) -> Vec<Vec<usize>> {
+        let mut bodies: Vec<Vec<usize>> = Vec::new();
+        for statement in self.root.statements() {
+            match bodies.last_mut() {
+                Some(body) if original::same_body(&self.levels, body[0], statement) => body.push(statement),
+                _ => bodies.push(vec![statement]),
+            }
+        }
+        let writes_field = |statement: &usize| {
+            let innermost = self
+                .levels
+                .iter()
+                .map(|level| level.row(*statement))
+                .rfind(|row| row.iter().any(|c| *c != 0));
+            let direction: Vec<i64> = innermost.into_iter().flatten().map(i64::abs).collect();
+            self.footprints[*statement].iter().any(|f| f.is_write && f.stride(&direction) == Stride::Near)
+        };
+        bodies.retain(|body| body.iter().any(writes_field));
+        bodies
+    }
+
+    fn glue(&mut self, a: usize, b: usize) -> Result<()> {
+        for (from, to) in [(a, b), (b, a)] {
+            let all = Map::from_domain_and_range(&self.source[from].domain, &self.source[to].domain)?;
+            let mut glue = Dependence { is_glue: true, ..Dependence::new(from, to, &all)? };
+            for level in self.levels.iter().filter(|level| !level.of(a).is_constant()) {
+                glue = glue.tied(level)?;
+            }
+            if !glue.pairs.is_empty()? {
+                self.root.dependences.push(glue);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn plan(mut self) -> Result<(Program, Outcome)> {
+        let root = std::mem::take(&mut self.root);
+        let node = self.group(&root)?;
+        let tree = ScheduleTree::new(root.filter(), node)?;
+        Ok((Program::new(self.arrays, self.statements, tree), self.outcome))
+    }
+
+    pub fn group(&mut self, group: &Group) -> Result<Node> {
+        polyloom_presburger::tick(1)?;
+        if group.depth() == 0 {
+            return self.one_iteration(group);
+        }
+        let mut branches = Vec::new();
+        for cluster in self.clusters(group)? {
+            branches.push((cluster.group().statement_filter(), self.cluster(cluster)?));
+        }
+        Ok(sequence(branches))
+    }
+
+    /// Plans a group that no sequence can split.
+    fn component(&mut self, group: &Group) -> Result<Node> {
+        if group.depth() == 0 {
+            return self.one_iteration(group);
+        }
+        if let Some(node) = self.blocked_factorization(group)? {
+            return Ok(node);
+        }
+        let band = self.band(group)?;
+        if group.is_spanned_by(&band) {
+            return self.nest(group, &band);
+        }
+        match self.outermost_level(group)? {
+            Some(level) => self.outer_loop(group, &level),
+            None => self.as_written(group, 0),
+        }
+    }
+
+    /// Orders statements that have one instance each.
+    fn one_iteration(&mut self, group: &Group) -> Result<Node> {
+        let mut group = group.clone();
+        group.dependences.retain(|dependence| !dependence.is_glue);
+        let mut branches = Vec::new();
+        for component in group.components() {
+            let is_alone = component.parts.len() == 1 && component.dependences.is_empty();
+            branches.push((
+                component.statement_filter(),
+                if is_alone { Node::leaf() } else { self.as_written(&component, 0)? },
+            ));
+        }
+        Ok(sequence(branches))
+    }
+
+    /// The order of the source from `level` on, which is legal for any group.
+    pub fn as_written(&self, group: &Group, level: usize) -> Result<Node> {
+        let Some(axis) = self.levels.get(level) else { return Ok(Node::leaf()) };
+        let positions: Option<std::collections::BTreeSet<_>> =
+            group.statements().map(|s| Aff::as_constant(axis.of(s))).collect();
+        let Some(positions) = positions else {
+            return group.loops(std::slice::from_ref(axis), self.as_written(group, level + 1)?);
+        };
+        let branch = |position| -> Result<(UnionSet, Node)> {
+            let part = group.select(|s| axis.of(s).as_constant().as_ref() == Some(position));
+            Ok((part.statement_filter(), self.as_written(&part, level + 1)?))
+        };
+        Ok(sequence(positions.iter().map(branch).collect::<Result<_>>()?))
+    }
+
+    pub fn add_statement(&mut self, statement: Statement) -> usize {
+        self.footprints.push(Footprint::all(&statement, &self.arrays));
+        self.source.push(statement.clone());
+        self.statements.push(statement);
+        self.statements.len() - 1
+    }
+
+    pub fn line(&self, group: &Group) -> u32 {
+        group.deepest().next().map_or(0, |statement| self.source[statement].line)
+    }
+
+    pub fn remark(&mut self, remark: Remark) {
+        if !self.outcome.remarks.contains(&remark) {
+            self.outcome.remarks.push(remark);
+        }
+    }
+
+    /// One pair of a dependence, in words.
+    pub fn example(&self, dependence: &Dependence) -> Result<String> {
+        let point = dependence.pairs.sample_point()?;
+        let values = point.as_ref().map_or(&[][..], |point| point.coordinates(polyloom_presburger::Dim::Set));
+        let (first, second) = values.split_at(
+            values.len().min(self.source[dependence.from].domain.dim(polyloom_presburger::Dim::Set)),
+        );
+        let [from, to] = [(dependence.from, first), (dependence.to, second)].map(|(statement, values)| {
+            let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+            let statement = &self.source[statement];
+            match statement.line {
+                0 => format!("{}[{}]", statement.name, values.join(", ")),
+                line => format!("iteration ({}) of line {line}", values.join(", ")),
+            }
+        });
+        Ok(format!("{to} must wait for {from}"))
+    }
+}

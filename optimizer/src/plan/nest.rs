@@ -1,0 +1,139 @@
+//! Puts the loops of a band that spans its group in their best order.
+
+use polyloom_schedule_tree::Node;
+
+use super::Planner;
+use super::axis::Axis;
+use super::group::{Group, sequence};
+use super::matrix::{Row, dot};
+use super::strides::{Footprint, Stride};
+use crate::{Fusion, Remark, Result};
+
+/// A permutable band with a chosen innermost axis.
+pub struct Order {
+    /// The other axes, outermost first.
+    pub outer: Vec<Axis>,
+    pub inner: Axis,
+    /// Whether the iterations of the innermost loop are independent.
+    pub is_independent: bool,
+    /// Whether some access jumps from line to line in the innermost loop.
+    pub is_strided: bool,
+}
+
+impl Order {
+    pub fn axes(&self) -> Vec<Axis> {
+        self.outer.iter().chain([&self.inner]).cloned().collect()
+    }
+}
+
+/// The step that a statement's instance takes when only the axis at `position` advances.
+pub fn direction(group: &Group, statement: usize, band: &[Axis], position: usize) -> Option<Row> {
+    let others = band.iter().enumerate().filter(|(at, _)| *at != position).map(|(_, axis)| axis);
+    let [step] = &group.free_under(statement, others)[..] else { return None };
+    let sign = dot(step, &band[position].row(statement)).signum();
+    Some(step.iter().map(|entry| entry * sign).collect())
+}
+
+impl Planner<'_> {
+    /// The accesses of the deepest statements, and how each moves along the axis at `position`.
+    pub(super) fn strides(&self, group: &Group, band: &[Axis], position: usize) -> Vec<(&Footprint, Stride)> {
+        let mut strides = Vec::new();
+        for statement in group.deepest() {
+            let direction = direction(group, statement, band, position);
+            for footprint in self.footprints[statement].iter().filter(|f| !self.is_scalar(f.array)) {
+                strides
+                    .push((footprint, direction.as_ref().map_or(Stride::Far, |step| footprint.stride(step))));
+            }
+        }
+        strides
+    }
+
+    /// Whether the array will be a scalar in the final program.
+    pub(super) fn is_scalar(&self, array: usize) -> bool {
+        self.arrays[array].rank() == 0 || self.arrays[array].is_private
+    }
+
+    pub(super) fn order(&self, group: &Group, band: &[Axis]) -> Result<Order> {
+        let mut best: Option<(u32, Order)> = None;
+        for position in (0..band.len()).rev() {
+            let strides = self.strides(group, band, position);
+            let traffic = strides.iter().map(|(footprint, stride)| match stride {
+                Stride::Still => 0,
+                Stride::Unit => 4,
+                Stride::Near => 6,
+                Stride::Far => 16 << u32::from(footprint.is_write),
+            });
+            let traffic: u32 = traffic.sum();
+            if best.as_ref().is_some_and(|best| best.0 <= traffic / 4) {
+                continue;
+            }
+            let mut outer = band.to_vec();
+            let inner = outer.remove(position);
+            let within = group.inside_all(&outer)?;
+            let is_independent = within.carried(&inner)?.is_none();
+            let is_contiguous =
+                strides.iter().all(|(_, stride)| matches!(stride, Stride::Still | Stride::Unit));
+            // Statements that only feed each other forwards get a vector loop each.
+            let mut becomes_vectors = is_contiguous;
+            for component in within.components().iter().filter(|_| is_contiguous && !is_independent) {
+                becomes_vectors &= component.carried(&inner)?.is_none();
+            }
+            let cost = if becomes_vectors { traffic / 4 } else { traffic + 4 * u32::from(!is_independent) };
+            if best.as_ref().is_none_or(|best| cost < best.0) {
+                let is_strided = strides.iter().any(|(_, stride)| *stride == Stride::Far);
+                best = Some((cost, Order { outer, inner, is_independent, is_strided }));
+            }
+        }
+        Ok(best.expect("a band that spans a loop has an axis").1)
+    }
+
+    pub(super) fn nest(&mut self, group: &Group, band: &[Axis]) -> Result<Node> {
+        let order = self.order(group, band)?;
+        self.note_interchange(group, &order);
+        let is_even = group.deepest().count() == group.parts.len();
+        let bodies = group.inside_all(&order.outer)?.components();
+        let shares_loop =
+            (is_even && order.is_independent) || bodies.len() == 1 || self.options.fusion == Fusion::Max;
+        let mut is_recurrence = false;
+        for body in bodies.iter().filter(|body| body.depth() > 0) {
+            is_recurrence |= body.carried(&order.inner)?.is_some();
+        }
+        let tiling = self.tiling(group, &order, shares_loop, is_recurrence)?;
+        self.tiled(group, &tiling, |this, tile| {
+            if shares_loop {
+                return this.innermost(tile, &order);
+            }
+            match &tile.components()[..] {
+                [_] => this.outer_loop(tile, &order.outer[0]),
+                components => this.in_turn(components),
+            }
+        })
+    }
+
+    /// Each component after the other, with no attempt to fuse them.
+    pub(super) fn in_turn(&mut self, components: &[Group]) -> Result<Node> {
+        let branches = components.iter().map(|part| Ok((part.statement_filter(), self.component(part)?)));
+        Ok(sequence(branches.collect::<Result<_>>()?))
+    }
+
+    fn note_interchange(&mut self, group: &Group, order: &Order) {
+        let axes = order.axes();
+        let is_moved = |statement: usize| {
+            let Some(step) = direction(group, statement, &axes, order.outer.len()) else { return false };
+            let mut loops = self
+                .levels
+                .iter()
+                .map(|level| level.row(statement))
+                .filter(|row| row.iter().any(|c| *c != 0));
+            loops.next_back();
+            loops.any(|row| dot(&row, &step) != 0)
+        };
+        if !order.outer.is_empty() && group.deepest().any(is_moved) {
+            self.outcome.saves_work = true;
+            self.remark(Remark::done(
+                self.line(group),
+                "interchanged, so that the innermost loop walks along rows",
+            ));
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Products: statements `C = f(C, A, B)` in which `A` ignores the columns and `B` ignores the rows.
+//!
+//! That one rule covers every loop order, transposes, batches, contractions, convolutions and
+//! semirings. Such a statement gets the loop nest of BLIS (Van Zee and van de Geijn, TOMS 2015),
+//! made of ordinary tiles, extension nodes and marks.
+
+mod attach;
+mod blocking;
+mod detect;
+mod factorization;
+mod nest;
+mod pack;
+
+pub use attach::ProductNest;
+use polyloom_presburger::PwAff;
+
+/// Which operands are copied into buffers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    Both,
+    /// Only the operands that are loaded in vectors.
+    Columns,
+    Neither,
+}
+
+/// The sizes of a plain product, for choosing among versions.
+#[derive(Clone, Debug)]
+pub struct Sides {
+    pub rows: PwAff,
+    pub columns: PwAff,
+    pub depth: PwAff,
+    pub lanes: i64,
+    /// The columns of a register block.
+    pub block_columns: i64,
+    /// Whether the operands of the rows, and those of the columns, are as cheap to read where they are.
+    pub is_direct: [bool; 2],
+}

@@ -1,0 +1,298 @@
+//! The loop nest of a product.
+//!
+//! ```text
+//! batches
+//!   blocks of columns, blocks of the reduction:  pack the columns' operands
+//!     blocks of rows:                            pack the rows' operands
+//!       panels of columns:                       prologue, panels of rows, epilogue
+//!         the reduction, in the source's order
+//!           the register block
+//! ```
+
+use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
+use polyloom_schedule_tree::{LoopType, Node};
+use polyloom_scop::{ExprKind, LoopMark};
+
+use super::attach::ProductNest;
+use super::blocking::Blocking;
+use super::detect::{Side, unit};
+use super::{Packing, Sides};
+use crate::plan::Planner;
+use crate::plan::axis::{Axis, marked};
+use crate::plan::group::{Group, sequence};
+use crate::plan::strides::{Stride, constant};
+use crate::rewrite::drop_unused_reads;
+use crate::{Remark, Result};
+
+/// The extent that a dimension is taken to have, if it shares its role and is only known at run time.
+const ASSUMED_EXTENT: i64 = 32;
+
+/// A product with its sizes chosen.
+pub struct Layout<'a> {
+    pub nest: &'a ProductNest,
+    pub blocking: Blocking,
+    /// For each dimension, its cache block; none where it is not blocked.
+    pub blocks: Vec<Option<i64>>,
+    /// For each dimension, the least and the greatest value of its axis.
+    pub ranges: Vec<[polyloom_presburger::PwAff; 2]>,
+}
+
+impl Layout<'_> {
+    fn block_loops(&self, dimensions: &[usize]) -> Result<Vec<Axis>> {
+        dimensions.iter().filter_map(|d| self.blocks[*d].map(|size| self.nest.axes[*d].block(size))).collect()
+    }
+
+    /// The loops within a cache block, down to the one over register blocks.
+    fn panel_loops(&self, side: Side) -> Result<Vec<Axis>> {
+        let mut axes: Vec<Axis> =
+            self.nest.product.side(side).iter().map(|d| self.nest.axes[*d].clone()).collect();
+        let last = axes.len() - 1;
+        axes[last] = axes[last].block(self.blocking.register[side as usize])?;
+        Ok(axes)
+    }
+
+    /// The position within the register block.
+    pub fn lane(&self, side: Side) -> Result<Axis> {
+        self.nest.axes[self.nest.product.register_dimension(side)]
+            .within(self.blocking.register[side as usize])
+    }
+
+    fn extent(&self, dimension: usize) -> Result<polyloom_presburger::PwAff> {
+        Ok(self.ranges[dimension][1].sub(&self.ranges[dimension][0])?.add_constant(1))
+    }
+
+    /// Shares `total` points among the dimensions of one role, the innermost first.
+    fn share(&mut self, dimensions: &[usize], mut total: i64) -> Result<()> {
+        for (position, &dimension) in dimensions.iter().enumerate().rev() {
+            let extent = constant(&self.extent(dimension)?).unwrap_or(ASSUMED_EXTENT).max(1);
+            let is_register = position + 1 == dimensions.len();
+            self.blocks[dimension] =
+                Some(if is_register || position == 0 { total } else { total.min(extent) });
+            total = (total / extent).max(1);
+        }
+        Ok(())
+    }
+}
+
+fn descend(group: &Group, axes: &[Axis]) -> Group {
+    Group { outer: group.outer.iter().chain(axes).cloned().collect(), ..group.clone() }
+}
+
+impl Planner<'_> {
+    pub fn product_nest(&mut self, nest: &ProductNest) -> Result<Node> {
+        let layout = self.layout(nest)?;
+        let (product, group) = (&nest.product, &nest.group);
+        let packing = if self.options.tile && self.options.pack { self.packing } else { Packing::Neither };
+        let batches: Vec<Axis> = product.batch.iter().map(|d| nest.axes[*d].clone()).collect();
+        let mut outer_blocks = layout.block_loops(&product.columns)?;
+        if nest.depth.is_none() {
+            outer_blocks.extend(layout.block_loops(&[product.reduction[0].0])?);
+        }
+        let row_blocks = layout.block_loops(&product.rows)?;
+
+        let wants_threads = self.wants_threads(group);
+        let threads_on_batch = wants_threads && !batches.is_empty();
+        let threads_on_rows = wants_threads && !threads_on_batch && !row_blocks.is_empty();
+        let mut at_columns = descend(&descend(group, &batches), &outer_blocks);
+        at_columns.is_threaded |= threads_on_batch;
+        let mut at_rows = descend(&at_columns, &row_blocks);
+        at_rows.is_threaded |= threads_on_rows;
+
+        let threads_on_panels = self.wants_threads(&at_rows);
+        let mut node = self.panels(&layout, &at_rows, threads_on_panels)?;
+        if packing == Packing::Both {
+            node = self.with_packing(&layout, Side::Rows, &at_rows, node)?;
+        }
+        node = self.maybe_threaded(group, &row_blocks, threads_on_rows, node)?;
+        if packing != Packing::Neither {
+            node = self.with_packing(&layout, Side::Columns, &at_columns, node)?;
+        }
+        node = group.loops(&outer_blocks, node)?;
+        drop_unused_reads(&mut self.statements[product.statement]);
+        self.report(&layout, packing)?;
+        self.maybe_threaded(group, &batches, threads_on_batch, node)
+    }
+
+    fn maybe_threaded(
+        &mut self,
+        group: &Group,
+        axes: &[Axis],
+        is_parallel: bool,
+        child: Node,
+    ) -> Result<Node> {
+        Ok(if axes.is_empty() {
+            child
+        } else {
+            marked(self.thread_mark(group, is_parallel), group.band(axes)?, child)
+        })
+    }
+
+    fn layout<'a>(&self, nest: &'a ProductNest) -> Result<Layout<'a>> {
+        let product = &nest.product;
+        let blocking = self.blocking(product, nest.depth);
+        // The whole statement gives plainer bounds than the part of it in one block.
+        let mut whole = ProductNest::new(nest.group.select(|s| s == product.statement), product.clone())?;
+        whole
+            .group
+            .parts
+            .values_mut()
+            .for_each(|part| part.domain = self.source[product.statement].domain.clone());
+        let ranges = (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
+        let mut layout = Layout { nest, blocking, blocks: vec![None; nest.axes.len()], ranges };
+        if self.options.tile {
+            layout.share(&product.rows, blocking.cache[0])?;
+            layout.share(&product.columns, blocking.cache[1])?;
+            // Blocks of an inner reduction loop would change the order of the sum.
+            let mut depth = blocking.depth;
+            for (dimension, _) in &product.reduction[1..] {
+                depth /= constant(&layout.extent(*dimension)?).unwrap_or(ASSUMED_EXTENT).max(1);
+            }
+            layout.blocks[product.reduction[0].0] = Some(depth.max(1));
+        }
+        Ok(layout)
+    }
+
+    /// Everything within one block of rows.
+    fn panels(&mut self, layout: &Layout, group: &Group, is_parallel: bool) -> Result<Node> {
+        let nest = layout.nest;
+        let (columns, rows) = (layout.panel_loops(Side::Columns)?, layout.panel_loops(Side::Rows)?);
+        let only = |statement: usize| descend(group, &columns).select(|s| s == statement);
+        let mut branches = Vec::new();
+        for &statement in nest.prologue.iter().chain([&nest.product.statement]).chain(&nest.epilogue) {
+            let part = only(statement);
+            let node = if statement == nest.product.statement {
+                part.loops(&rows, self.register_nest(layout, &descend(&part, &rows))?)?
+            } else {
+                let each_row: Vec<Axis> = nest.product.rows.iter().map(|d| nest.axes[*d].clone()).collect();
+                self.panel_rows(
+                    &part,
+                    0,
+                    &each_row,
+                    layout.lane(Side::Columns)?,
+                    layout.blocking.register[1],
+                    layout.blocking.lanes,
+                )?
+            };
+            branches.push((part.statement_filter(), node));
+        }
+        self.maybe_threaded(group, &columns, is_parallel, sequence(branches))
+    }
+
+    /// Loops over `rows` around a short vector loop over `lane`, whose full rows are isolated.
+    /// The group has one statement, and does not list the `unlisted` outermost loops.
+    pub(super) fn panel_rows(
+        &self,
+        group: &Group,
+        unlisted: usize,
+        rows: &[Axis],
+        lane: Axis,
+        width: i64,
+        lanes: i64,
+    ) -> Result<Node> {
+        let all: Vec<Axis> = rows.iter().chain([&lane]).cloned().collect();
+        let statement = group.statements().next().unwrap_or_default();
+        let values = group.values(statement, &all)?.range()?.insert_dims(Dim::Set, 0, unlisted)?;
+        let (outer, last) = rows.split_at(rows.len() - 1);
+        let mut band =
+            group.band(last)?.with_isolate(at_both_ends(&values, values.dim(Dim::Set) - 1, width)?);
+        band.members[0].isolated_loop_type = LoopType::Atomic;
+        let inner = marked(self.lane_marks(width, lanes), group.band([&lane])?, Node::leaf());
+        group.loops(outer, Node::band(band, inner))
+    }
+
+    fn lane_marks(&self, width: i64, lanes: i64) -> impl Iterator<Item = LoopMark> {
+        let vector = (self.options.vectorize && lanes > 1).then_some(LoopMark::Vector(lanes as u32));
+        vector.into_iter().chain([LoopMark::Unroll(width as u32)])
+    }
+
+    /// The reduction around the register block.
+    fn register_nest(&self, layout: &Layout, group: &Group) -> Result<Node> {
+        let (nest, [height, width]) = (layout.nest, layout.blocking.register);
+        let reduction: Vec<Axis> =
+            nest.product.reduction.iter().map(|(d, _)| nest.axes[*d].clone()).collect();
+        let block = [layout.lane(Side::Rows)?, layout.lane(Side::Columns)?];
+        let all: Vec<Axis> = reduction.iter().chain(&block).cloned().collect();
+        let values = group.values(nest.product.statement, &all)?.range()?.coalesce()?;
+        let row = values.dim(Dim::Set) - 2;
+        let mut band = group.band(&reduction)?;
+        band.members.iter_mut().for_each(|member| member.isolated_loop_type = LoopType::Atomic);
+        if !self.options.vectorize {
+            let full = at_both_ends(&at_both_ends(&values, row + 1, width)?, row, height)?;
+            let mut unrolled = group.band(&block)?.with_isolate(full.add_dims(Dim::Set, 2)?);
+            unrolled.members.iter_mut().for_each(|member| member.isolated_loop_type = LoopType::Unroll);
+            return Ok(Node::band(band.with_isolate(full), Node::band(unrolled, Node::leaf())));
+        }
+        // The backend tells full blocks from partial ones, once their shape is the same at every step.
+        band.isolate = steady_steps(&values, reduction.len(), layout.blocking.register)?;
+        let columns =
+            marked(self.lane_marks(width, layout.blocking.lanes), group.band(&block[1..])?, Node::leaf());
+        Ok(Node::band(band, marked([LoopMark::Unroll(height as u32)], group.band(&block[..1])?, columns)))
+    }
+
+    fn report(&mut self, layout: &Layout, packing: Packing) -> Result<()> {
+        let (nest, Blocking { register, cache, depth, lanes }) = (layout.nest, layout.blocking);
+        let product = &nest.product;
+        let mut message = format!("a product, with a {} x {} register block", register[0], register[1]);
+        if self.options.tile {
+            message += &format!(" in cache blocks of {} x {} x {depth}", cache[0], cache[1]);
+        }
+        if packing == Packing::Both && product.operands.is_some() {
+            message += " and packed operands";
+        }
+        self.outcome.saves_work = true;
+        self.remark(Remark::done(self.source[product.statement].line, message));
+
+        let is_plain = nest.group.outer.is_empty() && nest.axes.len() == 3;
+        let is_direct = [Side::Rows, Side::Columns].map(|side| {
+            let along = unit(product.register_dimension(side), nest.axes.len());
+            product.operands_of(side).all(|operand| match operand.kind() {
+                ExprKind::Load(access) => {
+                    side == Side::Rows
+                        || self.footprints[product.statement][*access].stride(&along) == Stride::Unit
+                }
+                _ => false,
+            })
+        });
+        let [rows, columns, depth] =
+            [product.rows[0], product.columns[0], product.reduction[0].0].map(|d| layout.extent(d));
+        let sides = Sides {
+            rows: rows?,
+            columns: columns?,
+            depth: depth?,
+            lanes,
+            block_columns: register[1],
+            is_direct,
+        };
+        self.outcome.products.push(is_plain.then_some(sides));
+        Ok(())
+    }
+}
+
+/// The values of the other dimensions for which `position` takes both 0 and `size - 1`.
+fn at_both_ends(values: &Set, position: usize, size: i64) -> Result<Set> {
+    let [first, last] =
+        [0, size - 1].map(|end| values.fix(Dim::Set, position, end)?.project_out(Dim::Set, position, 1));
+    Ok(first?.intersect(&last?)?.coalesce()?)
+}
+
+/// The steps of the reduction that no bound between it and the register block cuts short, if there
+/// is such a bound. `values` ends with the reduction's dimensions and the two of the block.
+fn steady_steps(values: &Set, reduction: usize, block: [i64; 2]) -> Result<Option<Set>> {
+    let row = values.dim(Dim::Set) - 2;
+    let hull = values.unshifted_simple_hull()?.remove_divs()?.remove_redundancies()?;
+    let mut steady = Vec::new();
+    for bound in hull.constraints()? {
+        if bound.involves_dims(Dim::Set, row, 2)?
+            && bound.involves_dims(Dim::Set, row - reduction, reduction)?
+        {
+            let mut worst = bound.aff().clone();
+            for (position, size) in (row..).zip(block) {
+                let end = if bound.coefficient(Dim::Set, position) < Int::from(0) { size - 1 } else { 0 };
+                worst = worst.substitute(Dim::In, position, &Aff::from_constant(hull.space(), end))?;
+            }
+            steady.push(Constraint::inequality(&worst));
+        }
+    }
+    let set = BasicSet::universe(hull.space()).add_constraints(&steady)?.project_out(Dim::Set, row, 2)?;
+    Ok((!steady.is_empty()).then(|| set.into()))
+}
