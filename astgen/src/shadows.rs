@@ -223,9 +223,7 @@ impl Levels {
             self.bound_through_floors(var, &mut context.variables)?;
             self.solve_lattice(var, &mut context.variables);
             let here = std::mem::take(&mut self.0[var.level()]);
-            let congruences: Vec<_> = self
-                .0
-                .iter()
+            let congruences: Vec<_> = self.0[..var.level()].iter()
                 .flatten()
                 .chain(&here)
                 .filter(|c| c.modulus().is_some())
@@ -249,9 +247,7 @@ impl Levels {
                 .filter(|bound| !bound.expr.leads_negative())
                 .count();
             if lower_count * (bounds.len() - lower_count) > MAX_UNPRUNED_PAIRS {
-                let outer = self
-                    .0
-                    .iter()
+                let outer = self.0[..var.level()].iter()
                     .flatten()
                     .filter(|c| c.modulus().is_none() && !c.expr.has_floor());
                 let pruned = context.assuming(outer, |context| {
