@@ -225,7 +225,7 @@ impl Type {
                 })
             }
             Kind::Vector(element, lanes) => natural(element.layout(records)?.size * lanes),
-            Kind::Record(record) => records[*record].layout,
+            Kind::Record(record) => records.get(*record)?.layout,
             _ => None,
         }
     }
