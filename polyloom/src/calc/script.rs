@@ -1,0 +1,84 @@
+//! Splits a script into statements, so that one that fails does not stop the next.
+
+use super::Error;
+
+/// One statement of a script, and where it starts.
+#[derive(Clone, Debug)]
+pub struct Statement<'a> {
+    pub(super) text: &'a str,
+    start: Position,
+    complete: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Position {
+    line: usize,
+    column: usize,
+}
+
+impl Position {
+    fn after(self, text: &str) -> Self {
+        match text.rsplit_once('\n') {
+            Some((_, last)) => {
+                Self { line: self.line + text.matches('\n').count(), column: 1 + last.chars().count() }
+            }
+            None => Self { line: self.line, column: self.column + text.chars().count() },
+        }
+    }
+}
+
+impl Statement<'_> {
+    /// Whether it ends in its `;`. Only the last statement of a script may not.
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    pub(super) fn error(&self, offset: usize, cause: impl Into<String>) -> Error {
+        let Position { line, column } = self.start.after(&self.text[..offset]);
+        Error { line, column, cause: cause.into() }
+    }
+}
+
+/// The statements of `script`: each ends at a `;` outside braces and comments.
+pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
+    let mut rest = script.trim_start_matches('\u{feff}');
+    let mut start = Position { line: 1, column: 1 };
+    std::iter::from_fn(move || {
+        if skip_blanks(rest).is_empty() {
+            return None;
+        }
+        let end = end_outside_braces(rest, b';');
+        let (text, after) = rest.split_at(end.unwrap_or(rest.len()));
+        let statement = Statement { text, start, complete: end.is_some() };
+        (rest, start) = (after, start.after(text));
+        Some(statement)
+    })
+}
+
+/// `text` from its first token on.
+pub(super) fn skip_blanks(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start();
+        match text.strip_prefix('#') {
+            Some(comment) => text = comment.split_once('\n').map_or("", |(_, after)| after),
+            None => return text,
+        }
+    }
+}
+
+/// The offset after the first `mark` that leaves no brace open, and is not in a comment.
+pub(super) fn end_outside_braces(text: &str, mark: u8) -> Option<usize> {
+    let (mut depth, mut in_comment) = (0_usize, false);
+    let at = text.bytes().position(|byte| {
+        match byte {
+            b'\n' => in_comment = false,
+            _ if in_comment => return false,
+            b'#' => in_comment = true,
+            b'{' => depth += 1,
+            b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        byte == mark && depth == 0
+    })?;
+    Some(at + 1)
+}

@@ -1,0 +1,91 @@
+//! What an expression evaluates to.
+
+use std::fmt;
+
+use polyloom_presburger::{Int, Literal, Map, Optimum, Point, Set, Space, UnionMap, UnionSet};
+
+/// The value of an expression. It is displayed on one line, in isl's notation.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Value {
+    /// Sets in any number of spaces.
+    Set(UnionSet),
+    /// Maps in any number of spaces.
+    Map(UnionMap),
+    /// `{ }`, which serves as a set and as a map, with its parameter space.
+    Empty(Space),
+    /// `True` or `False`.
+    Truth(bool),
+    /// An integer.
+    Integer(Int),
+    /// `infty`, the maximum of what has no upper bound.
+    Infinity,
+    /// `-infty`.
+    NegativeInfinity,
+    /// `NaN`, the optimum over an empty set.
+    NotANumber,
+}
+
+impl Value {
+    pub(super) fn kind(&self) -> &'static str {
+        match self {
+            Self::Set(_) => "set",
+            Self::Map(_) => "map",
+            Self::Empty(_) => "{ }",
+            Self::Truth(_) => "truth value",
+            Self::Integer(_) => "integer",
+            Self::Infinity | Self::NegativeInfinity | Self::NotANumber => "non-finite value",
+        }
+    }
+
+    pub(super) fn optimum(optimum: Optimum<Int>, unbounded: Self) -> Self {
+        match optimum {
+            Optimum::Empty => Self::NotANumber,
+            Optimum::Unbounded => unbounded,
+            Optimum::Finite(value) => Self::Integer(value),
+        }
+    }
+}
+
+macro_rules! conversions {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Value {
+            fn from(value: $source) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+
+conversions!(UnionSet => Set, Set => Set, UnionMap => Map, Map => Map, bool => Truth);
+
+impl From<Option<Point>> for Value {
+    fn from(point: Option<Point>) -> Self {
+        Self::Set(point.map(UnionSet::from).unwrap_or_default())
+    }
+}
+
+impl From<Literal> for Value {
+    fn from(literal: Literal) -> Self {
+        match literal {
+            Literal::Set(set) => Self::Set(set),
+            Literal::Map(map) => Self::Map(map),
+            Literal::Empty(params) => Self::Empty(params),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Set(set) => set.fmt(out),
+            Self::Map(map) => map.fmt(out),
+            Self::Empty(params) => UnionSet::empty().align_params(params).fmt(out),
+            Self::Truth(truth) => out.write_str(if *truth { "True" } else { "False" }),
+            Self::Integer(value) => value.fmt(out),
+            Self::Infinity => out.write_str("infty"),
+            Self::NegativeInfinity => out.write_str("-infty"),
+            Self::NotANumber => out.write_str("NaN"),
+        }
+    }
+}
