@@ -1,4 +1,7 @@
 //! A polyhedral engine and loop optimizer.
+//!
+//! [`optimize`] takes a C file to a faster one, and [`driver`] puts that into a build. The layers
+//! underneath are crates of their own, and are re-exported here.
 
 #![forbid(unsafe_code)]
 
@@ -10,3 +13,9 @@ pub use polyloom_schedule_tree as schedule_tree;
 pub use polyloom_scop as scop;
 
 pub mod calc;
+pub mod driver;
+mod pipeline;
+mod report;
+
+pub use pipeline::{Emit, Options, Output, optimize};
+pub use report::{Note, RegionReport, Report, Status};

@@ -11,9 +11,7 @@ pub fn number(text: &str) -> Option<(ExprKind, Type)> {
         return Some((ExprKind::Int(value), integer.into()));
     }
     let body = hexadecimal.unwrap_or(&text);
-    let (digits, single) = body
-        .strip_suffix('f')
-        .map_or((body, false), |digits| (digits, true));
+    let (digits, single) = body.strip_suffix('f').map_or((body, false), |digits| (digits, true));
     let value = match (hexadecimal, single) {
         (None, true) => f64::from(digits.parse::<f32>().ok()?),
         (None, false) => digits.parse().ok()?,
@@ -21,10 +19,7 @@ pub fn number(text: &str) -> Option<(ExprKind, Type)> {
         (Some(_), true) => f64::from(exact_hexadecimal(digits)? as f32),
         (Some(_), false) => exact_hexadecimal(digits)?,
     };
-    Some((
-        ExprKind::Float(value),
-        if single { Kind::Float } else { Kind::Double }.into(),
-    ))
+    Some((ExprKind::Float(value), if single { Kind::Float } else { Kind::Double }.into()))
 }
 
 fn integer(text: &str) -> Option<(i128, Integer)> {
@@ -38,26 +33,10 @@ fn integer(text: &str) -> Option<(i128, Integer)> {
     let value = i128::from(u64::from_str_radix(digits, radix).ok()?);
     let (unsigned, long) = (suffix.contains('u'), suffix.contains('l'));
     let allowed = |ty: &Integer| {
-        (ty.bits == 64 || !long)
-            && if ty.signed {
-                !unsigned
-            } else {
-                unsigned || radix != 10
-            }
+        (ty.bits == 64 || !long) && if ty.signed { !unsigned } else { unsigned || radix != 10 }
     };
-    let types = [
-        Integer::INT,
-        Integer::UNSIGNED,
-        Integer::LONG,
-        Integer::SIZE,
-    ];
-    Some((
-        value,
-        types
-            .into_iter()
-            .filter(allowed)
-            .find(|ty| ty.holds(value))?,
-    ))
+    let types = [Integer::INT, Integer::UNSIGNED, Integer::LONG, Integer::SIZE];
+    Some((value, types.into_iter().filter(allowed).find(|ty| ty.holds(value))?))
 }
 
 /// `None` unless a double holds the value without rounding.
@@ -70,8 +49,7 @@ fn exact_hexadecimal(text: &str) -> Option<f64> {
     }
     let zeros = mantissa.trailing_zeros();
     let mantissa = mantissa >> zeros;
-    let exponent =
-        i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64 + i64::from(zeros);
+    let exponent = i64::from(exponent.parse::<i32>().ok()?) - 4 * fraction.len() as i64 + i64::from(zeros);
     let bits = i64::from(mantissa.ilog2()) + 1;
     if bits > 53 || exponent < -1074 || exponent + bits > 1024 {
         return None;

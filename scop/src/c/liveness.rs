@@ -15,13 +15,8 @@ fn has_uncovered_read(
     usable: impl Fn(&Range<usize>) -> bool,
 ) -> bool {
     let has_label = |range: &Range<usize>| {
-        let next = function
-            .labels
-            .partition_point(|&label| label < range.start);
-        function
-            .labels
-            .get(next)
-            .is_some_and(|&label| label < range.end)
+        let next = function.labels.partition_point(|&label| label < range.start);
+        function.labels.get(next).is_some_and(|&label| label < range.end)
     };
     let mut ranges = symbol.assigned_in.iter().peekable();
     let mut covered_until = 0;
@@ -45,20 +40,12 @@ pub fn is_live_out(function: &Function, symbol: &Symbol, region: &Range<usize>) 
     if region.contains(&symbol.scope.start) {
         return false;
     }
-    let around = function
-        .loops
-        .iter()
-        .filter(|l| l.start < region.start && region.end <= l.end);
-    let repeats_from = if function.has_goto {
-        Some(0)
-    } else {
-        around.map(|l| l.start).min()
-    };
+    let around = function.loops.iter().filter(|l| l.start < region.start && region.end <= l.end);
+    let repeats_from = if function.has_goto { Some(0) } else { around.map(|l| l.start).min() };
     let apart = |range: &Range<usize>| range.end <= region.start || range.start > region.end;
     let is_read_in = |tokens| has_uncovered_read(function, symbol, &tokens, apart);
     !symbol.is_private()
         || is_read_in(region.end..usize::MAX)
-        || repeats_from.is_some_and(|start| {
-            is_read_in(start..region.start) || is_live_in(function, symbol, region)
-        })
+        || repeats_from
+            .is_some_and(|start| is_read_in(start..region.start) || is_live_in(function, symbol, region))
 }

@@ -81,11 +81,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self {
-            compiler: Compiler::new(["cc"]),
-            auto: false,
-            steps: 100_000_000,
-        }
+        Self { compiler: Compiler::new(["cc"]), auto: false, steps: 100_000_000 }
     }
 }
 
@@ -178,10 +174,7 @@ impl SourceFile {
         let mut bytes = Vec::new();
         let is_regular = std::fs::File::open(path)
             .and_then(|file| {
-                (&file)
-                    .take(Self::MAX_BYTES as u64 + 1)
-                    .read_to_end(&mut bytes)
-                    .and(file.metadata())
+                (&file).take(Self::MAX_BYTES as u64 + 1).read_to_end(&mut bytes).and(file.metadata())
             })
             .map_err(|error| Error(format!("cannot read {name}: {error}")))?
             .is_file();
@@ -197,17 +190,9 @@ impl SourceFile {
         Self::preprocess(name, None, bytes, options)
     }
 
-    fn preprocess(
-        name: &str,
-        path: Option<&Path>,
-        bytes: Vec<u8>,
-        options: &Options,
-    ) -> Result<Self, Error> {
+    fn preprocess(name: &str, path: Option<&Path>, bytes: Vec<u8>, options: &Options) -> Result<Self, Error> {
         if bytes.len() > Self::MAX_BYTES {
-            return Err(Error(format!(
-                "{name}: the file is larger than {} MiB",
-                Self::MAX_BYTES >> 20
-            )));
+            return Err(Error(format!("{name}: the file is larger than {} MiB", Self::MAX_BYTES >> 20)));
         }
         let expanded = options.compiler.preprocess(path, &bytes)?;
         Self::from_preprocessed(name, bytes, &expanded, options)
@@ -226,19 +211,10 @@ impl SourceFile {
         let (lines, prefix, regions) = std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
             let thread = thread.spawn_scoped(scope, || analyse(name, &bytes, expanded, options));
-            let thread =
-                thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?;
-            thread
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            let thread = thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })?;
-        Ok(Self {
-            name: name.to_owned(),
-            bytes,
-            lines,
-            prefix,
-            regions,
-        })
+        Ok(Self { name: name.to_owned(), bytes, lines, prefix, regions })
     }
 
     /// The name that messages and `#line` directives use.
@@ -275,17 +251,12 @@ fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
     if let Some(flag) = compiler.foreign_flag() {
         return Some(format!("the meaning of C under `{flag}` is not modelled"));
     }
-    if tokens
-        .pragmas
-        .iter()
-        .any(|pragma| matches!(pragma.words[..], ["STDC", "FENV_ACCESS", "ON"]))
-    {
+    if tokens.pragmas.iter().any(|pragma| matches!(pragma.words[..], ["STDC", "FENV_ACCESS", "ON"])) {
         return Some("the file accesses the floating-point environment".to_owned());
     }
     EXPECTED.iter().find_map(|(name, values)| {
         let value = tokens.macros.get(name)?.value;
-        (!values.contains(&value))
-            .then(|| format!("targets on which `{name}` is {value} are not supported"))
+        (!values.contains(&value)).then(|| format!("targets on which `{name}` is {value} are not supported"))
     })
 }
 
@@ -303,28 +274,17 @@ fn analyse(
         if auto {
             !tokens.list[function.start].origin.included
         } else {
-            tokens
-                .pragmas_before(function)
-                .iter()
-                .any(|pragma| pragma.is_marker())
+            tokens.pragmas_before(function).iter().any(|pragma| pragma.is_marker())
         }
     });
     let foreign = foreign_dialect(&tokens, &options.compiler);
-    let mut finder = regions::Finder {
-        tokens: &tokens,
-        unit: &unit,
-        map: &map,
-        options,
-        foreign,
-        regions: Vec::new(),
-    };
+    let mut finder =
+        regions::Finder { tokens: &tokens, unit: &unit, map: &map, options, foreign, regions: Vec::new() };
     for (range, pragma) in marked {
         finder.read_marked(range, pragma);
     }
     if auto {
-        unit.functions
-            .iter()
-            .for_each(|function| finder.discover(function));
+        unit.functions.iter().for_each(|function| finder.discover(function));
     }
     let mut regions = finder.regions;
     regions.sort_by_key(|region| region.location.bytes.start);

@@ -26,13 +26,7 @@ impl Compiler {
     /// The program and its first arguments. No words at all mean `cc`.
     pub fn new(words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
         let words: Vec<_> = words.into_iter().map(Into::into).collect();
-        Self {
-            words: if words.is_empty() {
-                vec!["cc".into()]
-            } else {
-                words
-            },
-        }
+        Self { words: if words.is_empty() { vec!["cc".into()] } else { words } }
     }
 
     /// The words of an environment variable such as `CC`, or else `cc`.
@@ -60,10 +54,7 @@ impl Compiler {
     /// If the compiler cannot be run, or fails. The error holds what it printed.
     pub fn preprocess(&self, path: Option<&Path>, source: &[u8]) -> Result<String, Error> {
         let mut command = self.command();
-        command
-            .args(["-E", "-dD", "-x", "c"])
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(["-E", "-dD", "-x", "c"]).stdout(Stdio::piped()).stderr(Stdio::piped());
         match path {
             // The compiler must not take the name for an option or a response file.
             Some(path) if matches!(path.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]) => {
@@ -84,19 +75,14 @@ impl Compiler {
         let output = output.map_err(|error| Error(format!("cannot run `{program}`: {error}")))?;
         if !output.status.success() {
             let message = String::from_utf8_lossy(&output.stderr);
-            return Err(Error(format!(
-                "`{program} -E` failed:\n{}",
-                message.trim_end()
-            )));
+            return Err(Error(format!("`{program} -E` failed:\n{}", message.trim_end())));
         }
         Ok(String::from_utf8_lossy(&output.stdout).into_owned())
     }
 
     /// Whether the flags define signed overflow.
     pub(super) fn signed_wraps(&self) -> bool {
-        self.words
-            .iter()
-            .any(|word| word == "-fwrapv" || word == "-fno-strict-overflow")
+        self.words.iter().any(|word| word == "-fwrapv" || word == "-fno-strict-overflow")
     }
 
     /// A flag under which C means something that the reader does not model.

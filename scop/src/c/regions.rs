@@ -32,9 +32,7 @@ pub fn marked<'a>(
             (None, false) => return misplaced(pragma, "`#pragma endscop` without `#pragma scop`"),
         }
     }
-    open.map_or(Ok(pairs), |pragma| {
-        misplaced(pragma, "`#pragma scop` without `#pragma endscop`")
-    })
+    open.map_or(Ok(pairs), |pragma| misplaced(pragma, "`#pragma scop` without `#pragma endscop`"))
 }
 
 /// The consecutive statements inside `stmt` that are exactly these tokens.
@@ -42,16 +40,12 @@ fn statements_at<'a>(stmt: &'a Stmt, tokens: &Range<usize>) -> Option<&'a [Stmt]
     if stmt.tokens == *tokens {
         return Some(std::slice::from_ref(stmt));
     }
-    let holds =
-        |inner: &&Stmt| inner.tokens.start <= tokens.start && tokens.end <= inner.tokens.end;
+    let holds = |inner: &&Stmt| inner.tokens.start <= tokens.start && tokens.end <= inner.tokens.end;
     let StmtKind::Block(items) = &stmt.kind else {
         return statements_at(stmt.children().into_iter().find(holds)?, tokens);
     };
     let first = items.partition_point(|item| item.tokens.end <= tokens.start);
-    let run = &items[first
-        ..items
-            .partition_point(|item| item.tokens.start < tokens.end)
-            .max(first)];
+    let run = &items[first..items.partition_point(|item| item.tokens.start < tokens.end).max(first)];
     if !run.is_empty() && span(run) == *tokens {
         Some(run)
     } else {
@@ -60,8 +54,7 @@ fn statements_at<'a>(stmt: &'a Stmt, tokens: &Range<usize>) -> Option<&'a [Stmt]
 }
 
 fn span(items: &[Stmt]) -> Range<usize> {
-    items.first().map_or(0, |first| first.tokens.start)
-        ..items.last().map_or(0, |last| last.tokens.end)
+    items.first().map_or(0, |first| first.tokens.start)..items.last().map_or(0, |last| last.tokens.end)
 }
 
 fn has_loop(stmt: &Stmt) -> bool {
@@ -91,15 +84,8 @@ impl<'a> Finder<'a> {
             cause,
             help: help.map(str::to_owned),
         });
-        let function = function
-            .map(|function| function.name.to_owned())
-            .unwrap_or_default();
-        self.regions.push(Region {
-            function,
-            location,
-            marked,
-            model,
-        });
+        let function = function.map(|function| function.name.to_owned()).unwrap_or_default();
+        self.regions.push(Region { function, location, marked, model });
     }
 
     pub fn read_marked(&mut self, tokens: Range<usize>, pragma: &Pragma) {
@@ -108,46 +94,33 @@ impl<'a> Finder<'a> {
         }
         let location = self.map.locate_line(pragma.origin.line);
         let functions = &self.unit.functions;
-        let function = functions
-            .get(functions.partition_point(|function| function.tokens.end <= tokens.start));
+        let function =
+            functions.get(functions.partition_point(|function| function.tokens.end <= tokens.start));
         let function = function.filter(|function| function.tokens.contains(&tokens.start));
         let not_statements = || {
-            Obstacle::new(
-                tokens.start,
-                "the region is not a run of whole statements in one block",
-            )
-            .help("put both pragmas into the same block of a function")
+            Obstacle::new(tokens.start, "the region is not a run of whole statements in one block")
+                .help("put both pragmas into the same block of a function")
         };
         let items = match function.map(|function| &function.body) {
             Some(Ok(body)) => statements_at(body, &tokens).ok_or_else(not_statements),
             Some(Err(obstacle)) => Err(obstacle.clone()),
             None => {
-                let skipped = self
-                    .unit
-                    .skipped
-                    .iter()
-                    .find(|(range, _)| range.contains(&tokens.start));
+                let skipped = self.unit.skipped.iter().find(|(range, _)| range.contains(&tokens.start));
                 Err(skipped.map_or_else(not_statements, |(_, obstacle)| obstacle.clone()))
             }
         };
         match (function, items) {
             (Some(function), Ok(items)) => {
                 for (index, part) in self.parts(function, items).into_iter().enumerate() {
-                    let location = if index == 0 {
-                        location.clone()
-                    } else {
-                        self.map.locate(part[0].tokens.start)
-                    };
+                    let location =
+                        if index == 0 { location.clone() } else { self.map.locate(part[0].tokens.start) };
                     let model = self.model(function, part);
                     self.report(Some(function), location, true, model);
                 }
             }
-            (_, items) => self.report(
-                function,
-                location,
-                true,
-                Err(items.err().unwrap_or_else(not_statements)),
-            ),
+            (_, items) => {
+                self.report(function, location, true, Err(items.err().unwrap_or_else(not_statements)))
+            }
         }
     }
 
@@ -166,11 +139,7 @@ impl<'a> Finder<'a> {
                     || symbol.escapes && !matches!(symbol.ty.kind, super::types::Kind::Array(..))
                     || !symbol.uses_in(&later).is_empty()
             };
-            let next_tag = function.tags.get(
-                function
-                    .tags
-                    .partition_point(|&tag| tag < item.tokens.start),
-            );
+            let next_tag = function.tags.get(function.tags.partition_point(|&tag| tag < item.tokens.start));
             if declared.is_empty()
                 || declared.iter().any(|d| is_needed(d.0))
                 || next_tag.is_some_and(|tag| item.tokens.contains(tag))
@@ -180,11 +149,7 @@ impl<'a> Finder<'a> {
             }
         }
         parts.push(&items[..end]);
-        parts
-            .into_iter()
-            .rev()
-            .filter(|part| !part.is_empty())
-            .collect()
+        parts.into_iter().rev().filter(|part| !part.is_empty()).collect()
     }
 
     fn model(&self, function: &'a Function<'a>, items: &[Stmt]) -> Result<Model, Obstacle> {
@@ -199,14 +164,9 @@ impl<'a> Finder<'a> {
             function,
             signed_wraps: self.options.compiler.signed_wraps(),
         };
-        let extracted = Budget::new()
-            .with_steps(self.options.steps)
-            .run(|| extract::extract(around, items, tokens))?;
-        Ok(Model {
-            scop: extracted.scop,
-            arguments: extracted.arguments,
-            site,
-        })
+        let extracted =
+            Budget::new().with_steps(self.options.steps).run(|| extract::extract(around, items, tokens))?;
+        Ok(Model { scop: extracted.scop, arguments: extracted.arguments, site })
     }
 
     /// Where text can be added around these statements and before their function.
@@ -228,23 +188,17 @@ impl<'a> Finder<'a> {
                         | ["unroll" | "nounroll" | "ivdep", ..]
                 )
         };
-        if let Some(pragma) = self
-            .tokens
-            .pragmas_before(tokens.clone())
-            .iter()
-            .find(|p| !p.is_marker() && !is_hint(p))
+        if let Some(pragma) =
+            self.tokens.pragmas_before(tokens.clone()).iter().find(|p| !p.is_marker() && !is_hint(p))
         {
-            let cause = format!(
-                "`#pragma {}` applies to this statement",
-                pragma.words.first().unwrap_or(&"")
-            );
+            let cause =
+                format!("`#pragma {}` applies to this statement", pragma.words.first().unwrap_or(&""));
             return Err(Obstacle::new(pragma.before, cause)
                 .help("remove the pragma, or mark a region inside its statement"));
         }
         // Generated code needs none of the user's declarations, so any earlier boundary will do.
         let declarations = &self.unit.declarations;
-        let earlier =
-            &declarations[..declarations.partition_point(|&start| start <= function.tokens.start)];
+        let earlier = &declarations[..declarations.partition_point(|&start| start <= function.tokens.start)];
         let definitions = earlier.iter().rev().find_map(|&start| {
             let is_bare = self.tokens.pragmas_before(start..start + 1).is_empty();
             is_bare
@@ -252,10 +206,7 @@ impl<'a> Finder<'a> {
                 .flatten()
                 .or_else(|| self.map.after(start.checked_sub(1)?))
         });
-        match (
-            self.map.before(tokens.start),
-            self.map.after(tokens.end - 1),
-        ) {
+        match (self.map.before(tokens.start), self.map.after(tokens.end - 1)) {
             (Some(start), Some(end)) if start < end => Ok(Site {
                 definitions: definitions.unwrap_or(self.map.lines.start_of(1)),
                 statements: start..end,
@@ -327,34 +278,17 @@ impl<'a> Finder<'a> {
     fn look_past(&mut self, function: &'a Function<'a>, item: &'a Stmt, obstacle: Obstacle) {
         let (first, cause) = (self.regions.len(), self.map.locate(obstacle.token));
         // OpenMP and OpenACC constrain the loops below their directives.
-        let pragmas = self
-            .tokens
-            .pragmas_before(item.tokens.start..item.tokens.start + 1);
+        let pragmas = self.tokens.pragmas_before(item.tokens.start..item.tokens.start + 1);
         if pragmas.iter().all(Pragma::is_marker) {
             self.discover_inside(function, item);
         }
-        let is_told = |region: &Region| {
-            region
-                .model
-                .as_ref()
-                .is_err_and(|refusal| refusal.location == cause)
-        };
+        let is_told = |region: &Region| region.model.as_ref().is_err_and(|refusal| refusal.location == cause);
         if matches!(item.kind, StmtKind::For(_)) && !self.regions[first..].iter().any(is_told) {
-            self.report(
-                Some(function),
-                self.map.locate(item.tokens.start),
-                false,
-                Err(obstacle),
-            );
+            self.report(Some(function), self.map.locate(item.tokens.start), false, Err(obstacle));
         }
     }
 
-    fn join(
-        &mut self,
-        function: &'a Function<'a>,
-        items: &'a [Stmt],
-        mut run: Vec<(usize, Model)>,
-    ) {
+    fn join(&mut self, function: &'a Function<'a>, items: &'a [Stmt], mut run: Vec<(usize, Model)>) {
         if let [(first, _), .., (last, _)] = run[..]
             && let whole = &items[first..=last]
             && matches!(self.parts(function, whole)[..], [part] if part.len() == whole.len())
@@ -363,12 +297,7 @@ impl<'a> Finder<'a> {
             run = vec![(first, model)];
         }
         for (index, model) in run {
-            self.report(
-                Some(function),
-                self.map.locate(items[index].tokens.start),
-                false,
-                Ok(model),
-            );
+            self.report(Some(function), self.map.locate(items[index].tokens.start), false, Ok(model));
         }
     }
 }

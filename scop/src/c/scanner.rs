@@ -15,8 +15,8 @@ pub enum Class {
 
 /// Longer punctuators come before their prefixes.
 const PUNCTUATORS: [&str; 28] = [
-    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=",
-    "/=", "%=", "+=", "-=", "&=", "^=", "|=", "##", "<:", ":>", "<%", "%>", "%:",
+    "...", "<<=", ">>=", "->", "++", "--", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "*=", "/=", "%=",
+    "+=", "-=", "&=", "^=", "|=", "##", "<:", ":>", "<%", "%>", "%:",
 ];
 
 /// Never fails: a byte that starts no token is a punctuator, and a literal ends with its line.
@@ -71,11 +71,7 @@ impl<'a> Scanner<'a> {
                 }
             }
         }
-        if quote == b'"' {
-            Class::String
-        } else {
-            Class::Character
-        }
+        if quote == b'"' { Class::String } else { Class::Character }
     }
 
     fn number(&mut self) -> Class {

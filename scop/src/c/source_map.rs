@@ -34,20 +34,10 @@ pub struct Lines(Vec<usize>);
 
 impl Lines {
     pub fn new(bytes: &[u8]) -> Self {
-        let first = if bytes.starts_with(BYTE_ORDER_MARK) {
-            BYTE_ORDER_MARK.len()
-        } else {
-            0
-        };
-        let ends_line = |&at: &usize| {
-            bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n')
-        };
-        Self(
-            [first]
-                .into_iter()
-                .chain((0..bytes.len()).filter(ends_line).map(|at| at + 1))
-                .collect(),
-        )
+        let first = if bytes.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let ends_line =
+            |&at: &usize| bytes[at] == b'\n' || bytes[at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        Self([first].into_iter().chain((0..bytes.len()).filter(ends_line).map(|at| at + 1)).collect())
     }
 
     /// Lines count from 1.
@@ -76,10 +66,7 @@ fn remove_splices(source: &[u8], mut at: usize) -> (Vec<u8>, Vec<(usize, usize)>
     while let Some(&byte) = source.get(at) {
         at += 1;
         if byte == b'\\' {
-            let blanks = source[at..]
-                .iter()
-                .take_while(|b| matches!(b, b' ' | b'\t'))
-                .count();
+            let blanks = source[at..].iter().take_while(|b| matches!(b, b' ' | b'\t')).count();
             if let rest @ [b'\n' | b'\r', ..] = &source[at + blanks..] {
                 at += blanks + if rest.starts_with(b"\r\n") { 2 } else { 1 };
                 gaps.push((text.len(), at - text.len()));
@@ -128,10 +115,7 @@ impl<'a> SourceMap<'a> {
                     self.renumbered_at = Some(line);
                     return;
                 }
-                while scanner
-                    .next_if(|(class, _)| *class != Class::Newline)
-                    .is_some()
-                {}
+                while scanner.next_if(|(class, _)| *class != Class::Newline).is_some() {}
                 continue;
             }
             let in_call = open_parentheses > 0 || after_macro && word == "(";
@@ -160,11 +144,7 @@ impl<'a> SourceMap<'a> {
                 || word.starts_with("__") && word != "__attribute__"
                 || word == "_Pragma";
             after_macro = in_call || is_macro;
-            self.written.push(SourceToken {
-                bytes,
-                text: word.to_owned(),
-                may_expand: after_macro,
-            });
+            self.written.push(SourceToken { bytes, text: word.to_owned(), may_expand: after_macro });
             at_line_start = false;
         }
     }
@@ -185,15 +165,9 @@ impl<'a> SourceMap<'a> {
             }
             group.expanded = start..at;
             let (written, expanded) = (&self.written[group.written.clone()], &list[start..at]);
-            let same =
-                |(a, b): &(&SourceToken, &super::tokens::Token)| !a.may_expand && a.text == b.text;
+            let same = |(a, b): &(&SourceToken, &super::tokens::Token)| !a.may_expand && a.text == b.text;
             group.same_prefix = written.iter().zip(expanded).take_while(same).count();
-            group.same_suffix = written
-                .iter()
-                .rev()
-                .zip(expanded.iter().rev())
-                .take_while(same)
-                .count();
+            group.same_suffix = written.iter().rev().zip(expanded.iter().rev()).take_while(same).count();
         }
         // A group that starts or ends with plain tokens that did not come out is not understood.
         let written = &self.written;
@@ -205,18 +179,13 @@ impl<'a> SourceMap<'a> {
     }
 
     fn group_of(&self, token: usize) -> Option<&Group> {
-        let group = self
-            .groups
-            .get(self.groups.partition_point(|g| g.expanded.end <= token))?;
+        let group = self.groups.get(self.groups.partition_point(|g| g.expanded.end <= token))?;
         group.expanded.contains(&token).then_some(group)
     }
 
     /// The index of the written token that follows the boundary before expanded token `boundary`.
     fn written_boundary(group: &Group, boundary: usize) -> Option<usize> {
-        let (ahead, behind) = (
-            boundary - group.expanded.start,
-            group.expanded.end - boundary,
-        );
+        let (ahead, behind) = (boundary - group.expanded.start, group.expanded.end - boundary);
         if ahead <= group.same_prefix && behind > 0 {
             Some(group.written.start + ahead)
         } else {
@@ -228,20 +197,14 @@ impl<'a> SourceMap<'a> {
     pub fn before(&self, token: usize) -> Option<usize> {
         let group = self.group_of(token)?;
         let index = Self::written_boundary(group, token)?;
-        group
-            .written
-            .contains(&index)
-            .then(|| self.written[index].bytes.start)
+        group.written.contains(&index).then(|| self.written[index].bytes.start)
     }
 
     /// The offset at which text can be put so that it comes directly after this token.
     pub fn after(&self, token: usize) -> Option<usize> {
         let group = self.group_of(token)?;
         let index = Self::written_boundary(group, token + 1)?.checked_sub(1)?;
-        group
-            .written
-            .contains(&index)
-            .then(|| self.written[index].bytes.end)
+        group.written.contains(&index).then(|| self.written[index].bytes.end)
     }
 
     /// Where to point a message about a token: at it, or else at a macro that may have made it.
@@ -255,8 +218,7 @@ impl<'a> SourceMap<'a> {
             let text = self.tokens.list[token].text;
             let earlier = &self.tokens.list[group.expanded.start + group.same_prefix..token];
             let rank = earlier.iter().filter(|token| token.text == text).count();
-            let mut alike =
-                (first_macro..group.written.end).filter(|&i| self.written[i].text == text);
+            let mut alike = (first_macro..group.written.end).filter(|&i| self.written[i].text == text);
             alike.nth(rank).unwrap_or(first_macro)
         });
         self.locate_bytes(self.written[index.min(group.written.end - 1)].bytes.clone())
@@ -265,10 +227,7 @@ impl<'a> SourceMap<'a> {
     /// The text of a line, without the blanks around it.
     pub fn locate_line(&self, line: u32) -> Location {
         let start = self.lines.start_of(line);
-        let text = self.source[start..]
-            .split(|b| matches!(b, b'\n' | b'\r'))
-            .next()
-            .unwrap_or_default();
+        let text = self.source[start..].split(|b| matches!(b, b'\n' | b'\r')).next().unwrap_or_default();
         let start = start + text.len() - text.trim_ascii_start().len();
         self.locate_bytes(start..start + text.trim_ascii().len())
     }
@@ -277,10 +236,6 @@ impl<'a> SourceMap<'a> {
         let line = self.lines.line_of(bytes.start);
         let before = &self.source[self.lines.start_of(line).min(bytes.start)..bytes.start];
         let column = String::from_utf8_lossy(before).chars().count() as u32 + 1;
-        Location {
-            line,
-            column,
-            bytes,
-        }
+        Location { line, column, bytes }
     }
 }

@@ -17,11 +17,7 @@ impl<'a> Replacement<'a> {
     /// arguments, pointers as `void *`, and returns an `int` that says whether it did the work.
     /// All the names in it should start with [`SourceFile::prefix`].
     pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
-        Self {
-            model,
-            function,
-            definition,
-        }
+        Self { model, function, definition }
     }
 }
 
@@ -58,12 +54,7 @@ impl SourceFile {
         if !replacements.is_empty() {
             insertions.push((self.lines.start_of(1), 0, resume(1)));
         }
-        for Replacement {
-            model,
-            function,
-            definition,
-        } in replacements
-        {
+        for Replacement { model, function, definition } in replacements {
             let site = &model.site;
             let call = format!("{{ if (!{function}({})) {{", model.arguments.join(", "));
             let generated = format!("#line 1 \"<polyloom>\"\n{}", definition.trim_end());
@@ -73,15 +64,7 @@ impl SourceFile {
                 let before = &self.bytes[line_start..offset];
                 let is_continued = self.bytes[..line_start].trim_ascii_end().ends_with(b"\\");
                 insertions.push(if before.trim_ascii().is_empty() && !is_continued {
-                    (
-                        line_start,
-                        2,
-                        format!(
-                            "{}{text}\n{}",
-                            String::from_utf8_lossy(before),
-                            resume(line)
-                        ),
-                    )
+                    (line_start, 2, format!("{}{text}\n{}", String::from_utf8_lossy(before), resume(line)))
                 } else {
                     (offset, 2, format!("\n{text}\n{}", resume(line)))
                 });
@@ -89,16 +72,8 @@ impl SourceFile {
             insertions.push((site.statements.end, 1, " } }".to_owned()));
         }
         insertions.sort_by_key(|&(offset, rank, _)| (offset, rank));
-        let first_line = self
-            .bytes
-            .split_inclusive(|&byte| byte == b'\n')
-            .next()
-            .unwrap_or_default();
-        let newline = if first_line.ends_with(b"\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
+        let first_line = self.bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();
+        let newline = if first_line.ends_with(b"\r\n") { "\r\n" } else { "\n" };
         let (mut output, mut copied) = (Vec::new(), 0);
         for (offset, _, text) in insertions {
             output.extend_from_slice(&self.bytes[copied..offset]);

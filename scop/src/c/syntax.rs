@@ -42,10 +42,7 @@ pub enum Binary {
 
 impl Binary {
     pub fn is_comparison(self) -> bool {
-        matches!(
-            self,
-            Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne
-        )
+        matches!(self, Self::Lt | Self::Le | Self::Gt | Self::Ge | Self::Eq | Self::Ne)
     }
 }
 
@@ -145,9 +142,7 @@ impl Stmt {
     pub fn children(&self) -> Vec<&Stmt> {
         match &self.kind {
             StmtKind::Block(items) => items.iter().collect(),
-            StmtKind::If(_, then, otherwise) => {
-                [then].into_iter().chain(otherwise).map(|s| &**s).collect()
-            }
+            StmtKind::If(_, then, otherwise) => [then].into_iter().chain(otherwise).map(|s| &**s).collect(),
             StmtKind::For(the_loop) => vec![&the_loop.body],
             StmtKind::Once(body) | StmtKind::Unsupported(_, Some(body)) => vec![body],
             _ => Vec::new(),
@@ -201,9 +196,7 @@ impl Symbol<'_> {
     }
 
     pub fn is_written_in(&self, tokens: &Range<usize>) -> bool {
-        self.uses_in(tokens)
-            .iter()
-            .any(|&(_, access)| access != Access::Read)
+        self.uses_in(tokens).iter().any(|&(_, access)| access != Access::Read)
     }
 
     /// Whether nothing but its name can reach it.
@@ -222,18 +215,11 @@ pub struct Obstacle {
 
 impl Obstacle {
     pub fn new(token: usize, cause: impl Into<String>) -> Self {
-        Self {
-            token,
-            cause: cause.into(),
-            help: None,
-        }
+        Self { token, cause: cause.into(), help: None }
     }
 
     pub fn help(self, help: &'static str) -> Self {
-        Self {
-            help: Some(help),
-            ..self
-        }
+        Self { help: Some(help), ..self }
     }
 }
 

@@ -80,12 +80,7 @@ pub fn canonical(text: &str) -> &str {
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut tokens = Self::default();
-        let mut cursor = Cursor {
-            line: 1,
-            depth: 0,
-            main: None,
-            elsewhere: false,
-        };
+        let mut cursor = Cursor { line: 1, depth: 0, main: None, elsewhere: false };
         let mut line: Vec<(Class, Range<usize>)> = Vec::new();
         for (class, range) in Scanner::new(text.as_bytes()).chain([(Class::Newline, 0..0)]) {
             if class != Class::Newline {
@@ -93,10 +88,7 @@ impl<'a> Tokens<'a> {
                 continue;
             }
             let spell = |range: &Range<usize>| text.get(range.clone()).unwrap_or("?");
-            let origin = Origin {
-                line: cursor.line,
-                included: cursor.is_included(),
-            };
+            let origin = Origin { line: cursor.line, included: cursor.is_included() };
             if !origin.included {
                 cursor.line = cursor.line.saturating_add(1);
             }
@@ -141,14 +133,9 @@ impl<'a> Tokens<'a> {
 
     /// A prefix that no identifier or macro of the translation unit starts with.
     pub fn unused_prefix(&self) -> String {
-        let words = self
-            .list
-            .iter()
-            .map(|token| token.text)
-            .chain(self.macros.keys().copied());
-        let taken: std::collections::HashSet<&str> = words
-            .filter_map(|word| Some(word.strip_prefix("pl")?.split_once('_')?.0))
-            .collect();
+        let words = self.list.iter().map(|token| token.text).chain(self.macros.keys().copied());
+        let taken: std::collections::HashSet<&str> =
+            words.filter_map(|word| Some(word.strip_prefix("pl")?.split_once('_')?.0)).collect();
         let mut infix = String::new();
         let mut number = 0_usize;
         while taken.contains(infix.as_str()) {

@@ -41,29 +41,13 @@ pub struct Integer {
 }
 
 impl Integer {
-    pub const INT: Self = Self {
-        bits: 32,
-        signed: true,
-    };
-    pub const UNSIGNED: Self = Self {
-        bits: 32,
-        signed: false,
-    };
-    pub const LONG: Self = Self {
-        bits: 64,
-        signed: true,
-    };
-    pub const SIZE: Self = Self {
-        bits: 64,
-        signed: false,
-    };
+    pub const INT: Self = Self { bits: 32, signed: true };
+    pub const UNSIGNED: Self = Self { bits: 32, signed: false };
+    pub const LONG: Self = Self { bits: 64, signed: true };
+    pub const SIZE: Self = Self { bits: 64, signed: false };
 
     pub fn min(self) -> i128 {
-        if self.signed {
-            -(1 << (self.bits - 1))
-        } else {
-            0
-        }
+        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
     }
 
     pub fn max(self) -> i128 {
@@ -114,14 +98,7 @@ impl From<Kind> for Type {
             Kind::Pointer(inner) | Kind::Array(inner, _) | Kind::Function(inner) => inner.depth + 1,
             _ => 0,
         };
-        Self {
-            kind,
-            constant: false,
-            volatile: false,
-            restrict: false,
-            realigned: false,
-            depth,
-        }
+        Self { kind, constant: false, volatile: false, restrict: false, realigned: false, depth }
     }
 }
 
@@ -173,9 +150,7 @@ impl Type {
     /// Whether both are the same arithmetic or vector type, qualifiers aside.
     pub fn computes_like(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {
-            (Kind::Bool, Kind::Bool)
-            | (Kind::Float, Kind::Float)
-            | (Kind::Double, Kind::Double) => true,
+            (Kind::Bool, Kind::Bool) | (Kind::Float, Kind::Float) | (Kind::Double, Kind::Double) => true,
             (Kind::Integer(a), Kind::Integer(b)) => a == b,
             (Kind::Vector(a, m), Kind::Vector(b, n)) => m == n && a.computes_like(b),
             _ => false,
@@ -198,11 +173,7 @@ impl Type {
             (_, Kind::Vector(..)) if a.is_arithmetic() => Some(b),
             _ if !a.is_arithmetic() || !b.is_arithmetic() => None,
             (Kind::Integer(x), Kind::Integer(y)) => {
-                Some(if (x.bits, !x.signed) >= (y.bits, !y.signed) {
-                    a
-                } else {
-                    b
-                })
+                Some(if (x.bits, !x.signed) >= (y.bits, !y.signed) { a } else { b })
             }
             (Kind::Double, _) | (Kind::Float, Kind::Float | Kind::Integer(_)) => Some(a),
             _ => Some(b),
@@ -219,10 +190,7 @@ impl Type {
             Kind::Double | Kind::Pointer(_) => natural(8),
             Kind::Array(element, Extent::Constant(count)) => {
                 let Layout { size, align } = element.layout(records)?;
-                Some(Layout {
-                    size: size.checked_mul(*count)?,
-                    align,
-                })
+                Some(Layout { size: size.checked_mul(*count)?, align })
             }
             Kind::Vector(element, lanes) => natural(element.layout(records)?.size * lanes),
             Kind::Record(record) => records.get(*record)?.layout,

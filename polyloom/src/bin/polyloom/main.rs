@@ -3,9 +3,14 @@
 #![forbid(unsafe_code)]
 
 mod calc;
+mod cc;
 mod codegen;
 mod flow;
+mod opt;
 mod schedule;
+mod target;
+mod trial;
+mod tuning;
 
 use std::process::ExitCode;
 
@@ -18,6 +23,14 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(name = "polyloom", version)]
 enum Command {
+    /// Optimize the loops of a C file
+    Opt(opt::Args),
+    /// Build a program before and after `opt`, compare the results and show the times
+    Try(trial::Args),
+    /// Stand in for the C compiler, as in make CC="polyloom cc"
+    Cc(cc::Args),
+    /// Print what is known about a processor, as TOML
+    Target(target::Args),
     /// Calculate with integer sets and maps
     Calc(calc::Args),
     /// Print the loops that scan a schedule
@@ -30,6 +43,10 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Opt(args) => opt::run(&args),
+        Command::Try(args) => trial::run(&args),
+        Command::Cc(args) => cc::run(&args),
+        Command::Target(args) => target::run(&args),
         Command::Calc(args) => calc::run(&args),
         Command::Codegen(args) => codegen::run(&args),
         Command::Schedule(args) => schedule::run(&args),

@@ -21,10 +21,7 @@ fn exactly(poly: Poly) -> Congruent {
 
 fn integer_type(ty: &Type) -> Option<Integer> {
     match ty.kind {
-        Kind::Bool => Some(Integer {
-            bits: 8,
-            signed: false,
-        }),
+        Kind::Bool => Some(Integer { bits: 8, signed: false }),
         _ => ty.integer(),
     }
 }
@@ -38,16 +35,12 @@ impl Extractor<'_> {
             let poly = this.exact(expr)?;
             match this.linear(&poly)? {
                 Some(poly) => Ok(poly),
-                None => {
-                    this.refuse_with(expr, "this product of variables is not affine", AFFINE_HELP)
-                }
+                None => this.refuse_with(expr, "this product of variables is not affine", AFFINE_HELP),
             }
         })?;
         match direct {
             Ok(poly) => Ok(poly),
-            Err(obstacle) => Ok(self
-                .attempt(|this| this.computed(expr))?
-                .map_err(|_| obstacle)?),
+            Err(obstacle) => Ok(self.attempt(|this| this.computed(expr))?.map_err(|_| obstacle)?),
         }
     }
 
@@ -70,18 +63,11 @@ impl Extractor<'_> {
     /// Requires `low <= poly <= high`. For `q * stride + r`, bounds on the three parts imply it.
     fn oblige_within(&mut self, poly: &Poly, low: i128, high: i128) -> Outcome<bool> {
         if let Some(poly) = self.linear(poly)? {
-            let bounds = vec![
-                Formula::at_most(&low.into(), &poly),
-                Formula::at_most(&poly, &high.into()),
-            ];
+            let bounds = vec![Formula::at_most(&low.into(), &poly), Formula::at_most(&poly, &high.into())];
             self.oblige(Duty::Holds(Formula::All(bounds)));
             return Ok(true);
         }
-        let strides = poly
-            .strides()
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|s| s.degree() > 0);
+        let strides = poly.strides().unwrap_or_default().into_iter().filter(|s| s.degree() > 0);
         let Some(stride) = strides.min_by_key(Poly::degree) else {
             return Ok(false);
         };
@@ -100,14 +86,10 @@ impl Extractor<'_> {
         let Some(ty) = integer_type(&self.unit[expr].ty) else {
             return self.refuse_with(expr, "this is not an integer", AFFINE_HELP);
         };
-        let value =
-            match self.attempt(|this| this.descend(expr, |this| this.operation(expr, ty)))? {
-                Ok(value) => value,
-                Err(obstacle) => exactly(
-                    self.attempt(|this| this.computed(expr))?
-                        .map_err(|_| obstacle)?,
-                ),
-            };
+        let value = match self.attempt(|this| this.descend(expr, |this| this.operation(expr, ty)))? {
+            Ok(value) => value,
+            Err(obstacle) => exactly(self.attempt(|this| this.computed(expr))?.map_err(|_| obstacle)?),
+        };
         if !value.poly.is_tame() {
             return self.refuse(expr, "this expression has too many or too large terms");
         }
@@ -115,11 +97,7 @@ impl Extractor<'_> {
             return Ok(value);
         }
         let nearest = Integer { signed: true, ..ty };
-        let poly = value
-            .poly
-            .terms()
-            .map(|(monomial, c)| (monomial, nearest.wrap(c)))
-            .collect();
+        let poly = value.poly.terms().map(|(monomial, c)| (monomial, nearest.wrap(c))).collect();
         Ok(Congruent { poly, exact: false })
     }
 
@@ -128,11 +106,7 @@ impl Extractor<'_> {
         // Signed arithmetic is exact, since overflow would be undefined.
         let exact = ty.signed && !self.signed_wraps;
         let operand = |this: &mut Self, operand| {
-            if exact {
-                this.exact(operand)
-            } else {
-                Ok(this.congruent(operand)?.poly)
-            }
+            if exact { this.exact(operand) } else { Ok(this.congruent(operand)?.poly) }
         };
         let poly = match unit[expr].kind {
             ExprKind::Int(value) => return Ok(exactly(value.into())),
@@ -149,16 +123,10 @@ impl Extractor<'_> {
                 let factor = Poly::from(1 << self.shift_count(b, ty)?);
                 // gcc and clang let a signed shift lose bits.
                 let poly = self.congruent(a)?.poly.mul(&factor);
-                return poly.map_or_else(
-                    || self.not_affine(expr),
-                    |poly| Ok(Congruent { poly, exact: false }),
-                );
+                return poly
+                    .map_or_else(|| self.not_affine(expr), |poly| Ok(Congruent { poly, exact: false }));
             }
-            ExprKind::Binary(
-                operator @ (Binary::Div | Binary::Rem | Binary::Shr | Binary::BitAnd),
-                a,
-                b,
-            ) => {
+            ExprKind::Binary(operator @ (Binary::Div | Binary::Rem | Binary::Shr | Binary::BitAnd), a, b) => {
                 return self.division(expr, operator, (a, b), ty).map(exactly);
             }
             ExprKind::Conditional(condition, then, otherwise) => {
@@ -171,58 +139,38 @@ impl Extractor<'_> {
             ExprKind::Unary(Unary::Not, _) | ExprKind::Binary(Binary::And | Binary::Or, ..) => {
                 return self.truth_value(expr);
             }
-            ExprKind::Binary(operator, a, _)
-                if operator.is_comparison() && unit[a].ty.is_integral() =>
-            {
+            ExprKind::Binary(operator, a, _) if operator.is_comparison() && unit[a].ty.is_integral() => {
                 return self.truth_value(expr);
             }
             _ => None,
         };
-        poly.map_or_else(
-            || self.not_affine(expr),
-            |poly| Ok(Congruent { poly, exact }),
-        )
+        poly.map_or_else(|| self.not_affine(expr), |poly| Ok(Congruent { poly, exact }))
     }
 
     fn not_affine<T>(&self, expr: ExprId) -> Outcome<T> {
         match self.unit[expr].kind {
-            ExprKind::Call(..)
-            | ExprKind::Assign(..)
-            | ExprKind::Postfix(_)
-            | ExprKind::Unsupported(_) => self.unsupported(expr),
+            ExprKind::Call(..) | ExprKind::Assign(..) | ExprKind::Postfix(_) | ExprKind::Unsupported(_) => {
+                self.unsupported(expr)
+            }
             _ => self.refuse_with(expr, "this operation is not affine", AFFINE_HELP),
         }
     }
 
     fn truth_value(&mut self, condition: ExprId) -> Outcome<Congruent> {
         let condition = self.formula(condition)?;
-        Ok(exactly(self.term(Term::Select(
-            condition,
-            1.into(),
-            0.into(),
-        ))))
+        Ok(exactly(self.term(Term::Select(condition, 1.into(), 0.into()))))
     }
 
     fn conversion(&mut self, source: ExprId, to: Integer) -> Outcome<Congruent> {
         let Some(from) = integer_type(&self.unit[source].ty) else {
             return self.not_affine(source);
         };
-        let value = if to.bits > from.bits {
-            exactly(self.exact(source)?)
-        } else {
-            self.congruent(source)?
-        };
-        Ok(Congruent {
-            exact: value.exact && to.holds(from.min()) && to.holds(from.max()),
-            ..value
-        })
+        let value = if to.bits > from.bits { exactly(self.exact(source)?) } else { self.congruent(source)? };
+        Ok(Congruent { exact: value.exact && to.holds(from.min()) && to.holds(from.max()), ..value })
     }
 
     fn shift_count(&mut self, count: ExprId, ty: Integer) -> Outcome<i128> {
-        let known = self
-            .exact(count)?
-            .as_constant()
-            .filter(|count| (0..ty.bits.into()).contains(count));
+        let known = self.exact(count)?.as_constant().filter(|count| (0..ty.bits.into()).contains(count));
         known.map_or_else(|| self.not_affine(count), Ok)
     }
 
@@ -236,11 +184,9 @@ impl Extractor<'_> {
     ) -> Outcome<Poly> {
         let divisor = match operator {
             Binary::Shr => Some(1 << self.shift_count(b, ty)?),
-            Binary::BitAnd => self
-                .exact(b)?
-                .as_constant()
-                .map(|mask| mask + 1)
-                .filter(|n| n.count_ones() == 1),
+            Binary::BitAnd => {
+                self.exact(b)?.as_constant().map(|mask| mask + 1).filter(|n| n.count_ones() == 1)
+            }
             _ => self.exact(b)?.as_constant().filter(|&divisor| divisor != 0),
         };
         let Some(divisor) = divisor else {
@@ -249,19 +195,12 @@ impl Extractor<'_> {
         let dividend = self.affine(a)?;
         let mut quotient = self.term(Term::Floor(dividend.clone(), divisor.abs()));
         let non_negative = Formula::NonNegative(dividend.clone());
-        if ty.signed
-            && matches!(operator, Binary::Div | Binary::Rem)
-            && !self.is_certain(&non_negative)?
-        {
+        if ty.signed && matches!(operator, Binary::Div | Binary::Rem) && !self.is_certain(&non_negative)? {
             let ceiling = self.term(Term::Floor(dividend.neg(), divisor.abs())).neg();
             quotient = self.term(Term::Select(non_negative, quotient, ceiling));
         }
         match operator {
-            Binary::Div | Binary::Shr => Ok(if divisor < 0 {
-                quotient.neg()
-            } else {
-                quotient
-            }),
+            Binary::Div | Binary::Shr => Ok(if divisor < 0 { quotient.neg() } else { quotient }),
             _ => match quotient.mul(&divisor.abs().into()) {
                 Some(multiple) => Ok(dividend.sub(&multiple)),
                 None => self.not_affine(expr),
@@ -280,9 +219,7 @@ impl Extractor<'_> {
                 return self.seeing(definition.view, |this| this.congruent(definition.value));
             }
             let is_fixed = || match variable.storage {
-                Storage::Automatic if !variable.escapes => {
-                    !variable.is_written_in(&(0..usize::MAX))
-                }
+                Storage::Automatic if !variable.escapes => !variable.is_written_in(&(0..usize::MAX)),
                 _ => variable.ty.constant && !variable.aliased,
             };
             let initial = variable.initializer.and_then(|value| unit.constant(value));
@@ -313,9 +250,7 @@ impl Extractor<'_> {
                 let b = self.under(Some(a.not()), |this| this.formula(b))?;
                 Formula::Any(vec![a, b])
             }
-            ExprKind::Binary(operator, a, b)
-                if operator.is_comparison() && unit[a].ty.is_integral() =>
-            {
+            ExprKind::Binary(operator, a, b) if operator.is_comparison() && unit[a].ty.is_integral() => {
                 let (a, b) = (self.affine(a)?, self.affine(b)?);
                 match operator {
                     Binary::Lt => Formula::less(&a, &b),

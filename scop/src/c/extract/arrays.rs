@@ -44,41 +44,27 @@ fn ratio(outer: &Size, inner: &Size) -> Option<Poly> {
     for factor in &inner.factors {
         factors.remove(factors.iter().position(|other| other == factor)?);
     }
-    let constant =
-        (outer.bytes % inner.bytes == 0).then(|| Poly::from(outer.bytes / inner.bytes))?;
-    factors
-        .iter()
-        .try_fold(constant, |product, factor| product.mul(factor))
+    let constant = (outer.bytes % inner.bytes == 0).then(|| Poly::from(outer.bytes / inner.bytes))?;
+    factors.iter().try_fold(constant, |product, factor| product.mul(factor))
 }
 
 /// The levels of a path, such that each is a dimension inside the one before. Where casts broke
 /// that order, there is one level that counts elements.
 fn nested_levels(path: &Path, element: Type) -> Option<Vec<Level>> {
     let levels = &path.levels;
-    if levels
-        .windows(2)
-        .all(|pair| ratio(&pair[0].size, &pair[1].size).is_some())
-        && levels.last().is_none_or(|last| {
-            last.size.factors.is_empty() && last.size.bytes >= element.bytes().into()
-        })
+    if levels.windows(2).all(|pair| ratio(&pair[0].size, &pair[1].size).is_some())
+        && levels
+            .last()
+            .is_none_or(|last| last.size.factors.is_empty() && last.size.bytes >= element.bytes().into())
     {
         return Some(levels.clone());
     }
-    let size = Size {
-        bytes: element.bytes().into(),
-        factors: Vec::new(),
-    };
+    let size = Size { bytes: element.bytes().into(), factors: Vec::new() };
     let mut index = Poly::default();
     for level in levels.iter().filter(|level| !level.is_zero()) {
         index = index.add(&level.index.mul(&ratio(&level.size, &size)?)?);
     }
-    (!path.has_data()).then(|| {
-        vec![Level {
-            index,
-            data: None,
-            size,
-        }]
-    })
+    (!path.has_data()).then(|| vec![Level { index, data: None, size }])
 }
 
 impl Extractor<'_> {
@@ -89,40 +75,29 @@ impl Extractor<'_> {
             for (position, access) in draft.accesses.iter().enumerate() {
                 let DraftAccess { path, element, .. } = access;
                 let Some(levels) = nested_levels(path, *element) else {
-                    return Err(Obstacle::new(
-                        draft.token,
-                        "a pointer cast here leaves no regular array",
-                    )
-                    .into());
+                    return Err(
+                        Obstacle::new(draft.token, "a pointer cast here leaves no regular array").into()
+                    );
                 };
                 let sizes = levels.iter().map(|level| level.size.clone()).collect();
-                let shape = Shape {
-                    root: path.root,
-                    offset: path.offset,
-                    element: *element,
-                    sizes,
-                };
+                let shape = Shape { root: path.root, offset: path.offset, element: *element, sizes };
                 let group = *positions.entry(shape).or_insert_with_key(|shape| {
                     groups.push((shape.clone(), Vec::new()));
                     groups.len() - 1
                 });
-                groups[group].1.push(Member {
-                    statement: *statement,
-                    position,
-                    access,
-                    levels,
-                });
+                groups[group].1.push(Member { statement: *statement, position, access, levels });
             }
         }
         self.check_locals(positions.keys().collect())?;
         let mut names = super::inputs::Names::default();
-        drafts
-            .iter()
-            .for_each(|(statement, _)| drop(names.fresh(statement_id(*statement).name())));
+        drafts.iter().for_each(|(statement, _)| drop(names.fresh(statement_id(*statement).name())));
         let (mut arrays, mut accesses) = (Vec::new(), Accesses::new());
         for (shape, mut members) in groups {
             let name = names.fresh(match shape.root {
-                Root::Input(input) => &self.inputs[input.0].input.name,
+                Root::Input(input) => match members[0].access.path.variable {
+                    Some(symbol) => self.unit[symbol].name,
+                    None => &self.inputs[input.0].input.name,
+                },
                 Root::Local(symbol) => self.unit[symbol].name,
                 Root::Temporary(_) => "saved",
             });
@@ -148,8 +123,7 @@ impl Extractor<'_> {
                         && next.sizes.is_empty()
                         && shape.offset + i64::from(shape.element.bytes()) <= next.offset
             };
-            if !shapes.get(position + 1).is_none_or(is_apart)
-                || !shape.sizes.is_empty() && shape.offset != 0
+            if !shapes.get(position + 1).is_none_or(is_apart) || !shape.sizes.is_empty() && shape.offset != 0
             {
                 return Err(self.irregular_local(symbol).into());
             }
@@ -161,10 +135,7 @@ impl Extractor<'_> {
         let variable = &self.unit[symbol];
         Obstacle::new(
             variable.scope.start,
-            format!(
-                "the local `{}` is not used as one regular array",
-                variable.name
-            ),
+            format!("the local `{}` is not used as one regular array", variable.name),
         )
         .help("declare it before the region")
     }
@@ -177,35 +148,26 @@ impl Extractor<'_> {
         // The whole size is known for local variables, and matters for vectors too.
         let whole = match (shape.root, members[0].access.path.variable) {
             (Root::Local(symbol), _) => Some(symbol),
-            (_, variable) => {
-                variable.filter(|&symbol| matches!(self.unit[symbol].ty.kind, Kind::Vector(..)))
-            }
+            (_, variable) => variable.filter(|&symbol| matches!(self.unit[symbol].ty.kind, Kind::Vector(..))),
         };
         let mut extents = vec![None];
         if let Some(symbol) = whole {
             let layout = self.unit[symbol].ty.layout(&self.unit.records);
-            let size = layout.map(|layout| Size {
-                bytes: layout.size.into(),
-                factors: Vec::new(),
-            });
+            let size = layout.map(|layout| Size { bytes: layout.size.into(), factors: Vec::new() });
             extents[0] = Some(
-                size.and_then(|size| ratio(&size, outermost))
-                    .ok_or_else(|| self.irregular_local(symbol))?,
+                size.and_then(|size| ratio(&size, outermost)).ok_or_else(|| self.irregular_local(symbol))?,
             );
         }
         for pair in shape.sizes.windows(2) {
-            let extent =
-                ratio(&pair[0], &pair[1]).map_or(Ok(None), |extent| self.linear(&extent))?;
-            extents.push(Some(extent.ok_or_else(|| {
-                self.obstacle_at_start("the extents of an array are not affine")
-            })?));
+            let extent = ratio(&pair[0], &pair[1]).map_or(Ok(None), |extent| self.linear(&extent))?;
+            extents.push(Some(
+                extent.ok_or_else(|| self.obstacle_at_start("the extents of an array are not affine"))?,
+            ));
         }
         if whole.is_none() {
             // `(*p)[i]` has one dimension, whatever the extent in the type of `p`.
             while extents.len() > 1 && members.iter().all(|member| member.levels[0].is_zero()) {
-                members
-                    .iter_mut()
-                    .for_each(|member| drop(member.levels.remove(0)));
+                members.iter_mut().for_each(|member| drop(member.levels.remove(0)));
                 extents.remove(1);
             }
             self.delinearize(&mut extents, members)?;
@@ -221,8 +183,7 @@ impl Extractor<'_> {
                             .instances
                             .space()
                             .set_tuple_id(Dim::Set, &statement_id(member.statement));
-                        let value =
-                            self.polynomial_value(&std::mem::take(&mut level.index), &space)?;
+                        let value = self.polynomial_value(&std::mem::take(&mut level.index), &space)?;
                         level.add_data(Data { value, range: None });
                     }
                 }
@@ -236,36 +197,19 @@ impl Extractor<'_> {
         Ok(extents)
     }
 
-    fn delinearize(
-        &mut self,
-        extents: &mut Vec<Option<Poly>>,
-        members: &mut [Member],
-    ) -> Outcome<()> {
+    fn delinearize(&mut self, extents: &mut Vec<Option<Poly>>, members: &mut [Member]) -> Outcome<()> {
         if members.iter().any(|member| member.levels[0].data.is_some()) {
             return Ok(());
         }
-        let instances: Vec<&Set> = members
-            .iter()
-            .map(|member| &member.access.place.instances)
-            .collect();
-        let mut rows: Vec<Poly> = members
-            .iter()
-            .map(|member| member.levels[0].index.clone())
-            .collect();
+        let instances: Vec<&Set> = members.iter().map(|member| &member.access.place.instances).collect();
+        let mut rows: Vec<Poly> = members.iter().map(|member| member.levels[0].index.clone()).collect();
         while extents.len() < 16
             && let Some(split) = self.split(&rows, &instances)?
         {
             for ((member, row), column) in members.iter_mut().zip(&split.rows).zip(split.columns) {
                 let size = member.levels[0].size.clone();
                 member.levels[0].index = column;
-                member.levels.insert(
-                    0,
-                    Level {
-                        index: row.clone(),
-                        data: None,
-                        size,
-                    },
-                );
+                member.levels.insert(0, Level { index: row.clone(), data: None, size });
             }
             extents.insert(1, Some(split.extent));
             rows = split.rows;
@@ -280,10 +224,7 @@ impl Extractor<'_> {
         for (monomial, coefficient) in poly.terms() {
             let mut product = constant(Type::U64, coefficient.rem_euclid(1 << 64));
             for atom in monomial {
-                let factor = Expr::new(
-                    Type::I64,
-                    Op::Affine(self.function_of(&atom.into(), space)?),
-                );
+                let factor = Expr::new(Type::I64, Op::Affine(self.function_of(&atom.into(), space)?));
                 product = combine(BinaryOp::Mul, product, convert(factor, Type::U64));
             }
             sum = combine(BinaryOp::Add, sum, product);
@@ -298,39 +239,24 @@ impl Extractor<'_> {
         extents: &[Option<Poly>],
         first: &Member,
     ) -> Outcome<Array> {
-        let extents = extents.iter().map(|extent| {
-            extent
-                .as_ref()
-                .map(|e| self.function_of(e, &Space::unit()))
-                .transpose()
-        });
+        let extents = extents
+            .iter()
+            .map(|extent| extent.as_ref().map(|e| self.function_of(e, &Space::unit())).transpose());
         let storage = match shape.root {
             Root::Input(base) => {
-                let pitch = shape
-                    .sizes
-                    .last()
-                    .map_or(Ok(shape.element.bytes()), |size| size.bytes.try_into());
+                let pitch =
+                    shape.sizes.last().map_or(Ok(shape.element.bytes()), |size| size.bytes.try_into());
                 let pitch = pitch.map_err(|_| {
                     self.obstacle_at_start(format!("the elements of `{name}` are too far apart"))
                 })?;
-                Storage::Memory {
-                    base,
-                    offset: shape.offset,
-                    pitch,
-                }
+                Storage::Memory { base, offset: shape.offset, pitch }
             }
             _ => Storage::Local,
         };
-        let mut array = Array::new(
-            name,
-            shape.element,
-            extents.collect::<Outcome<_>>()?,
-            storage,
-        );
+        let mut array = Array::new(name, shape.element, extents.collect::<Outcome<_>>()?, storage);
         if let Some(symbol) = first.access.path.variable {
             array.is_vector = matches!(self.unit[symbol].ty.kind, Kind::Vector(..));
-            array.live_out &=
-                liveness::is_live_out(self.function, &self.unit[symbol], &self.region);
+            array.live_out &= liveness::is_live_out(self.function, &self.unit[symbol], &self.region);
         }
         Ok(array)
     }
@@ -342,9 +268,8 @@ impl Extractor<'_> {
         name: &str,
         extents: &[Option<Poly>],
     ) -> Outcome<Access> {
-        let instances = self
-            .tidy(&member.access.place.instances)?
-            .set_tuple_id(&statement_id(member.statement));
+        let instances =
+            self.tidy(&member.access.place.instances)?.set_tuple_id(&statement_id(member.statement));
         let space = instances.space();
         // The relation is built as a set over the counters followed by the subscripts.
         let depth = instances.dim(Dim::Set);
@@ -360,27 +285,16 @@ impl Extractor<'_> {
                 subscripts.push(Subscript::Affine(function));
                 continue;
             };
-            conditions.extend(
-                extent
-                    .iter()
-                    .map(|extent| Formula::within(&subscript, extent)),
-            );
+            conditions.extend(extent.iter().map(|extent| Formula::within(&subscript, extent)));
             conditions.extend(range.map(|(low, high)| {
-                Formula::within(
-                    &subscript.sub(&level.index).plus(-low),
-                    &(high - low + 1).into(),
-                )
+                Formula::within(&subscript.sub(&level.index).plus(-low), &(high - low + 1).into())
             }));
             subscripts.push(Subscript::Data(if level.index.is_zero() {
                 value.clone()
             } else {
                 Expr::new(
                     Type::I64,
-                    Op::Binary(
-                        BinaryOp::Add,
-                        Expr::new(Type::I64, Op::Affine(function)),
-                        value.clone(),
-                    ),
+                    Op::Binary(BinaryOp::Add, Expr::new(Type::I64, Op::Affine(function)), value.clone()),
                 )
             }));
         }

@@ -9,9 +9,7 @@ use polyloom_schedule_tree::{Band, Node, ScheduleTree};
 use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
 use super::{Extracted, Extractor, Outcome};
-use crate::{
-    AccessKind, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript,
-};
+use crate::{AccessKind, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript};
 
 fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
     match expr.kind() {
@@ -24,27 +22,20 @@ fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
 }
 
 /// The tree for some of the original order, and the domains of the statements in it.
-fn schedule(
-    order: &[Order],
-    depth: usize,
-    domains: &BTreeMap<usize, Set>,
-) -> Outcome<(Vec<Set>, Node)> {
+fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Outcome<(Vec<Set>, Node)> {
     let mut branches = Vec::new();
     for item in order {
         match item {
-            Order::Statement(index) => branches.extend(
-                domains
-                    .get(index)
-                    .map(|domain| (vec![domain.clone()], Node::leaf())),
-            ),
+            Order::Statement(index) => {
+                branches.extend(domains.get(index).map(|domain| (vec![domain.clone()], Node::leaf())))
+            }
             Order::Loop { downward, body } => {
                 let (inside, child) = schedule(body, depth + 1, domains)?;
                 let mut time = UnionPwAff::empty();
                 for domain in &inside {
                     let counter = Aff::var(domain.space(), Dim::Set, depth)?;
-                    time = time.union_add(
-                        &PwAff::from(if *downward { counter.neg() } else { counter }).into(),
-                    )?;
+                    time =
+                        time.union_add(&PwAff::from(if *downward { counter.neg() } else { counter }).into())?;
                 }
                 if !inside.is_empty() {
                     branches.push((inside, Node::band(Band::new([time]), child)));
@@ -55,20 +46,9 @@ fn schedule(
     if branches.len() <= 1 {
         return Ok(branches.pop().unwrap_or_else(|| (Vec::new(), Node::leaf())));
     }
-    let filter = |sets: &[Set]| {
-        sets.iter()
-            .map(|set| Set::universe(set.space()))
-            .collect::<UnionSet>()
-    };
-    let node = Node::sequence(
-        branches
-            .iter()
-            .map(|(sets, node)| (filter(sets), node.clone())),
-    );
-    Ok((
-        branches.into_iter().flat_map(|(sets, _)| sets).collect(),
-        node,
-    ))
+    let filter = |sets: &[Set]| sets.iter().map(|set| Set::universe(set.space())).collect::<UnionSet>();
+    let node = Node::sequence(branches.iter().map(|(sets, node)| (filter(sets), node.clone())));
+    Ok((branches.into_iter().flat_map(|(sets, _)| sets).collect(), node))
 }
 
 impl Extractor<'_> {
@@ -84,13 +64,9 @@ impl Extractor<'_> {
             let instances = &draft.accesses[body.target].place.instances;
             anything_runs = anything_runs || self.can_happen(instances)?;
             let domain = self.tidy(instances)?.set_tuple_id(&statement_id(index));
-            let mut accesses: Vec<_> = (0..draft.accesses.len())
-                .filter_map(|at| accesses.remove(&(index, at)))
-                .collect();
-            for subscript in accesses
-                .iter_mut()
-                .flat_map(|access| &mut access.subscripts)
-            {
+            let mut accesses: Vec<_> =
+                (0..draft.accesses.len()).filter_map(|at| accesses.remove(&(index, at))).collect();
+            for subscript in accesses.iter_mut().flat_map(|access| &mut access.subscripts) {
                 if let Subscript::Data(value) = subscript {
                     *value = renumber(value, &ids);
                 }
@@ -98,12 +74,8 @@ impl Extractor<'_> {
             body.value = renumber(&body.value, &ids);
             body.guard = body.guard.map(|guard| renumber(&guard, &ids));
             domains.insert(index, domain.clone());
-            let statement =
-                Statement::new(statement_id(index).name(), domain, accesses, Some(body));
-            statements.push(Statement {
-                line: self.tokens.list[draft.token].origin.line,
-                ..statement
-            });
+            let statement = Statement::new(statement_id(index).name(), domain, accesses, Some(body));
+            statements.push(Statement { line: self.tokens.list[draft.token].origin.line, ..statement });
         }
         if !anything_runs {
             let cause = "whenever this runs, a value wraps around or a subscript leaves its row";
@@ -128,12 +100,7 @@ impl Extractor<'_> {
             }
             inputs.push(slot.input);
         }
-        let scop = Scop::new(
-            inputs,
-            self.context,
-            assumptions,
-            Program::new(arrays, statements, tree),
-        );
+        let scop = Scop::new(inputs, self.context, assumptions, Program::new(arrays, statements, tree));
         Ok(Extracted { scop, arguments })
     }
 
@@ -144,43 +111,25 @@ impl Extractor<'_> {
             let Some(write) = draft.accesses.last() else {
                 continue;
             };
-            if !write
-                .place
-                .instances
-                .intersect_params(&self.context)?
-                .is_empty()?
-            {
+            if !write.place.instances.intersect_params(&self.context)?.is_empty()? {
                 drafts.push((index, draft));
             }
         }
         let mut writers = BTreeMap::<Root, Vec<&Draft>>::new();
         for (_, draft) in &drafts {
-            writers
-                .entry(draft.accesses[draft.accesses.len() - 1].path.root)
-                .or_default()
-                .push(draft);
+            writers.entry(draft.accesses[draft.accesses.len() - 1].path.root).or_default().push(draft);
         }
-        let mut pending: Vec<Root> = writers
-            .keys()
-            .copied()
-            .filter(|root| matches!(root, Root::Input(_)))
-            .collect();
+        let mut pending: Vec<Root> =
+            writers.keys().copied().filter(|root| matches!(root, Root::Input(_))).collect();
         let mut seen = BTreeSet::new();
         while let Some(root) = pending.pop() {
             if seen.insert(root) {
-                let accesses = writers
-                    .get(&root)
-                    .into_iter()
-                    .flatten()
-                    .flat_map(|draft| &draft.accesses);
+                let accesses = writers.get(&root).into_iter().flatten().flat_map(|draft| &draft.accesses);
                 pending.extend(accesses.map(|access| access.path.root));
             }
         }
         drafts.retain(|(_, draft)| {
-            draft
-                .accesses
-                .iter()
-                .any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
+            draft.accesses.iter().any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
         });
         Ok(drafts)
     }
@@ -203,10 +152,7 @@ impl Extractor<'_> {
         let mut pending: Vec<InputId> = (0..ids.len()).rev().map(InputId).collect();
         let mut next = 0;
         while let Some(&input) = pending.last() {
-            if let Some(missing) = self
-                .prerequisites(input)
-                .into_iter()
-                .find(|other| ids[other.0].is_none())
+            if let Some(missing) = self.prerequisites(input).into_iter().find(|other| ids[other.0].is_none())
             {
                 pending.push(missing);
                 continue;

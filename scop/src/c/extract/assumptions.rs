@@ -30,25 +30,13 @@ pub enum Standing {
 impl Extractor<'_> {
     pub(super) fn oblige(&mut self, duty: Duty) {
         let (conditions, data_dependent) = (self.conditions.clone(), self.data_dependent);
-        self.pending.push(Obligation {
-            duty,
-            conditions,
-            data_dependent,
-        });
+        self.pending.push(Obligation { duty, conditions, data_dependent });
     }
 
     /// Meets the pending obligations, of expressions that are evaluated at `place`.
     pub(super) fn discharge(&mut self, place: &Place) -> Outcome<()> {
-        for Obligation {
-            duty,
-            conditions,
-            data_dependent,
-        } in std::mem::take(&mut self.pending)
-        {
-            let place = Place {
-                instances: self.restrict(&place.instances, &conditions)?,
-                ..place.clone()
-            };
+        for Obligation { duty, conditions, data_dependent } in std::mem::take(&mut self.pending) {
+            let place = Place { instances: self.restrict(&place.instances, &conditions)?, ..place.clone() };
             match duty {
                 Duty::Holds(formula) => self.assume(&place, &formula)?,
                 Duty::Provide(hoist) => self.provide(hoist, &place.instances, data_dependent)?,
@@ -59,10 +47,7 @@ impl Extractor<'_> {
 
     /// Whether the obligations from position `first` on need no new assumption.
     pub(super) fn costs_no_assumption(&self, first: usize) -> Outcome<bool> {
-        for Obligation {
-            duty, conditions, ..
-        } in &self.pending[first..]
-        {
+        for Obligation { duty, conditions, .. } in &self.pending[first..] {
             if let Duty::Holds(formula) = duty
                 && !self.holds_on(&self.restrict(&self.place.instances, conditions)?, formula)?
             {
@@ -87,10 +72,7 @@ impl Extractor<'_> {
 
     /// Whether it holds for the expression that is being evaluated.
     pub(super) fn is_certain(&self, formula: &Formula) -> Outcome<bool> {
-        self.holds_on(
-            &self.restrict(&self.place.instances, &self.conditions)?,
-            formula,
-        )
+        self.holds_on(&self.restrict(&self.place.instances, &self.conditions)?, formula)
     }
 
     fn counterexamples(&self, instances: &Set, formula: &Formula) -> Outcome<Set> {
@@ -103,11 +85,7 @@ impl Extractor<'_> {
             return Ok(Standing::Always);
         }
         let spared = instances.params()?.subtract(&counterexamples.params()?)?;
-        Ok(if self.can_happen(&spared)? {
-            Standing::Sometimes
-        } else {
-            Standing::Never
-        })
+        Ok(if self.can_happen(&spared)? { Standing::Sometimes } else { Standing::Never })
     }
 
     /// Excludes the parameters for which `formula` fails at `place`.

@@ -30,73 +30,30 @@ pub struct Split {
 
 /// The strides worth trying, likeliest first.
 fn candidates(subscripts: &[Poly]) -> Option<Vec<Poly>> {
-    let strides = subscripts
-        .iter()
-        .map(Poly::strides)
-        .collect::<Option<Vec<_>>>()?;
+    let strides = subscripts.iter().map(Poly::strides).collect::<Option<Vec<_>>>()?;
     let positive = |stride: &Poly| {
-        if stride.leading_term().is_some_and(|(_, c)| c < 0) {
-            stride.neg()
-        } else {
-            stride.clone()
-        }
+        if stride.leading_term().is_some_and(|(_, c)| c < 0) { stride.neg() } else { stride.clone() }
     };
-    let Some(degree) = strides
-        .iter()
-        .flatten()
-        .map(Poly::degree)
-        .filter(|&degree| degree > 0)
-        .min()
-    else {
+    let Some(degree) = strides.iter().flatten().map(Poly::degree).filter(|&degree| degree > 0).min() else {
         // A constant is a row length only if the same subscript also takes smaller steps.
         let above_least = strides.iter().flat_map(|strides| {
-            let sizes: BTreeSet<_> = strides
-                .iter()
-                .filter_map(Poly::as_constant)
-                .map(i128::abs)
-                .collect();
+            let sizes: BTreeSet<_> = strides.iter().filter_map(Poly::as_constant).map(i128::abs).collect();
             sizes.into_iter().skip(1)
         });
-        return Some(
-            above_least
-                .collect::<BTreeSet<_>>()
-                .into_iter()
-                .map(Poly::from)
-                .collect(),
-        );
+        return Some(above_least.collect::<BTreeSet<_>>().into_iter().map(Poly::from).collect());
     };
-    let lowest: BTreeSet<_> = strides
-        .iter()
-        .flatten()
-        .filter(|s| s.degree() == degree)
-        .map(positive)
-        .collect();
-    let common = lowest
-        .iter()
-        .fold(0, |gcd, stride| num_integer::gcd(gcd, stride.content()));
-    let scaled = |stride: &Poly| {
-        stride
-            .terms()
-            .map(|(m, c)| (m, c / stride.content() * common))
-            .collect()
-    };
-    let mut candidates: Vec<Poly> = lowest
-        .iter()
-        .map(scaled)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect();
+    let lowest: BTreeSet<_> =
+        strides.iter().flatten().filter(|s| s.degree() == degree).map(positive).collect();
+    let common = lowest.iter().fold(0, |gcd, stride| num_integer::gcd(gcd, stride.content()));
+    let scaled = |stride: &Poly| stride.terms().map(|(m, c)| (m, c / stride.content() * common)).collect();
+    let mut candidates: Vec<Poly> = lowest.iter().map(scaled).collect::<BTreeSet<_>>().into_iter().collect();
     candidates.sort_by_key(|stride| stride.terms().count());
     Some(candidates)
 }
 
 impl Extractor<'_> {
     /// Splits off the innermost dimension of the subscripts of one array, if one can be found.
-    pub(super) fn split(
-        &mut self,
-        subscripts: &[Poly],
-        instances: &[&Set],
-    ) -> Outcome<Option<Split>> {
+    pub(super) fn split(&mut self, subscripts: &[Poly], instances: &[&Set]) -> Outcome<Option<Split>> {
         let mut best: Option<(Fit, Split)> = None;
         for stride in candidates(subscripts).unwrap_or_default() {
             let needed = match stride.as_constant() {
@@ -126,11 +83,7 @@ impl Extractor<'_> {
         let Some(extent) = self.linear(stride)? else {
             return Ok(None);
         };
-        let mut split = Split {
-            extent,
-            rows: Vec::new(),
-            columns: Vec::new(),
-        };
+        let mut split = Split { extent, rows: Vec::new(), columns: Vec::new() };
         let mut worst = (Standing::Always, Standing::Always);
         for (subscript, instances) in subscripts.iter().zip(instances) {
             let Some((row, column)) = subscript.divide(stride) else {
@@ -147,14 +100,13 @@ impl Extractor<'_> {
                 let Some(column) = self.linear(&column)? else {
                     return Ok(None);
                 };
-                let fit =
-                    match self.standing(instances, &Formula::within(&column, &split.extent))? {
-                        Standing::Sometimes => (
-                            Standing::Sometimes,
-                            self.standing(instances, &Formula::NonNegative(column.clone()))?,
-                        ),
-                        certain => (certain, certain),
-                    };
+                let fit = match self.standing(instances, &Formula::within(&column, &split.extent))? {
+                    Standing::Sometimes => (
+                        Standing::Sometimes,
+                        self.standing(instances, &Formula::NonNegative(column.clone()))?,
+                    ),
+                    certain => (certain, certain),
+                };
                 if best.as_ref().is_none_or(|(best, ..)| fit > *best) {
                     best = Some((fit, row, column));
                 }
@@ -169,10 +121,6 @@ impl Extractor<'_> {
             split.rows.push(row);
             split.columns.push(column);
         }
-        Ok(split
-            .rows
-            .iter()
-            .any(|row| row.depth() > 0)
-            .then_some((worst, split)))
+        Ok(split.rows.iter().any(|row| row.depth() > 0).then_some((worst, split)))
     }
 }

@@ -35,10 +35,7 @@ impl Formula {
 
     /// `0 <= index < extent`
     pub fn within(index: &Poly, extent: &Poly) -> Self {
-        Self::All(vec![
-            Self::NonNegative(index.clone()),
-            Self::less(index, extent),
-        ])
+        Self::All(vec![Self::NonNegative(index.clone()), Self::less(index, extent)])
     }
 
     pub fn not(&self) -> Self {
@@ -101,33 +98,25 @@ impl Extractor<'_> {
                 }
                 Some(&Atom::Term { index, .. }) => {
                     let value = match &self.terms[index] {
-                        Term::Floor(dividend, divisor) => self
-                            .function_of(dividend, space)?
-                            .scale_down(*divisor)?
-                            .floor(),
-                        Term::Select(condition, then, otherwise) => {
-                            self.function_of(then, space)?.select(
-                                &self.set_of(condition, space)?,
-                                &self.function_of(otherwise, space)?,
-                            )?
+                        Term::Floor(dividend, divisor) => {
+                            self.function_of(dividend, space)?.scale_down(*divisor)?.floor()
                         }
+                        Term::Select(condition, then, otherwise) => self
+                            .function_of(then, space)?
+                            .select(&self.set_of(condition, space)?, &self.function_of(otherwise, space)?)?,
                     };
                     pieces.push(value.scale(coefficient));
                 }
             }
         }
-        Ok(pieces
-            .iter()
-            .try_fold(PwAff::from(plain), |sum, piece| sum.add(piece))?)
+        Ok(pieces.iter().try_fold(PwAff::from(plain), |sum, piece| sum.add(piece))?)
     }
 
     pub(super) fn set_of(&self, formula: &Formula, space: &Space) -> Outcome<Set> {
         Ok(match formula {
             Formula::NonNegative(poly) => self.function_of(poly, space)?.nonneg_set()?,
             Formula::Zero(poly) => self.function_of(poly, space)?.zero_set()?,
-            Formula::NonZero(poly) => self
-                .function_of(poly, space)?
-                .ne_set(&Aff::zero(space).into())?,
+            Formula::NonZero(poly) => self.function_of(poly, space)?.ne_set(&Aff::zero(space).into())?,
             Formula::All(parts) => self.restrict(&Set::universe(space), parts)?,
             Formula::Any(parts) => {
                 let mut union = Set::empty(space);

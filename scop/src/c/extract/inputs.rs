@@ -45,20 +45,15 @@ pub struct Names {
 
 impl Names {
     const KEYWORDS: [&str; 17] = [
-        "and", "or", "not", "implies", "exists", "mod", "floor", "ceil", "floord", "ceild", "min",
-        "max", "true", "false", "infty", "infinity", "nan",
+        "and", "or", "not", "implies", "exists", "mod", "floor", "ceil", "floord", "ceild", "min", "max",
+        "true", "false", "infty", "infinity", "nan",
     ];
 
     pub fn fresh(&mut self, wish: &str) -> String {
-        let stem: String = wish
-            .chars()
-            .take(64)
-            .map(|c| if c.is_ascii_alphanumeric() { c } else { '_' })
-            .collect();
+        let stem: String =
+            wish.chars().take(64).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
         let mut name = stem.clone();
-        while Self::KEYWORDS.contains(&&*name.to_ascii_lowercase())
-            || !self.taken.insert(name.clone())
-        {
+        while Self::KEYWORDS.contains(&&*name.to_ascii_lowercase()) || !self.taken.insert(name.clone()) {
             let suffix = self.suffixes.entry(stem.clone()).or_default();
             *suffix += 1;
             name = format!("{stem}_{suffix}");
@@ -83,17 +78,9 @@ fn nowhere() -> Set {
 impl Extractor<'_> {
     fn intern(&mut self, key: InputKey, name: &str, ty: Type, origin: Origin) -> InputId {
         *self.input_ids.entry(key).or_insert_with_key(|key| {
-            let text = if let InputKey::Argument(text) = key {
-                Some(text.clone())
-            } else {
-                None
-            };
+            let text = if let InputKey::Argument(text) = key { Some(text.clone()) } else { None };
             let input = Input::new(self.names.fresh(name), ty, origin);
-            self.inputs.push(Slot {
-                input,
-                text,
-                is_parameter: false,
-            });
+            self.inputs.push(Slot { input, text, is_parameter: false });
             InputId(self.inputs.len() - 1)
         })
     }
@@ -107,12 +94,7 @@ impl Extractor<'_> {
         ty: Type,
     ) -> Outcome<InputId> {
         let name = self.unit[symbol].name;
-        if self
-            .tokens
-            .macros
-            .get(name)
-            .is_some_and(|known| known.replaces_name)
-        {
+        if self.tokens.macros.get(name).is_some_and(|known| known.replaces_name) {
             return self.refuse_with(
                 at,
                 format!("`{name}` is also the name of a macro"),
@@ -125,18 +107,11 @@ impl Extractor<'_> {
     pub(super) fn address_of(&mut self, at: ExprId, symbol: SymbolId) -> Outcome<InputId> {
         let variable = &self.unit[symbol];
         if variable.register {
-            let cause = format!(
-                "`{}` would be passed by address, but is a `register` variable",
-                variable.name
-            );
+            let cause =
+                format!("`{}` would be passed by address, but is a `register` variable", variable.name);
             return self.refuse_with(at, cause, "remove `register`");
         }
-        let input = self.argument(
-            at,
-            symbol,
-            format!("(void *)&{}", variable.name),
-            Type::Pointer,
-        )?;
+        let input = self.argument(at, symbol, format!("(void *)&{}", variable.name), Type::Pointer)?;
         self.inputs[input.0].input.provenance = match () {
             () if variable.is_private() => Provenance::Private,
             () if variable.aliased => Provenance::Unknown,
@@ -151,42 +126,23 @@ impl Extractor<'_> {
             && let ExprKind::Variable(symbol) = self.unit[object].kind
             && self.is_argument(symbol)
         {
-            return self.argument(
-                pointer,
-                symbol,
-                format!("!!{}", self.unit[symbol].name),
-                Type::I32,
-            );
+            return self.argument(pointer, symbol, format!("!!{}", self.unit[symbol].name), Type::I32);
         }
-        self.refuse_with(
-            pointer,
-            "this pointer is tested",
-            "test it before the region",
-        )
+        self.refuse_with(pointer, "this pointer is tested", "test it before the region")
     }
 
     /// The value of an object that the region does not change.
     pub(super) fn invariant_object(&mut self, object: ExprId) -> Outcome<InputId> {
         let unit = self.unit;
         let is_pointer = unit[object].ty.pointee().is_some();
-        let ty = if is_pointer {
-            Type::Pointer
-        } else {
-            self.scalar_type(object, &unit[object].ty)?
-        };
+        let ty = if is_pointer { Type::Pointer } else { self.scalar_type(object, &unit[object].ty)? };
         if let ExprKind::Variable(symbol) = unit[object].kind {
             let variable = &unit[symbol];
             if self.is_argument(symbol) {
-                let text = format!(
-                    "{}{}",
-                    if is_pointer { "(void *)" } else { "" },
-                    variable.name
-                );
+                let text = format!("{}{}", if is_pointer { "(void *)" } else { "" }, variable.name);
                 let input = self.argument(object, symbol, text, ty)?;
-                let is_unchanged_parameter = || {
-                    variable.storage == Storage::Parameter
-                        && !variable.is_written_in(&(0..usize::MAX))
-                };
+                let is_unchanged_parameter =
+                    || variable.storage == Storage::Parameter && !variable.is_written_in(&(0..usize::MAX));
                 if is_pointer && variable.ty.restrict && is_unchanged_parameter() {
                     self.inputs[input.0].input.provenance = Provenance::Distinct;
                 }
@@ -202,11 +158,9 @@ impl Extractor<'_> {
             }
         }
         let what = if is_pointer { "pointer" } else { "value" };
-        const HELP: &str =
-            "load it into a local variable before the region, or start the region further in";
+        const HELP: &str = "load it into a local variable before the region, or start the region further in";
         if self.unhoistable.contains(&object) {
-            let cause =
-                format!("this {what} may be overwritten, or data decides whether it is loaded");
+            let cause = format!("this {what} may be overwritten, or data decides whether it is loaded");
             return self.refuse_with(object, cause, HELP);
         }
         let path = self.path(object, false)?;
@@ -225,21 +179,11 @@ impl Extractor<'_> {
             _ => format!("{base_name}_value"),
         };
         // A declared object can always be read.
-        let when = if unit.root_variable(object).is_some() {
-            Set::universe(&Space::unit())
-        } else {
-            nowhere()
-        };
-        let input = self.intern(
-            InputKey::Load(base, offset, ty),
-            &name,
-            ty,
-            Origin::Load { base, offset, when },
-        );
-        self.oblige(Duty::Provide(Hoist {
-            expr: object,
-            input,
-        }));
+        let when =
+            if unit.root_variable(object).is_some() { Set::universe(&Space::unit()) } else { nowhere() };
+        let input =
+            self.intern(InputKey::Load(base, offset, ty), &name, ty, Origin::Load { base, offset, when });
+        self.oblige(Duty::Provide(Hoist { expr: object, input }));
         Ok(input)
     }
 
@@ -256,15 +200,7 @@ impl Extractor<'_> {
         if !ty.is_integer() || matches!(value.kind(), Op::Input(_)) {
             return self.refuse(expr, "this is not a computed integer");
         }
-        let input = self.intern(
-            key,
-            "invariant",
-            ty,
-            Origin::Computed {
-                value,
-                when: nowhere(),
-            },
-        );
+        let input = self.intern(key, "invariant", ty, Origin::Computed { value, when: nowhere() });
         self.oblige(Duty::Provide(Hoist { expr, input }));
         self.parameter(input)
     }
@@ -273,14 +209,10 @@ impl Extractor<'_> {
     pub(super) fn parameter(&mut self, input: InputId) -> Outcome<Poly> {
         let poly = Poly::from(Atom::Input(input));
         let slot = &mut self.inputs[input.0];
-        if let (false, Some((low, high))) = (
-            std::mem::replace(&mut slot.is_parameter, true),
-            slot.input.ty.range(),
-        ) {
-            let bounds = [
-                Formula::at_most(&low.into(), &poly),
-                Formula::at_most(&poly, &high.into()),
-            ];
+        if let (false, Some((low, high))) =
+            (std::mem::replace(&mut slot.is_parameter, true), slot.input.ty.range())
+        {
+            let bounds = [Formula::at_most(&low.into(), &poly), Formula::at_most(&poly, &high.into())];
             self.context = self.restrict(&self.context, &bounds)?;
         }
         Ok(poly)
@@ -289,23 +221,18 @@ impl Extractor<'_> {
     /// The polynomial with a parameter for each product of parameters; `None` if other products remain.
     pub(super) fn linear(&mut self, poly: &Poly) -> Outcome<Option<Poly>> {
         let as_input = |atom: &Atom| {
-            if let Atom::Input(input) = atom {
-                Some(*input)
-            } else {
-                None
-            }
+            if let Atom::Input(input) = atom { Some(*input) } else { None }
         };
-        if poly.terms().any(|(monomial, _)| {
-            monomial.len() > 1 && monomial.iter().any(|a| as_input(a).is_none())
-        }) {
+        if poly
+            .terms()
+            .any(|(monomial, _)| monomial.len() > 1 && monomial.iter().any(|a| as_input(a).is_none()))
+        {
             return Ok(None);
         }
         let mut terms = Vec::new();
         for (mut monomial, coefficient) in poly.terms() {
             if monomial.len() > 1 {
-                monomial = vec![Atom::Input(
-                    self.product(monomial.iter().filter_map(as_input).collect())?,
-                )];
+                monomial = vec![Atom::Input(self.product(monomial.iter().filter_map(as_input).collect())?)];
             }
             terms.push((monomial, coefficient));
         }
@@ -319,10 +246,7 @@ impl Extractor<'_> {
         let mut value: Option<Expr> = None;
         for &factor in &factors {
             let poly = Poly::from(Atom::Input(factor));
-            bounds.extend([
-                Formula::at_most(&most.neg(), &poly),
-                Formula::at_most(&poly, &most),
-            ]);
+            bounds.extend([Formula::at_most(&most.neg(), &poly), Formula::at_most(&poly, &most)]);
             let factor = super::values::convert(self.input_value(factor), Type::I64);
             value = Some(match value {
                 Some(value) => Expr::new(Type::I64, Op::Binary(BinaryOp::Mul, value, factor)),
@@ -330,22 +254,13 @@ impl Extractor<'_> {
             });
         }
         let value = value.unwrap_or_else(|| Expr::new(Type::I64, Op::Int(1)));
-        let when = self
-            .set_of(&Formula::All(bounds), &Space::unit())?
-            .gist(&self.context)?;
+        let when = self.set_of(&Formula::All(bounds), &Space::unit())?.gist(&self.context)?;
         self.assumptions = self.assumptions.intersect(&when)?;
-        let names: Vec<_> = factors
-            .iter()
-            .rev()
-            .map(|factor| self.inputs[factor.0].input.name.as_str())
-            .collect();
+        let names: Vec<_> =
+            factors.iter().rev().map(|factor| self.inputs[factor.0].input.name.as_str()).collect();
         let name = names.join("_times_");
-        let input = self.intern(
-            InputKey::Product(factors),
-            &name,
-            Type::I64,
-            Origin::Computed { value, when },
-        );
+        let input =
+            self.intern(InputKey::Product(factors), &name, Type::I64, Origin::Computed { value, when });
         self.parameter(input)?;
         Ok(input)
     }
@@ -358,12 +273,7 @@ impl Extractor<'_> {
     ///
     /// The instances are those of the original only under the assumptions so far, which are tested
     /// after the loads. So they become part of the condition.
-    pub(super) fn provide(
-        &mut self,
-        hoist: Hoist,
-        instances: &Set,
-        data_dependent: bool,
-    ) -> Outcome<()> {
+    pub(super) fn provide(&mut self, hoist: Hoist, instances: &Set, data_dependent: bool) -> Outcome<()> {
         self.hoists.push(hoist);
         let (Origin::Load { when, .. } | Origin::Computed { when, .. }) =
             &self.inputs[hoist.input.0].input.origin
@@ -374,11 +284,7 @@ impl Extractor<'_> {
         if needed.intersect(&self.context)?.is_subset(when)? {
             return Ok(());
         }
-        let wider = when
-            .union(&needed)?
-            .coalesce()?
-            .gist(&self.context)?
-            .drop_unused_params();
+        let wider = when.union(&needed)?.coalesce()?.gist(&self.context)?.drop_unused_params();
         let mut seen = HashSet::new();
         let mut pending = self.parameters_of(&wider);
         while let Some(input) = pending.pop() {
@@ -398,18 +304,8 @@ impl Extractor<'_> {
     }
 
     fn parameters_of(&self, set: &Set) -> Vec<InputId> {
-        let position = |id: &Id| {
-            self.inputs
-                .iter()
-                .position(|slot| slot.input.name == id.name())
-        };
-        set.drop_unused_params()
-            .space()
-            .param_ids()
-            .iter()
-            .filter_map(position)
-            .map(InputId)
-            .collect()
+        let position = |id: &Id| self.inputs.iter().position(|slot| slot.input.name == id.name());
+        set.drop_unused_params().space().param_ids().iter().filter_map(position).map(InputId).collect()
     }
 
     /// The inputs that must be known before this one.
@@ -420,11 +316,7 @@ impl Extractor<'_> {
             Origin::Computed { value, when } => {
                 let mut inputs = self.parameters_of(when);
                 value.any(&mut |part| {
-                    inputs.extend(if let Op::Input(input) = part.kind() {
-                        Some(*input)
-                    } else {
-                        None
-                    });
+                    inputs.extend(if let Op::Input(input) = part.kind() { Some(*input) } else { None });
                     false
                 });
                 inputs
@@ -435,9 +327,7 @@ impl Extractor<'_> {
     /// Takes back the loads that the region visibly overwrites: the run-time test would only fail.
     pub(super) fn check_hoists(&self) -> Outcome<()> {
         let accesses = self.drafts.iter().flat_map(|draft| &draft.accesses);
-        let writes: Vec<_> = accesses
-            .filter(|access| access.kind != AccessKind::Read)
-            .collect();
+        let writes: Vec<_> = accesses.filter(|access| access.kind != AccessKind::Read).collect();
         let mut overwritten = Vec::new();
         for hoist in &self.hoists {
             polyloom_presburger::tick(writes.len() as u64)?;
@@ -445,9 +335,7 @@ impl Extractor<'_> {
                 continue;
             };
             let is_member = matches!(self.unit[hoist.expr].kind, ExprKind::Member(..));
-            let mut same_base = writes
-                .iter()
-                .filter(|write| write.path.root == Root::Input(base));
+            let mut same_base = writes.iter().filter(|write| write.path.root == Root::Input(base));
             if same_base.any(|write| match write.path.constant_offset() {
                 Some(written) => written == offset,
                 None => !is_member || write.path.offset == offset,
@@ -455,22 +343,16 @@ impl Extractor<'_> {
                 overwritten.push(hoist.expr);
             }
         }
-        if overwritten.is_empty() {
-            Ok(())
-        } else {
-            Err(Stop::Unhoist(overwritten))
-        }
+        if overwritten.is_empty() { Ok(()) } else { Err(Stop::Unhoist(overwritten)) }
     }
 
     /// Whether the name of `symbol` means it at the start of the region.
     pub(super) fn is_visible(&self, symbol: SymbolId) -> bool {
         let (variable, start) = (&self.unit[symbol], self.region.start);
-        let later = &self.unit.symbols
-            [(symbol.0 + 1).max(self.function.symbols.start)..self.function.symbols.end];
+        let later =
+            &self.unit.symbols[(symbol.0 + 1).max(self.function.symbols.start)..self.function.symbols.end];
         variable.scope.contains(&start)
-            && !later
-                .iter()
-                .any(|other| other.name == variable.name && other.scope.contains(&start))
+            && !later.iter().any(|other| other.name == variable.name && other.scope.contains(&start))
     }
 
     pub(super) fn obstacle_at_start(&self, cause: impl Into<String>) -> Obstacle {

@@ -28,15 +28,8 @@ impl Head {
     }
 
     fn condition_at(&self, value: &Poly) -> Option<Formula> {
-        let bounds = self
-            .bounds
-            .iter()
-            .map(|bound| self.bound_at(bound, value).map(Formula::NonNegative));
-        Some(Formula::All(
-            bounds
-                .chain(self.entry.iter().cloned().map(Some))
-                .collect::<Option<_>>()?,
-        ))
+        let bounds = self.bounds.iter().map(|bound| self.bound_at(bound, value).map(Formula::NonNegative));
+        Some(Formula::All(bounds.chain(self.entry.iter().cloned().map(Some)).collect::<Option<_>>()?))
     }
 }
 
@@ -60,14 +53,9 @@ impl Extractor<'_> {
         if let StmtKind::For(the_loop) = &stmt.kind
             && let Some((symbol, ..)) = self.stepped_variable(the_loop)
         {
-            self.counting
-                .entry(symbol)
-                .or_default()
-                .push(the_loop.init.tokens.end..stmt.tokens.end);
+            self.counting.entry(symbol).or_default().push(the_loop.init.tokens.end..stmt.tokens.end);
         }
-        stmt.children()
-            .into_iter()
-            .for_each(|child| self.find_counters(child));
+        stmt.children().into_iter().for_each(|child| self.find_counters(child));
     }
 
     pub(super) fn counting_loop(
@@ -77,8 +65,7 @@ impl Extractor<'_> {
         order: &mut Vec<Order>,
     ) -> Outcome<()> {
         let refuse = |cause: String| {
-            let help =
-                "write it as `for (i = start; i < end; i += constant)`, or counting down likewise";
+            let help = "write it as `for (i = start; i < end; i += constant)`, or counting down likewise";
             Err(Obstacle::new(stmt.tokens.start, cause).help(help).into())
         };
         let (Some((symbol, target, next)), Some(condition)) =
@@ -88,23 +75,13 @@ impl Extractor<'_> {
         };
         let variable = &self.unit[symbol];
         if variable.ty.integer().is_none() || variable.ty.volatile {
-            return refuse(format!(
-                "the counter `{}` is not a plain integer",
-                variable.name
-            ));
+            return refuse(format!("the counter `{}` is not a plain integer", variable.name));
         }
-        if let Some(&(token, _)) = variable
-            .uses_in(&the_loop.body.tokens)
-            .iter()
-            .find(|u| u.1 != Access::Read)
+        if let Some(&(token, _)) =
+            variable.uses_in(&the_loop.body.tokens).iter().find(|u| u.1 != Access::Read)
         {
-            let cause = format!(
-                "the counter `{}` is changed in the body of its loop",
-                variable.name
-            );
-            return Err(Obstacle::new(token, cause)
-                .help("change it only in the head of the loop")
-                .into());
+            let cause = format!("the counter `{}` is changed in the body of its loop", variable.name);
+            return Err(Obstacle::new(token, cause).help("change it only in the head of the loop").into());
         }
         if self.counters.len() == MAX_LOOPS {
             return Err(Obstacle::new(
@@ -115,20 +92,14 @@ impl Extractor<'_> {
         }
         let definitions = self.definitions.len();
         let Some(start) = self.first_clause(stmt, the_loop, symbol, order)? else {
-            return refuse(format!(
-                "the first clause does not set the counter `{}`",
-                variable.name
-            ));
+            return refuse(format!("the first clause does not set the counter `{}`", variable.name));
         };
         let outer = self.place.clone();
         let head = self.enter_loop(symbol, start, next, condition)?;
         let may_continue = std::mem::replace(&mut self.may_continue, true);
         let mut body = Vec::new();
         self.substatement(&the_loop.body, &mut body)?;
-        order.push(Order::Loop {
-            downward: head.step < 0,
-            body,
-        });
+        order.push(Order::Loop { downward: head.step < 0, body });
         self.counters.pop();
         self.definitions.truncate(definitions);
         (self.place, self.may_continue) = (outer, may_continue);
@@ -139,16 +110,10 @@ impl Extractor<'_> {
             self.store(stmt.tokens.start, order, |this| {
                 let mut last = this.function_of(&last, &this.statement_space())?;
                 last = last.gist(
-                    &this
-                        .place
-                        .instances
-                        .set_tuple_id(&super::statements::statement_id(this.drafts.len())),
+                    &this.place.instances.set_tuple_id(&super::statements::statement_id(this.drafts.len())),
                 )?;
                 let ty = this.scalar_type(target, &variable.ty)?;
-                Ok((
-                    Expr::new(ty, Op::Affine(last.coalesce()?)),
-                    this.variable_path(target, symbol)?,
-                ))
+                Ok((Expr::new(ty, Op::Affine(last.coalesce()?)), this.variable_path(target, symbol)?))
             })?;
         }
         Ok(())
@@ -187,8 +152,7 @@ impl Extractor<'_> {
                 {
                     let rest = self.unit[effect].token + 1..the_loop.init.tokens.end;
                     if !self.unit[counter].uses_in(&rest).is_empty() {
-                        return self
-                            .refuse(effect, "the counter is used in the clause that sets it");
+                        return self.refuse(effect, "the counter is used in the clause that sets it");
                     }
                     self.data_dependent = !self.guards.is_empty();
                     start = Some(self.affine(value)?);
@@ -213,31 +177,16 @@ impl Extractor<'_> {
         let id = self.names.counter(self.unit[symbol].name);
         self.counters.push(symbol);
         self.data_dependent = !self.guards.is_empty();
-        self.place = self.map_place(|_, set| {
-            Ok(set
-                .add_dims(Dim::Set, 1)?
-                .set_dim_id(Dim::Set, position, &id)?)
-        })?;
+        self.place =
+            self.map_place(|_, set| Ok(set.add_dims(Dim::Set, 1)?.set_dim_id(Dim::Set, position, &id)?))?;
 
         // The step is read twice: what it takes for granted matters only where the body ran.
-        let step = self
-            .congruent(next)?
-            .poly
-            .sub(&counter)
-            .as_constant()
-            .filter(|&step| step != 0);
+        let step = self.congruent(next)?.poly.sub(&counter).as_constant().filter(|&step| step != 0);
         self.pending.clear();
         let Some(step) = step else {
-            return self.refuse(
-                next,
-                "the step of this loop is not a constant other than zero",
-            );
+            return self.refuse(next, "the step of this loop is not a constant other than zero");
         };
-        let travelled = if step > 0 {
-            counter.sub(&start)
-        } else {
-            start.sub(&counter)
-        };
+        let travelled = if step > 0 { counter.sub(&start) } else { start.sub(&counter) };
         let mut reachable = vec![Formula::NonNegative(travelled.clone())];
         if step.abs() > 1 {
             let steps = self.term(Term::Floor(travelled.clone(), step.abs()));
@@ -249,18 +198,12 @@ impl Extractor<'_> {
         self.place = self.map_place(|this, set| this.restrict(set, &reachable))?;
 
         let formula = self.formula(condition)?;
-        let mut head = Head {
-            counter: Atom::Counter(position),
-            start,
-            step,
-            bounds: Vec::new(),
-            entry: Vec::new(),
-        };
+        let mut head =
+            Head { counter: Atom::Counter(position), start, step, bounds: Vec::new(), entry: Vec::new() };
         let approaches = self.classify(formula, &mut head, condition)?;
-        let (Some(now), Some(before)) = (
-            head.condition_at(&counter),
-            head.condition_at(&counter.plus(-step)),
-        ) else {
+        let (Some(now), Some(before)) =
+            (head.condition_at(&counter), head.condition_at(&counter.plus(-step)))
+        else {
             return self.too_large(condition);
         };
         let first = Formula::Zero(travelled);
@@ -270,8 +213,7 @@ impl Extractor<'_> {
             self.discharge(&tested)?;
         }
         if !approaches.is_empty() {
-            let first =
-                self.map_place(|this, set| this.restrict(set, std::slice::from_ref(&first)))?;
+            let first = self.map_place(|this, set| this.restrict(set, std::slice::from_ref(&first)))?;
             self.assume(&first, &Formula::All(approaches))?;
         }
         self.place = self.map_place(|this, set| this.restrict(set, std::slice::from_ref(&now)))?;
@@ -289,20 +231,11 @@ impl Extractor<'_> {
 
     /// Sorts the parts of the condition into `head`. Once false, each must stay false as the
     /// counter moves on. `i != n` is read as `i < n`; what that needs at the start is returned.
-    fn classify(
-        &self,
-        formula: Formula,
-        head: &mut Head,
-        condition: ExprId,
-    ) -> Outcome<Vec<Formula>> {
+    fn classify(&self, formula: Formula, head: &mut Head, condition: ExprId) -> Outcome<Vec<Formula>> {
         let depth = self.counters.len();
         let slope = |poly: &Poly| {
-            let rest: Poly = poly
-                .terms()
-                .filter(|(monomial, _)| monomial[..] != [head.counter])
-                .collect();
-            (rest.depth() < depth)
-                .then(|| poly.coefficient(&[head.counter]).saturating_mul(head.step))
+            let rest: Poly = poly.terms().filter(|(monomial, _)| monomial[..] != [head.counter]).collect();
+            (rest.depth() < depth).then(|| poly.coefficient(&[head.counter]).saturating_mul(head.step))
         };
         let (mut bounds, mut entry, mut approaches) = (Vec::new(), Vec::new(), Vec::new());
         for part in formula.conjuncts() {
@@ -317,12 +250,9 @@ impl Extractor<'_> {
                     approaches.push(Formula::NonNegative(distance));
                 }
                 _ => {
-                    let help = "compare the counter with a bound that it moves toward, and join several with `&&`";
-                    return self.refuse_with(
-                        condition,
-                        "this condition does not bound the counter",
-                        help,
-                    );
+                    let help =
+                        "compare the counter with a bound that it moves toward, and join several with `&&`";
+                    return self.refuse_with(condition, "this condition does not bound the counter", help);
                 }
             }
         }
@@ -336,43 +266,23 @@ impl Extractor<'_> {
     /// Whether anything may read the counter outside the loops that count with it.
     fn needs_final_value(&self, symbol: SymbolId) -> bool {
         let variable = &self.unit[symbol];
-        let reads = |tokens| {
-            variable
-                .uses_in(tokens)
-                .iter()
-                .filter(|u| u.1 != Access::Write)
-                .count()
-        };
+        let reads = |tokens| variable.uses_in(tokens).iter().filter(|u| u.1 != Access::Write).count();
         let counted: usize = self.counting[&symbol].iter().map(reads).sum();
-        counted != reads(&self.region)
-            || liveness::is_live_out(self.function, variable, &self.region)
+        counted != reads(&self.region) || liveness::is_live_out(self.function, variable, &self.region)
     }
 
     /// The first value of the counter for which the condition fails.
     fn final_value(&mut self, head: &Head) -> Option<Poly> {
         let mut trips: Option<Poly> = None;
         for bound in &head.bounds {
-            let slope = bound
-                .coefficient(&[head.counter])
-                .checked_mul(head.step)?
-                .checked_abs()?;
-            let allowed = self
-                .term(Term::Floor(head.bound_at(bound, &head.start)?, slope))
-                .plus(1);
+            let slope = bound.coefficient(&[head.counter]).checked_mul(head.step)?.checked_abs()?;
+            let allowed = self.term(Term::Floor(head.bound_at(bound, &head.start)?, slope)).plus(1);
             trips = Some(match trips {
-                Some(trips) => self.term(Term::Select(
-                    Formula::at_most(&trips, &allowed),
-                    trips,
-                    allowed,
-                )),
+                Some(trips) => self.term(Term::Select(Formula::at_most(&trips, &allowed), trips, allowed)),
                 None => allowed,
             });
         }
         let last = head.start.add(&trips?.mul(&head.step.into())?);
-        Some(self.term(Term::Select(
-            head.condition_at(&head.start)?,
-            last,
-            head.start.clone(),
-        )))
+        Some(self.term(Term::Select(head.condition_at(&head.start)?, last, head.start.clone())))
     }
 }

@@ -152,11 +152,7 @@ struct Extractor<'a> {
 }
 
 /// Models consecutive statements, which are the tokens `region`.
-pub fn extract(
-    around: Surroundings,
-    items: &[Stmt],
-    region: Range<usize>,
-) -> Result<Extracted, Obstacle> {
+pub fn extract(around: Surroundings, items: &[Stmt], region: Range<usize>) -> Result<Extracted, Obstacle> {
     let mut unhoistable = HashSet::new();
     loop {
         match Extractor::new(around, region.clone(), &unhoistable).run(items) {
@@ -172,17 +168,8 @@ pub fn extract(
 }
 
 impl<'a> Extractor<'a> {
-    fn new(
-        around: Surroundings<'a>,
-        region: Range<usize>,
-        unhoistable: &'a HashSet<ExprId>,
-    ) -> Self {
-        let Surroundings {
-            tokens,
-            unit,
-            function,
-            signed_wraps,
-        } = around;
+    fn new(around: Surroundings<'a>, region: Range<usize>, unhoistable: &'a HashSet<ExprId>) -> Self {
+        let Surroundings { tokens, unit, function, signed_wraps } = around;
         let once = Set::universe(&Space::set(0));
         Self {
             tokens,
@@ -192,10 +179,7 @@ impl<'a> Extractor<'a> {
             region,
             unhoistable,
             counting: HashMap::new(),
-            place: Place {
-                instances: once.clone(),
-                iterations: once,
-            },
+            place: Place { instances: once.clone(), iterations: once },
             counters: Vec::new(),
             definitions: Vec::new(),
             guards: Vec::new(),
@@ -233,22 +217,12 @@ impl<'a> Extractor<'a> {
         Err(Obstacle::new(self.unit[expr].token, cause).into())
     }
 
-    fn refuse_with<T>(
-        &self,
-        expr: ExprId,
-        cause: impl Into<String>,
-        help: &'static str,
-    ) -> Outcome<T> {
-        Err(Obstacle::new(self.unit[expr].token, cause)
-            .help(help)
-            .into())
+    fn refuse_with<T>(&self, expr: ExprId, cause: impl Into<String>, help: &'static str) -> Outcome<T> {
+        Err(Obstacle::new(self.unit[expr].token, cause).help(help).into())
     }
 
     /// Tries one reading of an expression. If C stands in its way, its obligations are dropped.
-    fn attempt<T>(
-        &mut self,
-        read: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<Result<T, Obstacle>> {
+    fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<Result<T, Obstacle>> {
         let pending = self.pending.len();
         match read(self) {
             Err(Stop::Obstacle(obstacle)) => {
@@ -260,11 +234,7 @@ impl<'a> Extractor<'a> {
     }
 
     /// Accounts for one step of a recursive evaluation.
-    fn descend<T>(
-        &mut self,
-        expr: ExprId,
-        read: impl FnOnce(&mut Self) -> Outcome<T>,
-    ) -> Outcome<T> {
+    fn descend<T>(&mut self, expr: ExprId, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
         tick(20)?;
         if self.recursion == MAX_RECURSION {
             return self.refuse(expr, "this value depends on too long a chain of others");
@@ -298,23 +268,15 @@ impl<'a> Extractor<'a> {
     }
 
     fn current_view(&self) -> View {
-        self.view.unwrap_or(View {
-            counters: self.counters.len(),
-            definitions: self.definitions.len(),
-        })
+        self.view.unwrap_or(View { counters: self.counters.len(), definitions: self.definitions.len() })
     }
 
     fn counter_position(&self, symbol: SymbolId) -> Option<usize> {
-        self.counters[..self.current_view().counters]
-            .iter()
-            .position(|&counter| counter == symbol)
+        self.counters[..self.current_view().counters].iter().position(|&counter| counter == symbol)
     }
 
     fn definition_of(&self, symbol: SymbolId) -> Option<Definition> {
-        self.definitions[..self.current_view().definitions]
-            .iter()
-            .rfind(|d| d.symbol == symbol)
-            .copied()
+        self.definitions[..self.current_view().definitions].iter().rfind(|d| d.symbol == symbol).copied()
     }
 
     fn is_declared_inside(&self, symbol: SymbolId) -> bool {

@@ -48,14 +48,8 @@ impl Level {
         self.data = Some(match self.data.take() {
             None => data,
             Some(old) => Data {
-                value: Expr::new(
-                    Scalar::I64,
-                    Op::Binary(BinaryOp::Add, old.value, data.value),
-                ),
-                range: old
-                    .range
-                    .zip(data.range)
-                    .map(|(a, b)| (a.0 + b.0, a.1 + b.1)),
+                value: Expr::new(Scalar::I64, Op::Binary(BinaryOp::Add, old.value, data.value)),
+                range: old.range.zip(data.range).map(|(a, b)| (a.0 + b.0, a.1 + b.1)),
             },
         });
     }
@@ -72,12 +66,7 @@ pub struct Path {
 
 impl Path {
     pub fn new(root: Root) -> Self {
-        Self {
-            root,
-            offset: 0,
-            levels: Vec::new(),
-            variable: None,
-        }
+        Self { root, offset: 0, levels: Vec::new(), variable: None }
     }
 
     pub fn has_data(&self) -> bool {
@@ -85,12 +74,8 @@ impl Path {
     }
 
     pub fn is_same_as(&self, other: &Self) -> bool {
-        let levels = |path: &Self| {
-            path.levels
-                .iter()
-                .map(|l| (l.index.clone(), l.size.clone()))
-                .collect::<Vec<_>>()
-        };
+        let levels =
+            |path: &Self| path.levels.iter().map(|l| (l.index.clone(), l.size.clone())).collect::<Vec<_>>();
         (self.root, self.offset) == (other.root, other.offset)
             && !(self.has_data() || other.has_data())
             && levels(self) == levels(other)
@@ -99,9 +84,7 @@ impl Path {
     pub fn constant_offset(&self) -> Option<i64> {
         let mut levels = self.levels.iter().filter(|level| !level.is_zero());
         levels.try_fold(self.offset, |offset, Level { index, data, size }| {
-            let index = index
-                .as_constant()
-                .filter(|_| data.is_none() && size.factors.is_empty())?;
+            let index = index.as_constant().filter(|_| data.is_none() && size.factors.is_empty())?;
             offset.checked_add(index.checked_mul(size.bytes)?.try_into().ok()?)
         })
     }
@@ -109,11 +92,7 @@ impl Path {
     /// The last level, after making sure that it counts in `size`.
     fn level(&mut self, size: Size) -> &mut Level {
         if self.levels.last().is_none_or(|last| last.size != size) {
-            self.levels.push(Level {
-                index: Poly::default(),
-                data: None,
-                size,
-            });
+            self.levels.push(Level { index: Poly::default(), data: None, size });
         }
         let last = self.levels.len() - 1;
         &mut self.levels[last]
@@ -124,10 +103,7 @@ impl Extractor<'_> {
     /// The path to an object. Its indices may depend on data only if `allow_data`.
     pub(super) fn path(&mut self, object: ExprId, allow_data: bool) -> Outcome<Path> {
         if self.unit[object].ty.volatile {
-            return self.refuse(
-                object,
-                "accesses to `volatile` or atomic objects must stay as they are",
-            );
+            return self.refuse(object, "accesses to `volatile` or atomic objects must stay as they are");
         }
         self.descend(object, |this| this.path_at_root(object, allow_data))
     }
@@ -145,10 +121,7 @@ impl Extractor<'_> {
             }
             ExprKind::Member(whole, offset) => {
                 let mut path = self.path(whole, allow_data)?;
-                match i64::try_from(offset)
-                    .ok()
-                    .and_then(|offset| path.offset.checked_add(offset))
-                {
+                match i64::try_from(offset).ok().and_then(|offset| path.offset.checked_add(offset)) {
                     Some(offset) => path.offset = offset,
                     None => return self.refuse(object, "the offset of this member is too large"),
                 }
@@ -185,10 +158,7 @@ impl Extractor<'_> {
         } else {
             Root::Input(self.address_of(at, symbol)?)
         };
-        Ok(Path {
-            variable: Some(symbol),
-            ..Path::new(root)
-        })
+        Ok(Path { variable: Some(symbol), ..Path::new(root) })
     }
 
     /// The path to what a pointer points at.
@@ -206,10 +176,7 @@ impl Extractor<'_> {
                 self.pointer(operand, allow_data)
             }
             ExprKind::Address(object) => {
-                if unit
-                    .root_variable(object)
-                    .is_some_and(|symbol| self.counting.contains_key(&symbol))
-                {
+                if unit.root_variable(object).is_some_and(|symbol| self.counting.contains_key(&symbol)) {
                     return self.refuse(pointer, "the address of a loop counter is taken");
                 }
                 self.path(object, allow_data)
@@ -224,9 +191,7 @@ impl Extractor<'_> {
                 if let ExprKind::Variable(symbol) = unit[object].kind {
                     // Memory may have changed since the definition, so it may not read data.
                     if let Some(definition) = self.definition_of(symbol) {
-                        return self.seeing(definition.view, |this| {
-                            this.pointer(definition.value, false)
-                        });
+                        return self.seeing(definition.view, |this| this.pointer(definition.value, false));
                     }
                     self.note_extents(symbol);
                 }
@@ -244,24 +209,12 @@ impl Extractor<'_> {
         allow_data: bool,
     ) -> Outcome<()> {
         // Addresses are computed modulo 2^64 too, so an index of that width may wrap around.
-        let is_wide = self.unit[index]
-            .ty
-            .integer()
-            .is_some_and(|ty| ty.bits == 64);
-        let poly = self.attempt(|this| {
-            if is_wide {
-                Ok(this.congruent(index)?.poly)
-            } else {
-                this.exact(index)
-            }
-        })?;
+        let is_wide = self.unit[index].ty.integer().is_some_and(|ty| ty.bits == 64);
+        let poly =
+            self.attempt(|this| if is_wide { Ok(this.congruent(index)?.poly) } else { this.exact(index) })?;
         match poly {
             Ok(poly) => {
-                level.index = level.index.add(&if operator == Binary::Sub {
-                    poly.neg()
-                } else {
-                    poly
-                })
+                level.index = level.index.add(&if operator == Binary::Sub { poly.neg() } else { poly })
             }
             Err(_) if allow_data => {
                 let value = self.value(index, 0)?;
@@ -279,10 +232,7 @@ impl Extractor<'_> {
     }
 
     pub(super) fn size_of(&mut self, at: ExprId, mut ty: &Type) -> Outcome<Size> {
-        let mut size = Size {
-            bytes: 1,
-            factors: Vec::new(),
-        };
+        let mut size = Size { bytes: 1, factors: Vec::new() };
         loop {
             let (count, inner) = match (&ty.kind, ty.layout(&self.unit.records)) {
                 (_, Some(layout)) => (layout.size, None),
@@ -297,10 +247,7 @@ impl Extractor<'_> {
                     return self.refuse(at, format!("{what} is not modelled"));
                 }
                 _ => {
-                    return self.refuse(
-                        at,
-                        format!("the size of {} is not known here", ty.describe()),
-                    );
+                    return self.refuse(at, format!("the size of {} is not known here", ty.describe()));
                 }
             };
             size.bytes *= i128::from(count);
@@ -327,9 +274,7 @@ impl Extractor<'_> {
         while let Kind::Array(element, extent) = &ty.kind {
             if let Extent::Variable(extent) = extent {
                 let quotient = format!("(sizeof *{text} ? sizeof {text} / sizeof *{text} : 0)");
-                self.extent_texts
-                    .entry(*extent)
-                    .or_insert((symbol, quotient));
+                self.extent_texts.entry(*extent).or_insert((symbol, quotient));
             }
             (ty, text) = (element, format!("*{text}"));
         }
@@ -340,21 +285,12 @@ impl Extractor<'_> {
     /// C requires it to be positive. Real programs do pass zero, so that is tested, not trusted.
     pub(super) fn extent(&mut self, extent: ExprId) -> Outcome<Poly> {
         let poly = if self.region.contains(&self.unit[extent].token) || self.is_unchanged(extent) {
-            self.seeing(
-                View {
-                    counters: 0,
-                    definitions: 0,
-                },
-                |this| this.affine(extent),
-            )?
+            self.seeing(View { counters: 0, definitions: 0 }, |this| this.affine(extent))?
         } else if let Some((symbol, text)) = self.extent_texts.get(&extent).cloned() {
             let input = self.argument(extent, symbol, text, Scalar::U64)?;
             self.parameter(input)?
         } else {
-            return self.refuse(
-                extent,
-                "this extent may have changed since the array was declared",
-            );
+            return self.refuse(extent, "this extent may have changed since the array was declared");
         };
         let positive = Formula::NonNegative(poly.plus(-1));
         self.assumptions = self.restrict(&self.assumptions, &[positive])?;
@@ -370,11 +306,9 @@ impl Extractor<'_> {
                     && self.is_visible(symbol)
                     && !self.unit[symbol].is_written_in(&(node.token..usize::MAX))
             }
-            ExprKind::Int(_) | ExprKind::Load(_) | ExprKind::Cast(_) | ExprKind::Binary(..) => node
-                .kind
-                .operands()
-                .into_iter()
-                .all(|operand| self.is_unchanged(operand)),
+            ExprKind::Int(_) | ExprKind::Load(_) | ExprKind::Cast(_) | ExprKind::Binary(..) => {
+                node.kind.operands().into_iter().all(|operand| self.is_unchanged(operand))
+            }
             _ => false,
         }
     }

@@ -55,9 +55,7 @@ impl FromIterator<(Vec<Atom>, i128)> for Poly {
 
 impl Poly {
     pub fn terms(&self) -> impl Iterator<Item = (Vec<Atom>, i128)> + '_ {
-        self.0
-            .iter()
-            .map(|(monomial, &coefficient)| (monomial.clone(), coefficient))
+        self.0.iter().map(|(monomial, &coefficient)| (monomial.clone(), coefficient))
     }
 
     pub fn is_zero(&self) -> bool {
@@ -78,12 +76,7 @@ impl Poly {
 
     /// How many of the outer counters it may depend on.
     pub fn depth(&self) -> usize {
-        self.0
-            .keys()
-            .flatten()
-            .map(|atom| atom.depth())
-            .max()
-            .unwrap_or(0)
+        self.0.keys().flatten().map(|atom| atom.depth()).max().unwrap_or(0)
     }
 
     pub fn add(&self, other: &Self) -> Self {
@@ -91,9 +84,7 @@ impl Poly {
     }
 
     pub fn neg(&self) -> Self {
-        self.terms()
-            .map(|(monomial, coefficient)| (monomial, -coefficient))
-            .collect()
+        self.terms().map(|(monomial, coefficient)| (monomial, -coefficient)).collect()
     }
 
     pub fn sub(&self, other: &Self) -> Self {
@@ -116,10 +107,7 @@ impl Poly {
             for (right, b) in &other.0 {
                 let mut monomial = [&left[..], &right[..]].concat();
                 monomial.sort_unstable_by(|a, b| b.cmp(a));
-                products.push((
-                    monomial,
-                    a.checked_mul(*b).filter(|c| c.unsigned_abs() < 1 << 80)?,
-                ));
+                products.push((monomial, a.checked_mul(*b).filter(|c| c.unsigned_abs() < 1 << 80)?));
             }
         }
         Some(Self::from_iter(products)).filter(Self::is_tame)
@@ -132,25 +120,17 @@ impl Poly {
 
     /// The greatest term in the graded lexicographic order.
     pub fn leading_term(&self) -> Option<(Vec<Atom>, i128)> {
-        self.terms()
-            .max_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)))
+        self.terms().max_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)))
     }
 
     /// For each atom that varies, the invariant that multiplies it. `None` for a product of two.
     pub fn strides(&self) -> Option<Vec<Self>> {
         let mut strides = BTreeMap::<Atom, Self>::new();
         for (monomial, coefficient) in self.terms() {
-            let (varying, fixed): (Vec<_>, _) =
-                monomial.into_iter().partition(|atom| atom.depth() > 0);
+            let (varying, fixed): (Vec<_>, _) = monomial.into_iter().partition(|atom| atom.depth() > 0);
             match varying[..] {
                 [] => {}
-                [atom] => drop(
-                    strides
-                        .entry(atom)
-                        .or_default()
-                        .0
-                        .insert(fixed, coefficient),
-                ),
+                [atom] => drop(strides.entry(atom).or_default().0.insert(fixed, coefficient)),
                 _ => return None,
             }
         }
@@ -161,20 +141,14 @@ impl Poly {
     /// divided to the nearest integer, from the greatest monomial down.
     pub fn divide(&self, divisor: &Self) -> Option<(Self, Self)> {
         let (leading, unit) = divisor.leading_term()?;
-        let (mut quotient, mut remainder, mut rest) =
-            (Self::default(), Self::default(), self.clone());
+        let (mut quotient, mut remainder, mut rest) = (Self::default(), Self::default(), self.clone());
         while let Some((monomial, coefficient)) = rest.leading_term() {
             let mut cofactor = monomial.clone();
             let divides = leading.iter().all(|atom| {
-                cofactor
-                    .iter()
-                    .position(|other| other == atom)
-                    .map(|at| cofactor.remove(at))
-                    .is_some()
+                cofactor.iter().position(|other| other == atom).map(|at| cofactor.remove(at)).is_some()
             });
             if divides {
-                let nearest =
-                    num_integer::div_floor(2 * coefficient + unit - unit.signum(), 2 * unit);
+                let nearest = num_integer::div_floor(2 * coefficient + unit - unit.signum(), 2 * unit);
                 let step = Self::from_iter([(cofactor, nearest)]);
                 rest = rest.sub(&step.mul(divisor)?);
                 quotient = quotient.add(&step);

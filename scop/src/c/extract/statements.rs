@@ -51,10 +51,7 @@ pub fn statement_id(index: usize) -> Id {
 
 impl Extractor<'_> {
     pub(super) fn statement_space(&self) -> Space {
-        self.place
-            .instances
-            .space()
-            .set_tuple_id(Dim::Set, &statement_id(self.drafts.len()))
+        self.place.instances.space().set_tuple_id(Dim::Set, &statement_id(self.drafts.len()))
     }
 
     pub(super) fn block(&mut self, items: &[Stmt], order: &mut Vec<Order>) -> Outcome<()> {
@@ -72,32 +69,18 @@ impl Extractor<'_> {
     }
 
     /// `block_end` is the token at which the block around `stmt` ends.
-    pub(super) fn statement(
-        &mut self,
-        stmt: &Stmt,
-        block_end: usize,
-        order: &mut Vec<Order>,
-    ) -> Outcome<()> {
+    pub(super) fn statement(&mut self, stmt: &Stmt, block_end: usize, order: &mut Vec<Order>) -> Outcome<()> {
         polyloom_presburger::tick(1)?;
         let refuse = |what: &str, help| {
-            Err(
-                Obstacle::new(stmt.tokens.start, format!("{what} is not modelled"))
-                    .help(help)
-                    .into(),
-            )
+            Err(Obstacle::new(stmt.tokens.start, format!("{what} is not modelled")).help(help).into())
         };
-        const STRUCTURED: &str =
-            "a region may hold assignments, declarations, `if` and counting `for` loops";
+        const STRUCTURED: &str = "a region may hold assignments, declarations, `if` and counting `for` loops";
         match &stmt.kind {
             StmtKind::Expr(expr) => self.effect(*expr, block_end, order),
-            StmtKind::Declaration(declared) => {
-                declared.iter().try_for_each(|&(symbol, assignment)| {
-                    self.declaration(symbol)?;
-                    assignment.map_or(Ok(()), |assignment| {
-                        self.effect(assignment, block_end, order)
-                    })
-                })
-            }
+            StmtKind::Declaration(declared) => declared.iter().try_for_each(|&(symbol, assignment)| {
+                self.declaration(symbol)?;
+                assignment.map_or(Ok(()), |assignment| self.effect(assignment, block_end, order))
+            }),
             StmtKind::Block(items) => self.block(items, order),
             StmtKind::If(condition, then, otherwise) => {
                 self.branch(*condition, then, otherwise.as_deref(), order)
@@ -113,13 +96,8 @@ impl Extractor<'_> {
                 self.place.instances = Set::empty(self.place.instances.space());
                 Ok(())
             }
-            StmtKind::Continue => {
-                refuse("this `continue`", "put the rest of the body under an `if`")
-            }
-            StmtKind::Break => refuse(
-                "a `break`",
-                "state the whole condition in the head of the loop",
-            ),
+            StmtKind::Continue => refuse("this `continue`", "put the rest of the body under an `if`"),
+            StmtKind::Break => refuse("a `break`", "state the whole condition in the head of the loop"),
             StmtKind::Label => refuse("a label", STRUCTURED),
             StmtKind::Unsupported(what, _) => refuse(what, STRUCTURED),
         }
@@ -145,25 +123,17 @@ impl Extractor<'_> {
     }
 
     /// An expression that is evaluated for its side effects.
-    pub(super) fn effect(
-        &mut self,
-        expr: ExprId,
-        block_end: usize,
-        order: &mut Vec<Order>,
-    ) -> Outcome<()> {
+    pub(super) fn effect(&mut self, expr: ExprId, block_end: usize, order: &mut Vec<Order>) -> Outcome<()> {
         let unit = self.unit;
         match unit[expr].kind {
             ExprKind::Comma(first, second) => {
                 self.effect(first, block_end, order)?;
                 self.effect(second, block_end, order)
             }
-            ExprKind::Cast(inner) | ExprKind::Postfix(inner) => {
-                self.effect(inner, block_end, order)
-            }
+            ExprKind::Cast(inner) | ExprKind::Postfix(inner) => self.effect(inner, block_end, order),
             ExprKind::Int(_) => Ok(()),
             ExprKind::Load(object)
-                if matches!(unit[object].kind, ExprKind::Variable(_))
-                    && !unit[object].ty.volatile =>
+                if matches!(unit[object].kind, ExprKind::Variable(_)) && !unit[object].ty.volatile =>
             {
                 Ok(())
             }
@@ -193,13 +163,8 @@ impl Extractor<'_> {
         };
         let variable = &self.unit[symbol];
         let rest = self.unit[assignment].token.max(self.unit[target].token) + 1..block_end;
-        (variable.is_private() && !variable.ty.volatile && !variable.is_written_in(&rest)).then(
-            || Definition {
-                symbol,
-                value,
-                view: self.current_view(),
-            },
-        )
+        (variable.is_private() && !variable.ty.volatile && !variable.is_written_in(&rest))
+            .then(|| Definition { symbol, value, view: self.current_view() })
     }
 
     /// Pointers are not stored. Their uses look through to what was assigned.
@@ -209,9 +174,8 @@ impl Extractor<'_> {
         value: ExprId,
         definition: Option<Definition>,
     ) -> Outcome<()> {
-        if definition.is_none_or(|d| {
-            liveness::is_live_out(self.function, &self.unit[d.symbol], &self.region)
-        }) {
+        if definition.is_none_or(|d| liveness::is_live_out(self.function, &self.unit[d.symbol], &self.region))
+        {
             let help = "use subscripts, or a local pointer that is set once in each iteration";
             return self.refuse_with(target, "a pointer is changed", help);
         }
@@ -227,9 +191,7 @@ impl Extractor<'_> {
         }
         let inner = self.chained_assignment(value);
         if let Some((_, inner_target, inner_value)) = inner {
-            self.descend(value, |this| {
-                this.assignment(inner_target, inner_value, order)
-            })?;
+            self.descend(value, |this| this.assignment(inner_target, inner_value, order))?;
             if self
                 .drafts
                 .last()
@@ -239,27 +201,18 @@ impl Extractor<'_> {
                 return self.unsupported(value);
             }
         }
-        let (ty, token) = (
-            self.scalar_type(target, &unit[target].ty)?,
-            unit[target].token,
-        );
+        let (ty, token) = (self.scalar_type(target, &unit[target].ty)?, unit[target].token);
         let evaluate = |this: &mut Self, lane| {
             this.draft.already_stored = inner.map(|(assignment, ..)| assignment);
             this.value(value, lane)
         };
-        let lanes = if let Kind::Vector(_, lanes) = unit[target].ty.kind {
-            lanes as usize
-        } else {
-            1
-        };
+        let lanes = if let Kind::Vector(_, lanes) = unit[target].ty.kind { lanes as usize } else { 1 };
         // All lanes are read before any is written.
         let mut saved = Vec::new();
         if lanes > 1 && !self.is_lane_by_lane(target, value) {
             for lane in 0..lanes {
                 let temporary = Path::new(Root::Temporary(self.temporary()));
-                self.store(token, order, |this| {
-                    Ok((evaluate(this, lane)?, temporary.clone()))
-                })?;
+                self.store(token, order, |this| Ok((evaluate(this, lane)?, temporary.clone())))?;
                 saved.push(temporary);
             }
         }
@@ -271,10 +224,7 @@ impl Extractor<'_> {
                 };
                 let path = this.lane_path(target, lane)?;
                 if lanes > 1 && path.has_data() {
-                    return this.refuse(
-                        target,
-                        "a vector is stored at an address that depends on data",
-                    );
+                    return this.refuse(target, "a vector is stored at an address that depends on data");
                 }
                 Ok((value, path))
             })
@@ -302,11 +252,7 @@ impl Extractor<'_> {
                 ExprKind::Lane(vector, _) if self.unit.root_variable(*vector) == Some(symbol) => {
                     return false;
                 }
-                kind => pending.extend(
-                    kind.operands()
-                        .into_iter()
-                        .filter(|&operand| seen.insert(operand)),
-                ),
+                kind => pending.extend(kind.operands().into_iter().filter(|&operand| seen.insert(operand))),
             }
         }
         self.unit[symbol].is_private()
@@ -326,25 +272,16 @@ impl Extractor<'_> {
     ) -> Outcome<()> {
         if self.drafts.len() == MAX_STATEMENTS {
             let cause = format!("the region has more than {MAX_STATEMENTS} statements");
-            return Err(Obstacle::new(token, cause)
-                .help("mark smaller regions")
-                .into());
+            return Err(Obstacle::new(token, cause).help("mark smaller regions").into());
         }
         self.draft.token = token;
         self.data_dependent = false;
         let guard = self.guard(&self.guards.clone())?;
         self.data_dependent = guard.is_some();
         let (value, path) = build(self)?;
-        let kind = if guard.is_some() || path.has_data() {
-            AccessKind::MayWrite
-        } else {
-            AccessKind::Write
-        };
+        let kind = if guard.is_some() || path.has_data() { AccessKind::MayWrite } else { AccessKind::Write };
         let target = self.access(kind, path, value.ty())?;
-        self.draft.body = Some(Body {
-            guard,
-            ..Body::new(target, value)
-        });
+        self.draft.body = Some(Body { guard, ..Body::new(target, value) });
         self.discharge(&self.place.clone())?;
         order.push(Order::Statement(self.drafts.len()));
         self.drafts.push(std::mem::take(&mut self.draft));
@@ -357,10 +294,9 @@ impl Extractor<'_> {
         for guard in guards {
             let test = match *guard {
                 Guard::Direct(condition) => self.truth(condition)?,
-                Guard::Saved(temporary, comparison) => compare_with_zero(
-                    comparison,
-                    self.read(Path::new(Root::Temporary(temporary)), Type::U8)?,
-                ),
+                Guard::Saved(temporary, comparison) => {
+                    compare_with_zero(comparison, self.read(Path::new(Root::Temporary(temporary)), Type::U8)?)
+                }
             };
             all = Some(match all {
                 Some(outer) => select(outer, test, constant(Type::Bool, 0)),
@@ -391,11 +327,7 @@ impl Extractor<'_> {
             skips |= !self.place.instances.plain_is_equal(&entering);
             after = after.union(&self.place.instances)?;
         }
-        self.place.instances = if skips {
-            after.coalesce()?
-        } else {
-            before.instances
-        };
+        self.place.instances = if skips { after.coalesce()? } else { before.instances };
         Ok(())
     }
 
@@ -422,10 +354,7 @@ impl Extractor<'_> {
                     ),
                     None => this.truth(condition)?,
                 };
-                Ok((
-                    convert(test, Type::U8),
-                    Path::new(Root::Temporary(temporary)),
-                ))
+                Ok((convert(test, Type::U8), Path::new(Root::Temporary(temporary))))
             })?;
             for (comparison, arm) in [(Comparison::Ne, Some(then)), (Comparison::Eq, otherwise)] {
                 self.guards = [&outer[..], &[Guard::Saved(temporary, comparison)]].concat();
@@ -440,11 +369,7 @@ impl Extractor<'_> {
         match &stmt.kind {
             StmtKind::Block(items) => matches!(&items[..], [item] if self.is_one_store(item)),
             StmtKind::Expr(expr) => {
-                let expr = if let ExprKind::Postfix(inner) = self.unit[*expr].kind {
-                    inner
-                } else {
-                    *expr
-                };
+                let expr = if let ExprKind::Postfix(inner) = self.unit[*expr].kind { inner } else { *expr };
                 matches!(self.unit[expr].kind, ExprKind::Assign(target, value)
                     if self.unit[target].ty.is_arithmetic() && self.chained_assignment(value).is_none())
             }

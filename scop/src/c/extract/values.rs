@@ -10,14 +10,7 @@ use crate::c::types::{Kind, Type as CType};
 use crate::{AccessKind, BinaryOp, Comparison, Expr, ExprKind as Op, MathFunction, Type, UnaryOp};
 
 pub fn constant(ty: Type, value: i128) -> Expr {
-    Expr::new(
-        ty,
-        if ty.is_float() {
-            Op::Float(value as f64)
-        } else {
-            Op::Int(value)
-        },
-    )
+    Expr::new(ty, if ty.is_float() { Op::Float(value as f64) } else { Op::Int(value) })
 }
 
 pub fn convert(value: Expr, to: Type) -> Expr {
@@ -55,11 +48,8 @@ pub fn range_of(value: &Expr) -> Option<(i128, i128)> {
         },
         _ => None,
     };
-    let fits =
-        |&(low, high): &(i128, i128)| least.max(-1 << 40) <= low && high <= most.min(1 << 40);
-    range
-        .filter(fits)
-        .or((value.ty().bytes() <= 2).then_some((least, most)))
+    let fits = |&(low, high): &(i128, i128)| least.max(-1 << 40) <= low && high <= most.min(1 << 40);
+    range.filter(fits).or((value.ty().bytes() <= 2).then_some((least, most)))
 }
 
 fn arithmetic(operator: Binary) -> Option<BinaryOp> {
@@ -118,10 +108,7 @@ impl Extractor<'_> {
             ExprKind::Unsupported(what) => self.refuse(expr, format!("{what} is not modelled")),
             ExprKind::Call(function, _) => self.refuse_with(
                 expr,
-                format!(
-                    "the call of `{}` may have side effects",
-                    self.unit[function].name
-                ),
+                format!("the call of `{}` may have side effects", self.unit[function].name),
                 "only functions of <math.h> may be called; write this one out, or make it a macro",
             ),
             ExprKind::Assign(..) | ExprKind::Postfix(_) | ExprKind::Comma(..) => self.refuse_with(
@@ -131,10 +118,7 @@ impl Extractor<'_> {
             ),
             _ => self.refuse(
                 expr,
-                format!(
-                    "{} is used in a way that is not modelled",
-                    self.unit[expr].ty.describe()
-                ),
+                format!("{} is used in a way that is not modelled", self.unit[expr].ty.describe()),
             ),
         }
     }
@@ -159,8 +143,7 @@ impl Extractor<'_> {
                 Op::Cast(self.truth(operand)?)
             }
             ExprKind::Cast(operand)
-                if !matches!(unit[operand].ty.kind, Kind::Vector(..))
-                    && unit[expr].ty.is_arithmetic() =>
+                if !matches!(unit[operand].ty.kind, Kind::Vector(..)) && unit[expr].ty.is_arithmetic() =>
             {
                 return Ok(convert(self.value(operand, 0)?, ty));
             }
@@ -185,9 +168,8 @@ impl Extractor<'_> {
             ExprKind::Conditional(condition, then, otherwise) => {
                 let (test, formula) = self.branch_on(condition)?;
                 let then = self.under(formula.clone(), |this| this.value(then, lane))?;
-                let otherwise = self.under(formula.as_ref().map(Formula::not), |this| {
-                    this.value(otherwise, lane)
-                })?;
+                let otherwise =
+                    self.under(formula.as_ref().map(Formula::not), |this| this.value(otherwise, lane))?;
                 Op::Select(test, then, otherwise)
             }
             ExprKind::Call(function, ref arguments) => {
@@ -206,32 +188,18 @@ impl Extractor<'_> {
             BinaryOp::Shl => true,
             _ => false,
         };
-        let inner = Type::integer(ty.bytes(), false)
-            .filter(|_| may_wrap && ty.is_signed())
-            .unwrap_or(ty);
-        convert(
-            Expr::new(
-                inner,
-                Op::Binary(operator, convert(a, inner), convert(b, inner)),
-            ),
-            ty,
-        )
+        let inner = Type::integer(ty.bytes(), false).filter(|_| may_wrap && ty.is_signed()).unwrap_or(ty);
+        convert(Expr::new(inner, Op::Binary(operator, convert(a, inner), convert(b, inner))), ty)
     }
 
     /// Whether a scalar is not zero.
     pub(super) fn truth(&mut self, expr: ExprId) -> Outcome<Expr> {
         let boolean = |value| constant(Type::Bool, value);
         self.descend(expr, |this| match this.unit[expr].kind {
-            ExprKind::Unary(Unary::Not, operand) => {
-                Ok(select(this.truth(operand)?, boolean(0), boolean(1)))
-            }
+            ExprKind::Unary(Unary::Not, operand) => Ok(select(this.truth(operand)?, boolean(0), boolean(1))),
             ExprKind::Binary(Binary::And, a, b) => {
                 let (a, formula) = this.branch_on(a)?;
-                Ok(select(
-                    a,
-                    this.under(formula, |this| this.truth(b))?,
-                    boolean(0),
-                ))
+                Ok(select(a, this.under(formula, |this| this.truth(b))?, boolean(0)))
             }
             ExprKind::Binary(Binary::Or, a, b) => {
                 let (a, formula) = this.branch_on(a)?;
@@ -242,10 +210,7 @@ impl Extractor<'_> {
                 ))
             }
             ExprKind::Binary(operator, a, b) if let Some(comparison) = comparison(operator) => {
-                Ok(Expr::new(
-                    Type::Bool,
-                    Op::Compare(comparison, this.value(a, 0)?, this.value(b, 0)?),
-                ))
+                Ok(Expr::new(Type::Bool, Op::Compare(comparison, this.value(a, 0)?, this.value(b, 0)?)))
             }
             _ if this.unit[expr].ty.pointee().is_some() => {
                 let input = this.pointer_test(expr)?;
@@ -272,11 +237,8 @@ impl Extractor<'_> {
 
     fn load(&mut self, object: ExprId, lane: usize, ty: Type) -> Outcome<Expr> {
         let is_vector = matches!(self.unit[object].ty.kind, Kind::Vector(..));
-        let symbol = if let ExprKind::Variable(symbol) = self.unit[object].kind {
-            Some(symbol)
-        } else {
-            None
-        };
+        let symbol =
+            if let ExprKind::Variable(symbol) = self.unit[object].kind { Some(symbol) } else { None };
         let is_argument = symbol.is_some_and(|symbol| self.is_argument(symbol));
         if self.invariant
             && let Some(definition) = symbol.and_then(|symbol| self.definition_of(symbol))
@@ -291,8 +253,7 @@ impl Extractor<'_> {
             return self.unsupported(object);
         }
         if let Some(position) = symbol.and_then(|symbol| self.counter_position(symbol)) {
-            let counter =
-                self.function_of(&Atom::Counter(position).into(), &self.statement_space())?;
+            let counter = self.function_of(&Atom::Counter(position).into(), &self.statement_space())?;
             return Ok(Expr::new(ty, Op::Affine(counter)));
         }
         let path = self.lane_path(object, lane)?;
@@ -322,37 +283,19 @@ impl Extractor<'_> {
             ..self.place.clone()
         };
         let (conditions, conditional) = (self.conditions.clone(), self.data_dependent);
-        self.draft.accesses.push(DraftAccess {
-            kind,
-            path,
-            element,
-            place,
-            conditions,
-            conditional,
-        });
+        self.draft.accesses.push(DraftAccess { kind, path, element, place, conditions, conditional });
         Ok(self.draft.accesses.len() - 1)
     }
 
-    fn call(
-        &mut self,
-        expr: ExprId,
-        function: SymbolId,
-        arguments: &[ExprId],
-        ty: Type,
-    ) -> Outcome<Expr> {
+    fn call(&mut self, expr: ExprId, function: SymbolId, arguments: &[ExprId], ty: Type) -> Outcome<Expr> {
         let symbol = &self.unit[function];
-        let is_plain =
-            !symbol.user_defined && arguments.iter().all(|&a| self.unit[a].ty.is_arithmetic());
+        let is_plain = !symbol.user_defined && arguments.iter().all(|&a| self.unit[a].ty.is_arithmetic());
         let math = match (ty, symbol.name, arguments) {
             _ if !is_plain || !self.unit[expr].ty.is_arithmetic() => None,
             (Type::I32, "abs", &[operand]) | (Type::I64, "labs" | "llabs", &[operand]) => {
                 let operand = convert(self.value(operand, 0)?, ty);
                 let negated = self.operate(BinaryOp::Sub, constant(ty, 0), operand.clone());
-                return Ok(select(
-                    compare_with_zero(Comparison::Lt, operand.clone()),
-                    negated,
-                    operand,
-                ));
+                return Ok(select(compare_with_zero(Comparison::Lt, operand.clone()), negated, operand));
             }
             (Type::F64, name, _) => MathFunction::named(name),
             (Type::F32, name, _) => name.strip_suffix('f').and_then(MathFunction::named),
@@ -361,12 +304,7 @@ impl Extractor<'_> {
         let Some(math) = math.filter(|math| math.arity() == arguments.len()) else {
             return self.unsupported(expr);
         };
-        let arguments = arguments
-            .iter()
-            .map(|&argument| Ok(convert(self.value(argument, 0)?, ty)));
-        Ok(Expr::new(
-            ty,
-            Op::Call(math, arguments.collect::<Outcome<_>>()?),
-        ))
+        let arguments = arguments.iter().map(|&argument| Ok(convert(self.value(argument, 0)?, ty)));
+        Ok(Expr::new(ty, Op::Call(math, arguments.collect::<Outcome<_>>()?)))
     }
 }

@@ -39,11 +39,9 @@ impl<'a> Parser<'a> {
                 return Err(Obstacle::new(self.at, "the type is nested too deeply"));
             }
             ty = match derivation {
-                Derivation::Pointer(qualifiers) => Type {
-                    depth: ty.depth + 1,
-                    kind: Kind::Pointer(Rc::new(ty)),
-                    ..qualifiers
-                },
+                Derivation::Pointer(qualifiers) => {
+                    Type { depth: ty.depth + 1, kind: Kind::Pointer(Rc::new(ty)), ..qualifiers }
+                }
                 Derivation::Array(extent, qualifiers) => {
                     array_qualifiers = qualifiers;
                     Kind::Array(Rc::new(ty), extent).into()
@@ -55,13 +53,7 @@ impl<'a> Parser<'a> {
             };
         }
         ty.realigned |= attributes.realigned;
-        Ok(Declarator {
-            name,
-            ty,
-            attributes,
-            parameters,
-            array_qualifiers,
-        })
+        Ok(Declarator { name, ty, attributes, parameters, array_qualifiers })
     }
 
     /// The derivations in the order in which they apply to the base type.
@@ -81,8 +73,7 @@ impl<'a> Parser<'a> {
             derivations.push(Derivation::Pointer(qualifiers));
         }
         let mut inner = Vec::new();
-        let opens_parameters =
-            |next| next == ")" || next != "__attribute__" && self.is_type_word(next);
+        let opens_parameters = |next| next == ")" || next != "__attribute__" && self.is_type_word(next);
         if self.peek() == "(" && !opens_parameters(self.look(1)) {
             self.at += 1;
             inner = self.nested(|parser| parser.derivations(name, attributes))?;
@@ -96,9 +87,7 @@ impl<'a> Parser<'a> {
             if self.look(1) != "[" && self.eat("[") {
                 derivations.push(self.array_suffix()?);
             } else if self.eat("(") {
-                derivations.push(Derivation::Function(
-                    self.scoped(|p| p.nested(Self::parameters))?,
-                ));
+                derivations.push(Derivation::Function(self.scoped(|p| p.nested(Self::parameters))?));
             } else {
                 break;
             }
@@ -145,26 +134,14 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn parameter(&mut self, specifiers: &Specifiers) -> Parsed<Option<SymbolId>> {
-        let Declarator {
-            name,
-            ty,
-            array_qualifiers,
-            ..
-        } = self.declarator(specifiers)?;
+        let Declarator { name, ty, array_qualifiers, .. } = self.declarator(specifiers)?;
         let Some((name, token)) = name else {
             return Ok(None);
         };
         let ty = match &ty.kind {
             Kind::Array(element, _) => {
-                let element = Type {
-                    volatile: element.volatile || ty.volatile,
-                    ..(**element).clone()
-                };
-                Type {
-                    depth: ty.depth,
-                    kind: Kind::Pointer(Rc::new(element)),
-                    ..array_qualifiers
-                }
+                let element = Type { volatile: element.volatile || ty.volatile, ..(**element).clone() };
+                Type { depth: ty.depth, kind: Kind::Pointer(Rc::new(element)), ..array_qualifiers }
             }
             Kind::Function(_) => ty.pointer(),
             _ => ty,

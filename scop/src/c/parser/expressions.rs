@@ -38,11 +38,7 @@ impl Parser<'_> {
             let token = self.at - 1;
             let right = self.assignment()?;
             let right = self.value(right)?;
-            left = self.node(
-                ExprKind::Comma(left, right),
-                self.unit[right].ty.clone(),
-                token,
-            )?;
+            left = self.node(ExprKind::Comma(left, right), self.unit[right].ty.clone(), token)?;
         }
         Ok(left)
     }
@@ -50,11 +46,7 @@ impl Parser<'_> {
     pub(super) fn assignment(&mut self) -> Parsed<ExprId> {
         let target = self.conditional()?;
         let token = self.at;
-        let operator = match self
-            .peek()
-            .strip_suffix('=')
-            .map(|text| (text, binary_operator(text)))
-        {
+        let operator = match self.peek().strip_suffix('=').map(|text| (text, binary_operator(text))) {
             Some(("", _)) => None,
             Some((_, Some((operator, _)))) => Some(operator),
             _ => return Ok(target),
@@ -70,28 +62,18 @@ impl Parser<'_> {
         if !self.eat("?") {
             return Ok(condition);
         }
-        let then = if self.peek() == ":" {
-            None
-        } else {
-            Some(self.nested(Self::expression)?)
-        };
+        let then = if self.peek() == ":" { None } else { Some(self.nested(Self::expression)?) };
         self.expect(":")?;
         let otherwise = self.nested(Self::conditional)?;
         match then {
             Some(then) => self.choose(condition, then, otherwise, token),
-            None => self.unsupported(
-                "`?:` without a middle operand",
-                &[condition, otherwise],
-                token,
-            ),
+            None => self.unsupported("`?:` without a middle operand", &[condition, otherwise], token),
         }
     }
 
     fn binary_above(&mut self, floor: u8) -> Parsed<ExprId> {
         let mut left = self.unary()?;
-        while let Some((operator, precedence)) =
-            binary_operator(self.peek()).filter(|op| op.1 > floor)
-        {
+        while let Some((operator, precedence)) = binary_operator(self.peek()).filter(|op| op.1 > floor) {
             let token = self.at;
             self.at += 1;
             let right = self.binary_above(precedence)?;
@@ -133,8 +115,8 @@ impl Parser<'_> {
                 self.at += 2;
                 self.unsupported("the address of a label", &[], token)
             }
-            "+" | "-" | "~" | "!" | "*" | "&" | "++" | "--" | "__extension__" | "__real__"
-            | "__real" | "__imag__" | "__imag" => {
+            "+" | "-" | "~" | "!" | "*" | "&" | "++" | "--" | "__extension__" | "__real__" | "__real"
+            | "__imag__" | "__imag" => {
                 self.at += 1;
                 let operand = self.unary()?;
                 match operator {
@@ -160,11 +142,7 @@ impl Parser<'_> {
         let token = self.at;
         let is_size = self.bump() == "sizeof";
         let names_type = self.at_parenthesized_type()
-            && self
-                .tokens
-                .list
-                .get(self.closers[self.at] + 1)
-                .is_none_or(|next| next.text != "{");
+            && self.tokens.list.get(self.closers[self.at] + 1).is_none_or(|next| next.text != "{");
         let ty = if names_type {
             self.parenthesized_type()?
         } else {
@@ -173,9 +151,7 @@ impl Parser<'_> {
         };
         let kind = match ty.layout(&self.unit.records) {
             Some(layout) if is_size => ExprKind::Int(layout.size.into()),
-            Some(layout) if names_type && ty.has_plain_alignment() => {
-                ExprKind::Int(layout.align.into())
-            }
+            Some(layout) if names_type && ty.has_plain_alignment() => ExprKind::Int(layout.align.into()),
             _ => ExprKind::Unsupported("a size or alignment that is not a known constant"),
         };
         self.node(kind, Integer::SIZE.into(), token)
@@ -183,16 +159,7 @@ impl Parser<'_> {
 
     fn increment(&mut self, operator: &str, target: ExprId, token: usize) -> Parsed<ExprId> {
         let one = self.node(ExprKind::Int(1), Integer::INT.into(), token)?;
-        self.assign(
-            Some(if operator == "++" {
-                Binary::Add
-            } else {
-                Binary::Sub
-            }),
-            target,
-            one,
-            token,
-        )
+        self.assign(Some(if operator == "++" { Binary::Add } else { Binary::Sub }), target, one, token)
     }
 
     fn suffixed(&mut self, mut expr: ExprId) -> Parsed<ExprId> {
@@ -209,21 +176,13 @@ impl Parser<'_> {
                     self.call(expr, arguments)?
                 }
                 operator @ ("." | "->") => {
-                    let whole = if operator == "." {
-                        expr
-                    } else {
-                        self.dereference(expr, token)?
-                    };
+                    let whole = if operator == "." { expr } else { self.dereference(expr, token)? };
                     let name = self.word()?;
                     self.member(whole, name, token + 1)?
                 }
                 operator @ ("++" | "--") => {
                     let assignment = self.increment(operator, expr, token)?;
-                    self.node(
-                        ExprKind::Postfix(assignment),
-                        self.unit[assignment].ty.clone(),
-                        token,
-                    )?
+                    self.node(ExprKind::Postfix(assignment), self.unit[assignment].ty.clone(), token)?
                 }
                 _ => {
                     self.at = token;
@@ -249,16 +208,11 @@ impl Parser<'_> {
         let token = self.at;
         let (kind, ty) = match self.class() {
             Some(Class::Word) => return self.name(),
-            Some(Class::Number) => literals::number(self.bump()).unwrap_or((
-                ExprKind::Unsupported("a constant of this type or precision"),
-                Type::unknown(),
-            )),
+            Some(Class::Number) => literals::number(self.bump())
+                .unwrap_or((ExprKind::Unsupported("a constant of this type or precision"), Type::unknown())),
             Some(Class::Character) => match literals::character(self.bump(), self.char_type) {
                 Some(value) => (ExprKind::Int(value), Integer::INT.into()),
-                None => (
-                    ExprKind::Unsupported("a wide or multi-byte character"),
-                    Type::unknown(),
-                ),
+                None => (ExprKind::Unsupported("a wide or multi-byte character"), Type::unknown()),
             },
             Some(Class::String) => {
                 while self.class() == Some(Class::String) {
@@ -287,9 +241,7 @@ impl Parser<'_> {
         let symbol = match self.lookup(name) {
             Some(symbol) => symbol,
             // The operands of these may be types.
-            None if self.peek() == "("
-                && (name == "_Generic" || name.starts_with("__builtin_")) =>
-            {
+            None if self.peek() == "(" && (name == "_Generic" || name.starts_with("__builtin_")) => {
                 if name == "__builtin_expect" {
                     self.at += 1;
                     return match self.list(")", Self::assignment)?[..] {
@@ -339,10 +291,8 @@ impl Parser<'_> {
                 let mut items = self.list("}", Self::assignment)?;
                 let zero = self.node(ExprKind::Int(0), Integer::INT.into(), token)?;
                 items.resize(items.len().max(*lanes as usize), zero);
-                let items = items
-                    .into_iter()
-                    .map(|item| self.convert(item, lane))
-                    .collect::<Parsed<Vec<_>>>()?;
+                let items =
+                    items.into_iter().map(|item| self.convert(item, lane)).collect::<Parsed<Vec<_>>>()?;
                 if items.len() as u64 == *lanes {
                     return self.node(ExprKind::Vector(items), ty.unqualified(), token);
                 }
@@ -355,11 +305,7 @@ impl Parser<'_> {
     /// The initializer of `symbol`, as an assignment.
     pub(super) fn initializer(&mut self, symbol: SymbolId) -> Parsed<ExprId> {
         let (token, ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
-        let value = if self.peek() == "{" {
-            self.braced(&ty)?
-        } else {
-            self.assignment()?
-        };
+        let value = if self.peek() == "{" { self.braced(&ty)? } else { self.assignment()? };
         let value = self.convert(value, &ty)?;
         self.unit.symbols[symbol.0].initializer = Some(value);
         let target = self.node(ExprKind::Variable(symbol), ty.clone(), token)?;

@@ -35,10 +35,7 @@ struct Names<'a, T> {
 
 impl<'a, T> Names<'a, T> {
     fn new() -> Self {
-        Self {
-            meanings: HashMap::new(),
-            declared: Vec::new(),
-        }
+        Self { meanings: HashMap::new(), declared: Vec::new() }
     }
 
     fn get(&self, name: &str) -> Option<&(usize, T)> {
@@ -46,10 +43,7 @@ impl<'a, T> Names<'a, T> {
     }
 
     fn declare(&mut self, level: usize, name: &'a str, meaning: T) {
-        self.meanings
-            .entry(name)
-            .or_default()
-            .push((level, meaning));
+        self.meanings.entry(name).or_default().push((level, meaning));
         self.declared.push((level, name));
     }
 
@@ -95,10 +89,7 @@ pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) 
         level: 0,
         names: Names::new(),
         tags: Names::new(),
-        char_type: Integer {
-            bits: 8,
-            signed: !tokens.macros.contains_key("__CHAR_UNSIGNED__"),
-        },
+        char_type: Integer { bits: 8, signed: !tokens.macros.contains_key("__CHAR_UNSIGNED__") },
         packed: records::packed_ranges(tokens),
         notes: Notes::default(),
         unit: Unit::default(),
@@ -129,10 +120,7 @@ fn match_brackets(tokens: &Tokens) -> Vec<usize> {
     for (index, token) in tokens.list.iter().enumerate() {
         match token.text {
             "(" | "[" | "{" => open.push(index),
-            ")" | "]" | "}" => open
-                .pop()
-                .into_iter()
-                .for_each(|opener| closers[opener] = index),
+            ")" | "]" | "}" => open.pop().into_iter().for_each(|opener| closers[opener] = index),
             _ => {}
         }
     }
@@ -141,10 +129,7 @@ fn match_brackets(tokens: &Tokens) -> Vec<usize> {
 
 impl<'a> Parser<'a> {
     fn look(&self, ahead: usize) -> &'a str {
-        self.tokens
-            .list
-            .get(self.at + ahead)
-            .map_or("", |token| token.text)
+        self.tokens.list.get(self.at + ahead).map_or("", |token| token.text)
     }
 
     fn peek(&self) -> &'a str {
@@ -172,26 +157,15 @@ impl<'a> Parser<'a> {
             "" => "the end of the file".to_owned(),
             text => format!("`{text}`"),
         };
-        Err(Obstacle::new(
-            self.at,
-            format!("expected {what}, found {found}"),
-        ))
+        Err(Obstacle::new(self.at, format!("expected {what}, found {found}")))
     }
 
     fn expect(&mut self, text: &str) -> Parsed<()> {
-        if self.eat(text) {
-            Ok(())
-        } else {
-            self.expected(&format!("`{text}`"))
-        }
+        if self.eat(text) { Ok(()) } else { self.expected(&format!("`{text}`")) }
     }
 
     fn word(&mut self) -> Parsed<&'a str> {
-        if self.class() == Some(Class::Word) {
-            Ok(self.bump())
-        } else {
-            self.expected("a name")
-        }
+        if self.class() == Some(Class::Word) { Ok(self.bump()) } else { self.expected("a name") }
     }
 
     /// Moves past the brackets that open here, and returns the tokens between them.
@@ -213,9 +187,7 @@ impl<'a> Parser<'a> {
             self.notes.has_goto |= text == "goto";
             if let Some(symbol) = self.lookup(text) {
                 self.unit.symbols[symbol.0].escapes = true;
-                self.unit.symbols[symbol.0]
-                    .uses
-                    .push((token, super::syntax::Access::Update));
+                self.unit.symbols[symbol.0].uses.push((token, super::syntax::Access::Update));
             }
         }
         Ok(())
@@ -329,12 +301,7 @@ impl<'a> Parser<'a> {
         if wanted(tokens.clone()) {
             self.notes = Notes::default();
             let body = self.statement();
-            let Notes {
-                labels,
-                has_goto,
-                loops,
-                tags,
-            } = std::mem::take(&mut self.notes);
+            let Notes { labels, has_goto, loops, tags } = std::mem::take(&mut self.notes);
             self.unit.functions.push(Function {
                 name: self.unit[symbol].name,
                 tokens: tokens.clone(),
@@ -382,14 +349,11 @@ impl<'a> Parser<'a> {
             Storage::Automatic
         };
         let redeclares = self.level > 0 && (specifiers.external || is_function);
-        let hides_definition = self
-            .lookup(name)
-            .is_some_and(|outer| self.unit[outer].user_defined);
+        let hides_definition = self.lookup(name).is_some_and(|outer| self.unit[outer].user_defined);
         let id = self.declare(name, token, declarator.ty.clone(), storage);
         let symbol = &mut self.unit.symbols[id.0];
         symbol.register = specifiers.register;
-        symbol.aliased |=
-            declarator.attributes.alias || declarator.attributes.cleanup || redeclares;
+        symbol.aliased |= declarator.attributes.alias || declarator.attributes.cleanup || redeclares;
         symbol.escapes |= declarator.attributes.cleanup;
         symbol.user_defined |= is_function && (specifiers.is_static || hides_definition);
         Ok(id)
@@ -404,11 +368,7 @@ impl<'a> Parser<'a> {
         let mut declared = Vec::new();
         loop {
             let symbol = self.declare_declarator(specifiers, &declarator)?;
-            let assignment = if self.eat("=") {
-                Some(self.initializer(symbol)?)
-            } else {
-                None
-            };
+            let assignment = if self.eat("=") { Some(self.initializer(symbol)?) } else { None };
             declared.push((symbol, assignment));
             if !self.eat(",") {
                 self.expect(";")?;
@@ -427,9 +387,6 @@ impl<'a> Parser<'a> {
             let declarator = self.declarator(&specifiers)?;
             self.init_declarators(&specifiers, declarator)?
         };
-        Ok(Stmt {
-            kind: StmtKind::Declaration(declared),
-            tokens: start..self.at,
-        })
+        Ok(Stmt { kind: StmtKind::Declaration(declared), tokens: start..self.at })
     }
 }

@@ -60,19 +60,14 @@ impl<'a> Parser<'a> {
         let tag = self.tag(&mut attributes)?;
         let declares = matches!(self.peek(), "{" | ";");
         let index = match tag.and_then(|tag| self.tags.get(tag)) {
-            Some((
-                level,
-                Type {
-                    kind: Kind::Record(index),
-                    ..
-                },
-            )) if !declares || *level == self.level => *index,
+            Some((level, Type { kind: Kind::Record(index), .. })) if !declares || *level == self.level => {
+                *index
+            }
             _ => {
                 let index = self.unit.records.len();
                 self.unit.records.push(Record::default());
                 if let Some(tag) = tag {
-                    self.tags
-                        .declare(self.level, tag, Kind::Record(index).into());
+                    self.tags.declare(self.level, tag, Kind::Record(index).into());
                 }
                 index
             }
@@ -80,16 +75,12 @@ impl<'a> Parser<'a> {
         if self.eat("{") {
             let members = self.members()?;
             self.attributes(&mut attributes)?;
-            let next_packed = self
-                .packed
-                .get(self.packed.partition_point(|range| range.end <= start));
+            let next_packed = self.packed.get(self.packed.partition_point(|range| range.end <= start));
             let natural = !attributes.realigned
                 && !attributes.opaque
                 && next_packed.is_none_or(|range| range.start >= self.at);
-            self.unit.records[index] = Record {
-                tagged: tag.is_some(),
-                ..self.lay_out(members, is_union, natural)
-            };
+            self.unit.records[index] =
+                Record { tagged: tag.is_some(), ..self.lay_out(members, is_union, natural) };
         }
         Ok(Kind::Record(index).into())
     }
@@ -112,11 +103,7 @@ impl<'a> Parser<'a> {
                     self.attributes(&mut Attributes::default())?;
                 }
                 let name = declarator.name.map(|(name, _)| name);
-                members.push(Member {
-                    name,
-                    ty: declarator.ty,
-                    bit_field,
-                });
+                members.push(Member { name, ty: declarator.ty, bit_field });
                 if !self.eat(",") {
                     break;
                 }
@@ -130,29 +117,15 @@ impl<'a> Parser<'a> {
 
     fn lay_out(&self, members: Vec<Member<'a>>, is_union: bool, natural: bool) -> Record<'a> {
         let records = &self.unit.records;
-        let mut record = Record {
-            layout: natural.then_some(Layout { size: 0, align: 1 }),
-            ..Record::default()
-        };
-        for Member {
-            name,
-            ty,
-            bit_field,
-        } in members
-        {
+        let mut record =
+            Record { layout: natural.then_some(Layout { size: 0, align: 1 }), ..Record::default() };
+        for Member { name, ty, bit_field } in members {
             let anonymous = match ty.kind {
-                Kind::Record(inner) if name.is_none() && !records[inner].tagged => {
-                    Some(&records[inner])
-                }
+                Kind::Record(inner) if name.is_none() && !records[inner].tagged => Some(&records[inner]),
                 _ => None,
             };
             let layout = match &ty.kind {
-                _ if bit_field
-                    || !ty.has_plain_alignment()
-                    || name.is_none() && anonymous.is_none() =>
-                {
-                    None
-                }
+                _ if bit_field || !ty.has_plain_alignment() || name.is_none() && anonymous.is_none() => None,
                 Kind::Array(element, Extent::Unknown) => {
                     element.layout(records).map(|l| Layout { size: 0, ..l })
                 }
@@ -160,42 +133,23 @@ impl<'a> Parser<'a> {
             };
             let mut offset = None;
             record.layout = record.layout.zip(layout).and_then(|(whole, member)| {
-                let start = if is_union {
-                    0
-                } else {
-                    whole.size.checked_next_multiple_of(member.align)?
-                };
+                let start = if is_union { 0 } else { whole.size.checked_next_multiple_of(member.align)? };
                 offset = Some(start);
                 let size = whole.size.max(start.checked_add(member.size)?);
-                Some(Layout {
-                    size,
-                    align: whole.align.max(member.align),
-                })
+                Some(Layout { size, align: whole.align.max(member.align) })
             });
             for (&name, field) in anonymous.iter().flat_map(|inner| &inner.fields) {
-                let offset = offset
-                    .zip(field.offset)
-                    .and_then(|(outer, inner)| outer.checked_add(inner));
-                let ty = Type {
-                    volatile: ty.volatile || field.ty.volatile,
-                    ..field.ty.clone()
-                };
+                let offset = offset.zip(field.offset).and_then(|(outer, inner)| outer.checked_add(inner));
+                let ty = Type { volatile: ty.volatile || field.ty.volatile, ..field.ty.clone() };
                 record.fields.insert(name, Field { ty, offset });
             }
             if let Some(name) = name {
-                let ty = if bit_field {
-                    Kind::Opaque("a bit-field").into()
-                } else {
-                    ty
-                };
+                let ty = if bit_field { Kind::Opaque("a bit-field").into() } else { ty };
                 record.fields.insert(name, Field { ty, offset });
             }
         }
         record.layout = record.layout.and_then(|whole| {
-            Some(Layout {
-                size: whole.size.checked_next_multiple_of(whole.align)?,
-                ..whole
-            })
+            Some(Layout { size: whole.size.checked_next_multiple_of(whole.align)?, ..whole })
         });
         record
     }
@@ -206,9 +160,7 @@ impl<'a> Parser<'a> {
         let mut attributes = Attributes::default();
         let tag = self.tag(&mut attributes)?;
         if !self.eat("{") {
-            return Ok(tag
-                .and_then(|tag| self.tags.get(tag))
-                .map_or_else(opaque, |(_, ty)| ty.clone()));
+            return Ok(tag.and_then(|tag| self.tags.get(tag)).map_or_else(opaque, |(_, ty)| ty.clone()));
         }
         let (mut next, mut plain, mut signed) = (Some(0), true, false);
         while !self.eat("}") {
@@ -236,11 +188,7 @@ impl<'a> Parser<'a> {
         }
         self.attributes(&mut attributes)?;
         plain &= !attributes.realigned && !attributes.opaque;
-        let ty = if plain {
-            Integer { bits: 32, signed }.into()
-        } else {
-            opaque()
-        };
+        let ty = if plain { Integer { bits: 32, signed }.into() } else { opaque() };
         if let Some(tag) = tag {
             self.tags.declare(self.level, tag, ty.clone());
         }

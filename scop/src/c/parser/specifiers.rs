@@ -22,23 +22,15 @@ impl Attributes {
     /// The base type of a declaration that has these attributes.
     pub fn apply(&self, base: &Type) -> Type {
         let opaque = Kind::Opaque("a type that an attribute changes");
-        let kind = match (
-            self.vector_bytes,
-            base.layout(&[]).filter(|_| base.is_arithmetic()).as_ref(),
-        ) {
+        let kind = match (self.vector_bytes, base.layout(&[]).filter(|_| base.is_arithmetic()).as_ref()) {
             _ if self.opaque => opaque,
             (None, _) => base.kind.clone(),
-            (Some(bytes @ ..=1024), Some(lane))
-                if bytes.is_power_of_two() && bytes >= lane.size =>
-            {
+            (Some(bytes @ ..=1024), Some(lane)) if bytes.is_power_of_two() && bytes >= lane.size => {
                 Kind::Vector(Rc::new(base.unqualified()), bytes / lane.size)
             }
             _ => opaque,
         };
-        Type {
-            kind,
-            ..base.clone()
-        }
+        Type { kind, ..base.clone() }
     }
 }
 
@@ -58,9 +50,10 @@ fn opaque_type(word: &str) -> Option<&'static str> {
         "__int128" | "__int128_t" | "__uint128_t" => "a 128-bit integer",
         "_Complex" | "_Imaginary" => "a complex number",
         "__builtin_va_list" | "__builtin_ms_va_list" | "__builtin_sysv_va_list" => "`va_list`",
-        "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x"
-        | "__fp16" | "__bf16" | "__float80" | "__float128" | "_Decimal32" | "_Decimal64"
-        | "_Decimal128" => "an extended floating type",
+        "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" | "__fp16"
+        | "__bf16" | "__float80" | "__float128" | "_Decimal32" | "_Decimal64" | "_Decimal128" => {
+            "an extended floating type"
+        }
         "__auto_type" => "an inferred type",
         _ => return None,
     })
@@ -107,9 +100,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn is_type_word(&self, word: &str) -> bool {
-        is_specifier_keyword(word)
-            || opaque_type(word).is_some()
-            || self.typedef_named(word).is_some()
+        is_specifier_keyword(word) || opaque_type(word).is_some() || self.typedef_named(word).is_some()
     }
 
     pub(super) fn starts_type(&self) -> bool {
@@ -124,9 +115,7 @@ impl Parser<'_> {
                 self.skip_brackets("(")?;
             } else if self.peek() == "[" && self.look(1) == "[" {
                 let inside = self.skip_brackets("[")?;
-                attributes.opaque |= self.tokens.list[inside]
-                    .iter()
-                    .any(|token| token.text == ":");
+                attributes.opaque |= self.tokens.list[inside].iter().any(|token| token.text == ":");
             } else if self.eat("__attribute__") {
                 self.expect("(")?;
                 self.expect("(")?;
@@ -255,12 +244,7 @@ impl Parser<'_> {
 
     fn basic_type(&self, words: &[&str]) -> Kind {
         let has = |word| words.contains(&word);
-        let integer = |bits| {
-            Kind::Integer(Integer {
-                bits,
-                signed: !has("unsigned"),
-            })
-        };
+        let integer = |bits| Kind::Integer(Integer { bits, signed: !has("unsigned") });
         match () {
             () if has("void") => Kind::Void,
             () if has("_Bool") => Kind::Bool,

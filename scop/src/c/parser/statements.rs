@@ -9,10 +9,7 @@ impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Parsed<Stmt> {
         let start = self.at;
         let kind = self.nested(|parser| parser.scoped(Self::statement_kind))?;
-        Ok(Stmt {
-            kind,
-            tokens: start..self.at,
-        })
+        Ok(Stmt { kind, tokens: start..self.at })
     }
 
     fn statement_kind(&mut self) -> Parsed<StmtKind> {
@@ -29,11 +26,7 @@ impl Parser<'_> {
             "if" => {
                 let condition = self.parenthesized()?;
                 let then = Box::new(self.statement()?);
-                let otherwise = if self.eat("else") {
-                    Some(Box::new(self.statement()?))
-                } else {
-                    None
-                };
+                let otherwise = if self.eat("else") { Some(Box::new(self.statement()?)) } else { None };
                 return Ok(StmtKind::If(condition, then, otherwise));
             }
             "switch" => {
@@ -85,18 +78,11 @@ impl Parser<'_> {
     }
 
     fn attributes_of_statement(&mut self) -> Parsed<()> {
-        if self.peek() == "asm" {
-            Ok(())
-        } else {
-            self.attributes(&mut Attributes::default())
-        }
+        if self.peek() == "asm" { Ok(()) } else { self.attributes(&mut Attributes::default()) }
     }
 
     fn holding(&mut self, what: &'static str) -> Parsed<StmtKind> {
-        Ok(StmtKind::Unsupported(
-            what,
-            Some(Box::new(self.statement()?)),
-        ))
+        Ok(StmtKind::Unsupported(what, Some(Box::new(self.statement()?))))
     }
 
     fn label(&mut self) -> Parsed<bool> {
@@ -132,10 +118,7 @@ impl Parser<'_> {
             } else {
                 self.statement()?.kind
             };
-            items.push(Stmt {
-                kind,
-                tokens: start..self.at,
-            });
+            items.push(Stmt { kind, tokens: start..self.at });
         }
         items.iter().for_each(|item| self.note_assignments(item));
         Ok(StmtKind::Block(items))
@@ -152,12 +135,7 @@ impl Parser<'_> {
             _ => return,
         };
         // A jump into the loop would pass over its first clause.
-        if self
-            .notes
-            .labels
-            .last()
-            .is_some_and(|&label| label >= first.tokens.start)
-        {
+        if self.notes.labels.last().is_some_and(|&label| label >= first.tokens.start) {
             return;
         }
         while let Some(expr) = pending.pop() {
@@ -166,9 +144,7 @@ impl Parser<'_> {
                 ExprKind::Cast(operand) => pending.push(operand),
                 ExprKind::Assign(target, value) => {
                     if let ExprKind::Variable(symbol) = self.unit[target].kind {
-                        self.unit.symbols[symbol.0]
-                            .assigned_in
-                            .push(first.tokens.end..self.at);
+                        self.unit.symbols[symbol.0].assigned_in.push(first.tokens.end..self.at);
                     }
                     pending.push(value);
                 }
@@ -212,14 +188,9 @@ impl Parser<'_> {
             self.local_declaration()?
         } else {
             let start = self.at;
-            let kind = self
-                .optional_value(";")?
-                .map_or(StmtKind::Block(Vec::new()), StmtKind::Expr);
+            let kind = self.optional_value(";")?.map_or(StmtKind::Block(Vec::new()), StmtKind::Expr);
             self.expect(";")?;
-            Stmt {
-                kind,
-                tokens: start..self.at,
-            }
+            Stmt { kind, tokens: start..self.at }
         };
         let condition = self.optional_value(";")?;
         self.expect(";")?;
@@ -227,11 +198,6 @@ impl Parser<'_> {
         self.expect(")")?;
         let body = self.statement()?;
         self.note_assignments(&init);
-        Ok(StmtKind::For(Box::new(Loop {
-            init,
-            condition,
-            step,
-            body,
-        })))
+        Ok(StmtKind::For(Box::new(Loop { init, condition, step, body })))
     }
 }

@@ -36,24 +36,14 @@ fn fold(operator: Binary, a: i128, b: i128, ty: Integer) -> Option<i128> {
 
 impl Parser<'_> {
     pub(super) fn node(&mut self, kind: ExprKind, ty: Type, token: usize) -> Parsed<ExprId> {
-        let depth = kind
-            .operands()
-            .iter()
-            .map(|&operand| self.unit[operand].depth + 1)
-            .max()
-            .unwrap_or(0);
+        let depth = kind.operands().iter().map(|&operand| self.unit[operand].depth + 1).max().unwrap_or(0);
         if depth > MAX_DEPTH {
             return Err(Obstacle::new(
                 token,
                 format!("the expression is more than {MAX_DEPTH} operations deep"),
             ));
         }
-        self.unit.exprs.push(Expr {
-            kind,
-            ty,
-            token,
-            depth,
-        });
+        self.unit.exprs.push(Expr { kind, ty, token, depth });
         Ok(ExprId(self.unit.exprs.len() - 1))
     }
 
@@ -69,20 +59,8 @@ impl Parser<'_> {
         for &operand in operands.iter().rev() {
             self.note_escape(operand);
             match self.unit[operand] {
-                Expr {
-                    kind: ExprKind::Unsupported(what),
-                    token,
-                    ..
-                }
-                | Expr {
-                    ty:
-                        Type {
-                            kind: Kind::Opaque(what),
-                            ..
-                        },
-                    token,
-                    ..
-                } => cause = (what, token),
+                Expr { kind: ExprKind::Unsupported(what), token, .. }
+                | Expr { ty: Type { kind: Kind::Opaque(what), .. }, token, .. } => cause = (what, token),
                 _ => {}
             }
         }
@@ -97,10 +75,7 @@ impl Parser<'_> {
 
     fn is_object(&self, expr: ExprId) -> bool {
         use ExprKind::{Deref, Lane, Member, Variable};
-        matches!(
-            self.unit[expr].kind,
-            Variable(_) | Deref(_) | Member(..) | Lane(..)
-        )
+        matches!(self.unit[expr].kind, Variable(_) | Deref(_) | Member(..) | Lane(..))
     }
 
     /// What an expression becomes as an operand: objects are loaded, and arrays decay.
@@ -108,10 +83,7 @@ impl Parser<'_> {
         let Expr { ty, token, .. } = &self.unit[expr];
         match &ty.kind {
             Kind::Array(element, _) => {
-                let element = Type {
-                    volatile: element.volatile || ty.volatile,
-                    ..(**element).clone()
-                };
+                let element = Type { volatile: element.volatile || ty.volatile, ..(**element).clone() };
                 self.address(expr, element, *token)
             }
             Kind::Function(_) => self.address(expr, ty.clone(), *token),
@@ -120,12 +92,7 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn address(
-        &mut self,
-        object: ExprId,
-        pointee: Type,
-        token: usize,
-    ) -> Parsed<ExprId> {
+    pub(super) fn address(&mut self, object: ExprId, pointee: Type, token: usize) -> Parsed<ExprId> {
         if pointee.depth > 2 * super::MAX_NESTING {
             return self.unsupported("so deep a pointer", &[object], token);
         }
@@ -136,9 +103,7 @@ impl Parser<'_> {
     /// Converts as if by assignment. A scalar that becomes a vector is broadcast.
     pub(super) fn convert(&mut self, expr: ExprId, to: &Type) -> Parsed<ExprId> {
         let expr = self.value(expr)?;
-        let Expr {
-            kind, ty, token, ..
-        } = &self.unit[expr];
+        let Expr { kind, ty, token, .. } = &self.unit[expr];
         let token = *token;
         let kind = match (kind, &to.kind) {
             _ if ty.computes_like(to) => return Ok(expr),
@@ -173,17 +138,8 @@ impl Parser<'_> {
         self.convert(expr, &self.unit[expr].ty.promoted())
     }
 
-    pub(super) fn apply_unary(
-        &mut self,
-        operator: Unary,
-        operand: ExprId,
-        token: usize,
-    ) -> Parsed<ExprId> {
-        let operand = if operator == Unary::Not {
-            self.value(operand)?
-        } else {
-            self.promote(operand)?
-        };
+    pub(super) fn apply_unary(&mut self, operator: Unary, operand: ExprId, token: usize) -> Parsed<ExprId> {
+        let operand = if operator == Unary::Not { self.value(operand)? } else { self.promote(operand)? };
         let Expr { kind, ty, .. } = &self.unit[operand];
         let valid = match (operator, &ty.kind) {
             (Unary::Not, Kind::Pointer(_)) => true,
@@ -195,27 +151,17 @@ impl Parser<'_> {
         if !valid {
             return self.unsupported("this operator on such an operand", &[operand], token);
         }
-        let ty = if operator == Unary::Not {
-            Integer::INT.into()
-        } else {
-            ty.clone()
-        };
+        let ty = if operator == Unary::Not { Integer::INT.into() } else { ty.clone() };
         let folded = match (operator, kind, ty.integer()) {
             (Unary::Negate, ExprKind::Float(value), _) => Some(ExprKind::Float(-value)),
             (Unary::Negate, &ExprKind::Int(value), Some(ty)) => {
                 fold(Binary::Sub, 0, value, ty).map(ExprKind::Int)
             }
-            (Unary::Complement, ExprKind::Int(value), Some(ty)) => {
-                Some(ExprKind::Int(ty.wrap(!value)))
-            }
+            (Unary::Complement, ExprKind::Int(value), Some(ty)) => Some(ExprKind::Int(ty.wrap(!value))),
             (Unary::Not, &ExprKind::Int(value), _) => Some(ExprKind::Int((value == 0).into())),
             _ => None,
         };
-        self.node(
-            folded.unwrap_or(ExprKind::Unary(operator, operand)),
-            ty,
-            token,
-        )
+        self.node(folded.unwrap_or(ExprKind::Unary(operator, operand)), ty, token)
     }
 
     pub(super) fn binary(
@@ -246,32 +192,19 @@ impl Parser<'_> {
                     Kind::Vector(lane, _) => (&**lane, true),
                     _ => (&common, false),
                 };
-                if matches!(operator, Rem | Shl | Shr | BitAnd | BitOr | BitXor)
-                    && lane.is_floating()
+                if matches!(operator, Rem | Shl | Shr | BitAnd | BitOr | BitXor) && lane.is_floating()
                     || is_vector && (operator.is_comparison() || matches!(operator, And | Or))
                 {
-                    return self.unsupported(
-                        "this operator on such operands",
-                        &[left, right],
-                        token,
-                    );
+                    return self.unsupported("this operator on such operands", &[left, right], token);
                 }
                 (left, right) = (self.convert(left, &common)?, self.convert(right, &common)?);
-                if operator.is_comparison() {
-                    Integer::INT.into()
-                } else {
-                    common
-                }
+                if operator.is_comparison() { Integer::INT.into() } else { common }
             }
             _ => return self.unsupported("this operator on such operands", &[left, right], token),
         };
         let operands = self.unit.constant(left).zip(self.unit.constant(right));
         let folded = operands.and_then(|(a, b)| fold(operator, a, b, ty.integer()?));
-        self.node(
-            folded.map_or(ExprKind::Binary(operator, left, right), ExprKind::Int),
-            ty,
-            token,
-        )
+        self.node(folded.map_or(ExprKind::Binary(operator, left, right), ExprKind::Int), ty, token)
     }
 
     pub(super) fn choose(
@@ -281,11 +214,8 @@ impl Parser<'_> {
         otherwise: ExprId,
         token: usize,
     ) -> Parsed<ExprId> {
-        let (condition, then, otherwise) = (
-            self.value(condition)?,
-            self.value(then)?,
-            self.value(otherwise)?,
-        );
+        let (condition, then, otherwise) =
+            (self.value(condition)?, self.value(then)?, self.value(otherwise)?);
         let Some(ty) = self.unit[then].ty.common(&self.unit[otherwise].ty) else {
             return self.unsupported("a choice between such operands", &[then, otherwise], token);
         };
@@ -308,17 +238,8 @@ impl Parser<'_> {
         while let ExprKind::Member(whole, _) | ExprKind::Lane(whole, _) = self.unit[root].kind {
             root = whole;
         }
-        if let Expr {
-            kind: ExprKind::Variable(symbol),
-            token,
-            ..
-        } = self.unit[root]
-        {
-            let access = if operator.is_none() && root == target {
-                Access::Write
-            } else {
-                Access::Update
-            };
+        if let Expr { kind: ExprKind::Variable(symbol), token, .. } = self.unit[root] {
+            let access = if operator.is_none() && root == target { Access::Write } else { Access::Update };
             let uses = &mut self.unit.symbols[symbol.0].uses;
             if let Ok(index) = uses.binary_search_by_key(&token, |&(at, _)| at) {
                 uses[index].1 = access;
@@ -341,21 +262,11 @@ impl Parser<'_> {
         }
     }
 
-    pub(super) fn subscript(
-        &mut self,
-        base: ExprId,
-        index: ExprId,
-        token: usize,
-    ) -> Parsed<ExprId> {
-        let Expr {
-            ty, token: start, ..
-        } = &self.unit[base];
+    pub(super) fn subscript(&mut self, base: ExprId, index: ExprId, token: usize) -> Parsed<ExprId> {
+        let Expr { ty, token: start, .. } = &self.unit[base];
         let start = *start;
         if let Kind::Vector(lane, _) = &ty.kind {
-            let lane = Type {
-                volatile: ty.volatile,
-                ..(**lane).clone()
-            };
+            let lane = Type { volatile: ty.volatile, ..(**lane).clone() };
             let index = self.value(index)?;
             return self.node(ExprKind::Lane(base, index), lane, start);
         }
@@ -372,17 +283,12 @@ impl Parser<'_> {
         let Some(field) = field else {
             return self.unsupported("this member", &[whole], token);
         };
-        let ty = Type {
-            volatile: ty.volatile || field.ty.volatile,
-            ..field.ty.clone()
-        };
+        let ty = Type { volatile: ty.volatile || field.ty.volatile, ..field.ty.clone() };
         let kind = match field.offset {
             Some(offset) => ExprKind::Member(whole, offset),
             None => {
                 self.note_escape(whole);
-                ExprKind::Unsupported(
-                    "a member that packing, alignment or a bit-field may have moved",
-                )
+                ExprKind::Unsupported("a member that packing, alignment or a bit-field may have moved")
             }
         };
         self.node(kind, ty, token)
@@ -390,20 +296,14 @@ impl Parser<'_> {
 
     /// The arguments keep their own types: only calls of known functions are ever analysed.
     pub(super) fn call(&mut self, callee: ExprId, arguments: Vec<ExprId>) -> Parsed<ExprId> {
-        let Expr {
-            kind, ty, token, ..
-        } = &self.unit[callee];
+        let Expr { kind, ty, token, .. } = &self.unit[callee];
         match (kind, &ty.pointee().unwrap_or(ty).kind) {
-            (ExprKind::Variable(symbol), Kind::Function(result)) => self.node(
-                ExprKind::Call(*symbol, arguments),
-                result.unqualified(),
-                *token,
-            ),
-            (_, Kind::Function(result)) => self.node(
-                ExprKind::Unsupported("a call through a pointer"),
-                result.unqualified(),
-                *token,
-            ),
+            (ExprKind::Variable(symbol), Kind::Function(result)) => {
+                self.node(ExprKind::Call(*symbol, arguments), result.unqualified(), *token)
+            }
+            (_, Kind::Function(result)) => {
+                self.node(ExprKind::Unsupported("a call through a pointer"), result.unqualified(), *token)
+            }
             _ => self.unsupported("this call", &[callee], *token),
         }
     }

@@ -1,0 +1,42 @@
+//! `polyloom try`.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use polyloom::driver::{preprocessor_flags, try_program};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: crate::opt::Job,
+    /// More arguments for the compiler, after -O3 -march=native
+    #[arg(last = true, value_name = "CC ARGS")]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(args: &Args) -> crate::Outcome {
+    let threads = args.job.tuning.parallel.then_some("-fopenmp");
+    let compiler = args.job.compiler().with_flags(["-O3", "-march=native"]).with_flags(threads);
+    let preprocessor = compiler.clone().with_flags(preprocessor_flags(&args.arguments));
+    let (file, output) = args.job.run(preprocessor, &args.job.tuning.options()?)?;
+    let trial = try_program(&compiler, &args.arguments, &file, &output.text)?;
+    if let Some((line, before, after)) = trial.difference {
+        return Err(format!(
+            "the results differ, first in line {line}\n  original:  {before}\n  optimized: {after}"
+        )
+        .into());
+    }
+    let (before, after) = (trial.original.as_secs_f64(), trial.optimized.as_secs_f64());
+    let verdict = match trial.compared {
+        0 => "not compared: the program prints nothing".to_owned(),
+        bytes => format!("match ({bytes} bytes of output)"),
+    };
+    let summary = format!(
+        "regions    {} of {} optimized\nresults    {verdict}\noriginal   {before:.3} s\noptimized  {after:.3} s\nspeedup    {:.1}x\n",
+        output.report.optimized(),
+        output.report.regions.len(),
+        before / after,
+    );
+    crate::opt::write(None, summary.as_bytes())?;
+    Ok(ExitCode::SUCCESS)
+}

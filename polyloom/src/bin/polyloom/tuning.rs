@@ -1,0 +1,104 @@
+//! The options that `opt`, `try` and `cc` share.
+
+use std::error::Error;
+
+use polyloom::optimizer::{Fusion, MicroKernel};
+use polyloom::scop::c::SourceFile;
+use polyloom::{Options, Report};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub struct Tuning {
+    /// native, x86-64-v2, x86-64-v3, x86-64-v4, neon, or a TOML file
+    #[arg(long, default_value = "native", value_parser = crate::target::choice)]
+    target: String,
+    /// Use threads (OpenMP in C)
+    #[arg(long)]
+    pub parallel: bool,
+    /// Allow floating-point reductions to be reordered
+    #[arg(long)]
+    reassociate: bool,
+    /// Which loop nests to fuse
+    #[arg(long, default_value = "smart", value_name = "min|smart|max", value_parser = fusion)]
+    fusion: Fusion,
+    /// Tile with these sizes, outermost first
+    #[arg(long, value_name = "A,B,..", value_delimiter = ',', conflicts_with = "no_tile")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
+    tile_sizes: Vec<u32>,
+    /// Neither block for the caches nor pack
+    #[arg(long)]
+    no_tile: bool,
+    /// Give matrix products no register block
+    #[arg(long)]
+    no_patterns: bool,
+    /// Do not copy operands into buffers
+    #[arg(long)]
+    no_pack: bool,
+    /// Generate no vector code
+    #[arg(long)]
+    no_vectorize: bool,
+    /// The register block of a product
+    #[arg(long, default_value = "full", value_name = "full|latency|MRxNR", value_parser = micro_kernel)]
+    micro_kernel: MicroKernel,
+    /// The most steps of work for one region
+    #[arg(long, value_name = "STEPS", default_value_t = Options::DEFAULT_STEPS)]
+    pub budget: u64,
+    /// Say on standard error what was done to each region, and why not more
+    #[arg(long, value_name = "FORMAT")]
+    report: Option<Format>,
+}
+
+fn fusion(text: &str) -> Result<Fusion, &'static str> {
+    match text {
+        "min" => Ok(Fusion::Min),
+        "smart" => Ok(Fusion::Smart),
+        "max" => Ok(Fusion::Max),
+        _ => Err("expected min, smart or max"),
+    }
+}
+
+fn micro_kernel(text: &str) -> Result<MicroKernel, &'static str> {
+    let side = |text: &str| text.parse().ok().filter(|side| (1..=256).contains(side));
+    match (text, text.split_once('x').and_then(|(rows, columns)| side(rows).zip(side(columns)))) {
+        ("full", _) => Ok(MicroKernel::Full),
+        ("latency", _) => Ok(MicroKernel::Latency),
+        (_, Some((rows, columns))) => Ok(MicroKernel::Size { rows, columns }),
+        _ => Err("expected full, latency, or two sizes from 1 to 256 such as 6x8"),
+    }
+}
+
+impl Tuning {
+    pub fn options(&self) -> Result<Options, Box<dyn Error>> {
+        let mut options = Options::new(crate::target::load(&self.target)?);
+        options.steps = self.budget;
+        let optimizer = &mut options.optimizer;
+        optimizer.parallel = self.parallel;
+        optimizer.reassociate = self.reassociate;
+        optimizer.fusion = self.fusion;
+        optimizer.tile_sizes.clone_from(&self.tile_sizes);
+        optimizer.tile = !self.no_tile;
+        optimizer.patterns = !self.no_patterns;
+        optimizer.pack = !self.no_pack;
+        optimizer.vectorize = !self.no_vectorize;
+        optimizer.micro_kernel = self.micro_kernel;
+        Ok(options)
+    }
+
+    /// Prints the report that was asked for, or else the warnings.
+    pub fn show(&self, file: &SourceFile, report: &Report) {
+        match self.report {
+            Some(Format::Json) => eprintln!("{}", report.to_json()),
+            Some(Format::Text) => eprint!("{}", report.to_text(file.bytes())),
+            None => eprint!("{}", report.warnings(file.bytes())),
+        }
+    }
+
+    pub fn wants_json(&self) -> bool {
+        matches!(self.report, Some(Format::Json))
+    }
+}

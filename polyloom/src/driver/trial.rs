@@ -1,0 +1,118 @@
+//! Builds a program before and after optimization, and compares the two.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use polyloom_scop::c::{Compiler, SourceFile};
+
+/// How a program and its optimized form compare. See [`try_program`] for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The first line of output that differs: its number, the original and the optimized text.
+    pub difference: Option<(usize, String, String)>,
+    /// How many bytes of output were compared.
+    pub compared: usize,
+    /// The best time of a whole run of the original.
+    pub original: Duration,
+    /// The same for the optimized program.
+    pub optimized: Duration,
+}
+
+/// Builds the program in `file` and the one in `optimized`, runs both, and compares what they
+/// print: on standard output, or on standard error if the original prints nothing else.
+///
+/// The builds that are compared have `-ffp-contract=off`, and those that are timed do not.
+/// `arguments` follow the source on the compiler's command line.
+///
+/// ```no_run
+/// use polyloom::scop::{Target, c};
+///
+/// let file = c::SourceFile::read("gemm.c".as_ref(), &c::Options::default())?;
+/// let output = polyloom::optimize(&file, &polyloom::Options::new(Target::native()));
+/// let trial = polyloom::driver::try_program(&c::Compiler::new(["cc", "-O3"]), &[], &file, &output.text)?;
+/// assert!(trial.difference.is_none());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If either program cannot be built, or does not end with status 0.
+pub fn try_program(
+    compiler: &Compiler,
+    arguments: &[OsString],
+    file: &SourceFile,
+    optimized: &[u8],
+) -> io::Result<Trial> {
+    let folder = tempfile::tempdir()?;
+    let mut results = Vec::new();
+    for (label, text) in [("original", file.bytes()), ("optimized", optimized)] {
+        let (source, flags) = super::write_copy(&folder.path().join(label), file.name().as_ref(), text)?;
+        let program = folder.path().join(format!("{label}-program"));
+        let build = |last: &[&str]| {
+            let mut command = compiler.command();
+            command.args(&flags).args(["-x", "c"]).arg(&source).args(["-x", "none"]);
+            // `__FILE__` must not tell the two apart.
+            let mut same_name = OsString::from("-fmacro-prefix-map=");
+            [source.as_os_str(), "=".as_ref(), file.name().as_ref()]
+                .iter()
+                .for_each(|part| same_name.push(part));
+            command.arg(same_name).args(arguments).args(last).args(["-lm", "-o"]).arg(&program);
+            succeed(&mut command, &format!("building the {label} program")).map(drop)
+        };
+        build(&["-ffp-contract=off"])?;
+        let printed = succeed(&mut Command::new(&program), &format!("the {label} program"))?;
+        build(&[])?;
+        results.push((printed, best_time(&program, label)?));
+    }
+    let ((before, original), (after, optimized)) = (&results[0], &results[1]);
+    let (before, after) = if before.stdout.is_empty() && after.stdout.is_empty() {
+        (&before.stderr, &after.stderr)
+    } else {
+        (&before.stdout, &after.stdout)
+    };
+    Ok(Trial {
+        difference: first_difference(before, after),
+        compared: before.len(),
+        original: *original,
+        optimized: *optimized,
+    })
+}
+
+fn succeed(command: &mut Command, what: &str) -> io::Result<std::process::Output> {
+    let output = command
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| io::Error::other(format!("{what} failed: {error}")))?;
+    if output.status.success() {
+        return Ok(output);
+    }
+    let message = String::from_utf8_lossy(&output.stderr);
+    Err(io::Error::other(format!("{what} failed ({})\n{}", output.status, message.trim_end())))
+}
+
+/// The best of up to five runs; fewer once they have taken two seconds.
+fn best_time(program: &Path, label: &str) -> io::Result<Duration> {
+    let (first, mut best) = (Instant::now(), Duration::MAX);
+    for _ in 0..5 {
+        let start = Instant::now();
+        succeed(Command::new(program).stdout(Stdio::null()), &format!("the {label} program"))?;
+        best = best.min(start.elapsed());
+        if first.elapsed() > Duration::from_secs(2) {
+            break;
+        }
+    }
+    Ok(best)
+}
+
+fn first_difference(before: &[u8], after: &[u8]) -> Option<(usize, String, String)> {
+    let same = before.iter().zip(after).take_while(|(a, b)| a == b).count();
+    let number = before[..same].iter().filter(|&&byte| byte == b'\n').count();
+    let line = |text: &[u8]| {
+        String::from_utf8_lossy(text.split(|&byte| byte == b'\n').nth(number).unwrap_or_default())
+            .into_owned()
+    };
+    (before != after).then(|| (number + 1, line(before), line(after)))
+}

@@ -1,0 +1,216 @@
+//! What was done to each region, as data, as JSON, and in the style of rustc.
+
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
+use polyloom_optimizer::Remark;
+use polyloom_scop::c::{Refusal, Region};
+use serde::Serialize;
+
+/// What became of a region. See [`Report`] for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// Fast code runs in its place whenever the run-time checks pass.
+    Optimized,
+    /// It was modelled, and no better order was found.
+    Unchanged,
+    /// It was modelled, but the budget ran out or no safe code could be made.
+    Failed,
+    /// It could not be modelled.
+    Refused,
+}
+
+/// One thing that was done, or one reason why not. See [`Report`] for an example.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Note {
+    /// The line that it is about, unless that is the whole region.
+    pub line: Option<u32>,
+    /// The column, if it is about one construct.
+    pub column: Option<u32>,
+    /// Whether it explains what was not done.
+    pub missed: bool,
+    /// What happened.
+    pub message: String,
+    /// What the user could change.
+    pub help: Option<String>,
+    #[serde(skip)]
+    width: usize,
+}
+
+impl Note {
+    pub(crate) fn done(message: String) -> Self {
+        Self { line: None, column: None, missed: false, message, help: None, width: 0 }
+    }
+
+    pub(crate) fn missed(message: String) -> Self {
+        Self { missed: true, ..Self::done(message) }
+    }
+}
+
+impl From<&Refusal> for Note {
+    fn from(refusal: &Refusal) -> Self {
+        let Refusal { location, cause, help, .. } = refusal;
+        let (line, column, width) = (Some(location.line), Some(location.column), location.bytes.len());
+        Self { line, column, width, help: help.clone(), ..Self::missed(cause.clone()) }
+    }
+}
+
+impl From<&Remark> for Note {
+    fn from(remark: &Remark) -> Self {
+        let line = (remark.line > 0).then_some(remark.line);
+        Self {
+            line,
+            missed: remark.is_missed,
+            help: remark.help.clone(),
+            ..Self::done(remark.message.clone())
+        }
+    }
+}
+
+/// The part of a [`Report`] that is about one region.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RegionReport {
+    /// The function around it.
+    pub function: String,
+    /// The line at which it starts.
+    pub line: u32,
+    /// The column at which it starts.
+    pub column: u32,
+    /// Whether pragmas mark it.
+    pub marked: bool,
+    /// What became of it.
+    pub status: Status,
+    /// What was done, and why not more.
+    pub notes: Vec<Note>,
+}
+
+impl RegionReport {
+    pub(crate) fn new(region: &Region, status: Status, notes: Vec<Note>) -> Self {
+        let Region { function, location, marked, .. } = region;
+        Self {
+            function: function.clone(),
+            line: location.line,
+            column: location.column,
+            marked: *marked,
+            status,
+            notes,
+        }
+    }
+
+    /// Whether the user asked for this region, and it could not be handled.
+    fn is_warning(&self) -> bool {
+        self.marked && matches!(self.status, Status::Refused | Status::Failed)
+    }
+
+    fn title(&self) -> String {
+        let place = if self.function.is_empty() { String::new() } else { format!(" in `{}`", self.function) };
+        match self.status {
+            Status::Optimized => format!("optimized a region{place}"),
+            Status::Refused => format!("a region{place} cannot be modelled, and stays as written"),
+            Status::Unchanged | Status::Failed => format!("a region{place} stays as written"),
+        }
+    }
+
+    /// The lines that the notes are about, then the notes that are about none.
+    fn render(&self, level: Level, path: &str, lines: &[&str]) -> String {
+        let mut numbers: Vec<u32> = self.notes.iter().filter_map(|note| note.line).collect();
+        if numbers.is_empty() {
+            numbers.push(self.line);
+        }
+        numbers.sort_unstable();
+        numbers.dedup();
+        let mut group = annotate_snippets::Group::with_title(level.primary_title(self.title()));
+        for number in numbers {
+            let line = lines.get(number as usize - 1).copied().unwrap_or_default();
+            let mut snippet = Snippet::source(line).line_start(number as usize).path(path);
+            let mut notes = self.notes.iter().filter(|note| note.line == Some(number)).peekable();
+            if notes.peek().is_none() {
+                snippet = snippet.annotation(AnnotationKind::Primary.span(span(line, None, 0)));
+            }
+            for note in notes {
+                let span = span(line, note.column, note.width);
+                snippet = snippet.annotation(AnnotationKind::Primary.span(span).label(&note.message));
+            }
+            group = group.element(snippet);
+        }
+        let general = self.notes.iter().filter(|note| note.line.is_none());
+        group = group.elements(general.map(|note| Level::NOTE.message(&note.message)));
+        let helps: std::collections::BTreeSet<_> =
+            self.notes.iter().filter_map(|note| note.help.as_ref()).collect();
+        group = group.elements(helps.into_iter().map(|help| Level::HELP.message(help)));
+        Renderer::plain().render(&[group]) + "\n\n"
+    }
+}
+
+/// The bytes of `line` to underline: from a column on, or else all but the blanks around it.
+fn span(line: &str, column: Option<u32>, width: usize) -> Range<usize> {
+    let Some(column) = column else {
+        let start = line.len() - line.trim_start().len();
+        return start..start + line.trim().len();
+    };
+    let start = line.char_indices().nth(column as usize - 1).map_or(line.len(), |(at, _)| at);
+    start..line.ceil_char_boundary(start + width)
+}
+
+/// What was done to the regions of a file.
+///
+/// ```
+/// use polyloom::scop::{Target, c};
+///
+/// let text = "void f(int n) {\n#pragma scop\n  while (n) n--;\n#pragma endscop\n}";
+/// let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default())?;
+/// let report = polyloom::optimize(&file, &polyloom::Options::new(Target::native())).report;
+/// assert_eq!(report.regions[0].status, polyloom::Status::Refused);
+/// assert_eq!(report.regions[0].notes[0].line, Some(3));
+/// assert!(report.warnings(file.bytes()).contains("^^^^^ a `while` loop is not modelled"));
+/// # Ok::<(), c::Error>(())
+/// ```
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The name of the file.
+    pub file: String,
+    /// In the order of the file.
+    pub regions: Vec<RegionReport>,
+}
+
+impl Report {
+    /// All of it for people to read, with lines quoted from `source`.
+    pub fn to_text(&self, source: &[u8]) -> String {
+        self.render(source, |_| true)
+    }
+
+    /// The same for those marked regions alone that were refused or failed.
+    pub fn warnings(&self, source: &[u8]) -> String {
+        self.render(source, RegionReport::is_warning)
+    }
+
+    /// All of it as one line of JSON.
+    pub fn to_json(&self) -> String {
+        serde_json::json!({ "version": 1, "file": self.file, "regions": self.regions }).to_string()
+    }
+
+    /// How many regions were optimized.
+    pub fn optimized(&self) -> usize {
+        self.regions.iter().filter(|region| region.status == Status::Optimized).count()
+    }
+
+    /// Records that the optimized code was not used after all.
+    pub(crate) fn withdraw(&mut self, cause: &str) {
+        for region in self.regions.iter_mut().filter(|region| region.status == Status::Optimized) {
+            (region.status, region.notes) = (Status::Failed, vec![Note::missed(cause.to_owned())]);
+        }
+    }
+
+    fn render(&self, source: &[u8], wanted: impl Fn(&RegionReport) -> bool) -> String {
+        let text = String::from_utf8_lossy(source).replace("\r\n", "\n");
+        let lines: Vec<&str> = text.trim_start_matches('\u{feff}').split(['\n', '\r']).collect();
+        let level = |region: &RegionReport| if region.is_warning() { Level::WARNING } else { Level::NOTE };
+        let regions = self.regions.iter().filter(|region| wanted(region));
+        regions.map(|region| region.render(level(region), &self.file, &lines)).collect()
+    }
+}
