@@ -59,10 +59,7 @@ pub(crate) struct Guarded {
 
 impl From<Conjunction> for Guard {
     fn from(all: Conjunction) -> Self {
-        Self {
-            all,
-            choices: Vec::new(),
-        }
+        Self { all, choices: Vec::new() }
     }
 }
 
@@ -75,12 +72,9 @@ impl Guard {
     fn alternatives(&self) -> Option<Vec<Conjunction>> {
         match &self.choices[..] {
             [] => Some(vec![self.all.clone()]),
-            [choice] => Some(
-                choice
-                    .iter()
-                    .map(|case| self.all.iter().chain(case).cloned().collect())
-                    .collect(),
-            ),
+            [choice] => {
+                Some(choice.iter().map(|case| self.all.iter().chain(case).cloned().collect()).collect())
+            }
             _ => None,
         }
     }
@@ -108,34 +102,23 @@ impl Context {
                 for index in (0..case.len()).rev() {
                     let cut = case.remove(index);
                     let is_needless = context.variables.negations(&cut).iter().all(|negation| {
-                        context.assuming(case.iter().chain([negation]), |context| {
-                            context.is_covered_by(&others)
-                        })
+                        context
+                            .assuming(case.iter().chain([negation]), |context| context.is_covered_by(&others))
                     });
                     if !is_needless {
                         case.insert(index, cut);
                     }
                 }
             });
-            if !self.assuming(all.iter().chain(&case), |context| {
-                context.is_covered_by(&others)
-            }) {
+            if !self.assuming(all.iter().chain(&case), |context| context.is_covered_by(&others)) {
                 cases.insert(position, case);
                 position += 1;
             }
         }
         match &cases[..] {
             _ if cases.iter().any(Vec::is_empty) => all.into(),
-            [only] => all
-                .iter()
-                .chain(only)
-                .cloned()
-                .collect::<Conjunction>()
-                .into(),
-            _ => Guard {
-                all,
-                choices: vec![cases],
-            },
+            [only] => all.iter().chain(only).cloned().collect::<Conjunction>().into(),
+            _ => Guard { all, choices: vec![cases] },
         }
     }
 
@@ -145,11 +128,8 @@ impl Context {
         for item in items {
             if let Some(last) = merged.last_mut()
                 && last.code == item.code
-                && let (Some(old), Some(new)) =
-                    (last.guard.alternatives(), item.guard.alternatives())
-                && old
-                    .iter()
-                    .all(|a| new.iter().all(|b| self.excludes(a.iter().chain(b))))
+                && let (Some(old), Some(new)) = (last.guard.alternatives(), item.guard.alternatives())
+                && old.iter().all(|a| new.iter().all(|b| self.excludes(a.iter().chain(b))))
             {
                 last.guard = self.any_of([old, new].concat());
             } else {
@@ -164,21 +144,12 @@ impl Context {
     pub fn hoist(&mut self, items: &mut [Guarded], level: usize, valid: &[Constraint]) -> Guard {
         let mut hoisted = Guard::default();
         let mut tried: Vec<&Constraint> = Vec::new();
-        for candidate in items
-            .iter()
-            .flat_map(|item| &item.guard.all)
-            .filter(|c| c.level() <= level)
-        {
+        for candidate in items.iter().flat_map(|item| &item.guard.all).filter(|c| c.level() <= level) {
             if tried.contains(&candidate) {
                 continue;
             }
             tried.push(candidate);
-            let has_it = |item: &Guarded| {
-                item.guard
-                    .all
-                    .iter()
-                    .any(|own| own.plainly_implies(candidate))
-            };
+            let has_it = |item: &Guarded| item.guard.all.iter().any(|own| own.plainly_implies(candidate));
             if items.iter().all(has_it)
                 || (!valid.is_empty() && self.assuming(valid, |c| c.implies(candidate)))
             {
@@ -186,10 +157,7 @@ impl Context {
             }
         }
         for choice in items.first().map_or(&[][..], |item| &item.guard.choices) {
-            let is_outer = choice
-                .iter()
-                .flatten()
-                .all(|constraint| constraint.level() <= level);
+            let is_outer = choice.iter().flatten().all(|constraint| constraint.level() <= level);
             if is_outer && items.iter().all(|item| item.guard.choices.contains(choice)) {
                 hoisted.choices.push(choice.clone());
             }
@@ -202,13 +170,9 @@ impl Context {
 
     /// Removes from `guard` what is known once `tested` holds.
     fn discharge(&mut self, guard: &mut Guard, tested: &Guard) {
-        guard
-            .choices
-            .retain(|choice| !tested.choices.contains(choice));
+        guard.choices.retain(|choice| !tested.choices.contains(choice));
         if !tested.all.is_empty() {
-            self.assuming(&tested.all, |context| {
-                guard.all.retain(|constraint| !context.implies(constraint))
-            });
+            self.assuming(&tested.all, |context| guard.all.retain(|constraint| !context.implies(constraint)));
         }
     }
 
@@ -226,17 +190,10 @@ impl Context {
             let then = self.branch(items.drain(..count), &condition);
             let mut otherwise = Vec::new();
             if let Some(opposite) = self.opposite(&condition) {
-                let count = items
-                    .iter()
-                    .take_while(|item| self.requires(item, &opposite))
-                    .count();
+                let count = items.iter().take_while(|item| self.requires(item, &opposite)).count();
                 otherwise = self.branch(items.drain(..count), &vec![opposite].into());
             }
-            block.push(Code::If {
-                condition,
-                then,
-                otherwise,
-            });
+            block.push(Code::If { condition, then, otherwise });
         }
         block
     }
@@ -266,20 +223,9 @@ impl Context {
         let first = &items[0].guard;
         let mut shared = first.clone();
         for (count, item) in items.iter().enumerate().skip(1) {
-            let all = shared
-                .all
-                .iter()
-                .filter(|test| self.requires(item, test))
-                .cloned()
-                .collect();
-            let choices = shared
-                .choices
-                .iter()
-                .filter(|choice| item.guard.choices.contains(choice));
-            let narrowed = Guard {
-                all,
-                choices: choices.cloned().collect(),
-            };
+            let all = shared.all.iter().filter(|test| self.requires(item, test)).cloned().collect();
+            let choices = shared.choices.iter().filter(|choice| item.guard.choices.contains(choice));
+            let narrowed = Guard { all, choices: choices.cloned().collect() };
             if narrowed.is_trivial() {
                 return (shared, count);
             }
@@ -291,11 +237,8 @@ impl Context {
     /// Whether `test` is implied by the item's guard, and would save it one of its own.
     fn requires(&mut self, item: &Guarded, test: &Constraint) -> bool {
         let own = &item.guard.all;
-        own.iter()
-            .any(|constraint| constraint.plainly_implies(test))
-            || (own
-                .iter()
-                .any(|constraint| constraint.level() == test.level())
+        own.iter().any(|constraint| constraint.plainly_implies(test))
+            || (own.iter().any(|constraint| constraint.level() == test.level())
                 && self.assuming(own, |context| context.implies(test)))
     }
 }

@@ -38,27 +38,16 @@ fn compare(comparison: Comparison, left: Expr, right: Expr) -> Expr {
 }
 
 pub(crate) fn all(conditions: impl IntoIterator<Item = Expr>) -> Expr {
-    conditions
-        .into_iter()
-        .reduce(|a, b| Expr::And(Box::new(a), Box::new(b)))
-        .unwrap_or(1.into())
+    conditions.into_iter().reduce(|a, b| Expr::And(Box::new(a), Box::new(b))).unwrap_or(1.into())
 }
 
 impl Sum {
     /// Starts with something positive where there is any, to save a negation.
     fn into_expr(mut self) -> Expr {
         let product = |factor: Int, expr| {
-            if factor.is_one() {
-                expr
-            } else {
-                binary(BinaryOp::Mul, Expr::Int(factor), expr)
-            }
+            if factor.is_one() { expr } else { binary(BinaryOp::Mul, Expr::Int(factor), expr) }
         };
-        let first = match self
-            .terms
-            .iter()
-            .position(|(factor, _)| factor.is_positive())
-        {
+        let first = match self.terms.iter().position(|(factor, _)| factor.is_positive()) {
             None if self.terms.is_empty() || self.constant.is_positive() => {
                 Expr::Int(std::mem::take(&mut self.constant))
             }
@@ -68,19 +57,12 @@ impl Sum {
             },
         };
         let append = |sum, sign: &Int, term| {
-            binary(
-                if sign.is_negative() {
-                    BinaryOp::Sub
-                } else {
-                    BinaryOp::Add
-                },
-                sum,
-                term,
-            )
+            binary(if sign.is_negative() { BinaryOp::Sub } else { BinaryOp::Add }, sum, term)
         };
-        let sum = self.terms.into_iter().fold(first, |sum, (factor, expr)| {
-            append(sum, &factor, product(factor.abs(), expr))
-        });
+        let sum = self
+            .terms
+            .into_iter()
+            .fold(first, |sum, (factor, expr)| append(sum, &factor, product(factor.abs(), expr)));
         if self.constant.is_zero() {
             sum
         } else {
@@ -91,24 +73,33 @@ impl Sum {
 
 /// About the number of tokens of `expr`, if each variable is one.
 fn length(expr: &Linear) -> usize {
-    let terms: usize = expr
-        .terms
-        .iter()
-        .map(|(_, factor)| if factor.abs().is_one() { 2 } else { 4 })
-        .sum();
+    let terms: usize = expr.terms.iter().map(|(_, factor)| if factor.abs().is_one() { 2 } else { 4 }).sum();
     terms + if expr.constant.is_zero() { 0 } else { 2 }
 }
 
 impl Writer {
     pub fn value(&mut self, expr: &Linear) -> Expr {
         let simplified = self.context.simplify(expr);
+        let simplified = self.shortened(simplified);
         let (printed, scale) = self.in_printed_counters(&simplified);
         let sum = self.sum(printed).into_expr();
-        if scale.is_one() {
-            sum
-        } else {
-            binary(BinaryOp::Div, sum, Expr::Int(scale))
+        if scale.is_one() { sum } else { binary(BinaryOp::Div, sum, Expr::Int(scale)) }
+    }
+
+    /// `expr`, rewritten by the known equalities where that is shorter.
+    fn shortened(&self, mut expr: Linear) -> Linear {
+        for fact in self.context.facts().iter().rev().filter(|fact| fact.relation == Relation::Zero) {
+            if let Some((var, factor)) = fact.expr.terms.last()
+                && factor.is_one()
+                && expr.coefficient(*var).is_some()
+            {
+                let (other, _) = expr.cancel(*var, &fact.expr);
+                if length(&other) < length(&expr) + usize::from(fact.expr.terms.len() == 1) {
+                    expr = other;
+                }
+            }
         }
+        expr
     }
 
     /// The last printed counter that `bound >= 0` allows, or the first if it is a lower bound.
@@ -117,12 +108,8 @@ impl Writer {
         let mut value = self.context.variables.bound(bound, var);
         match bound.coefficient(var) {
             // An upper bound need not be a value of the counter, which often saves a division.
-            Some(factor)
-                if factor.is_negative() && value.has_floor() && stride.is_multiple_of(factor) =>
-            {
-                value = offset
-                    .clone()
-                    .plus_times(&(stride / &-factor), &bound.without(var));
+            Some(factor) if factor.is_negative() && value.has_floor() && stride.is_multiple_of(factor) => {
+                value = offset.clone().plus_times(&(stride / &-factor), &bound.without(var));
             }
             _ => value = offset.clone().plus_times(stride, &value),
         }
@@ -130,11 +117,7 @@ impl Writer {
     }
 
     pub fn guard(&mut self, guard: &Guard) -> Expr {
-        let mut tests: Vec<_> = guard
-            .all
-            .iter()
-            .map(|constraint| self.condition(constraint))
-            .collect();
+        let mut tests: Vec<_> = guard.all.iter().map(|constraint| self.condition(constraint)).collect();
         tests.extend(guard.choices.iter().map(|cases| self.choice(cases)));
         all(tests)
     }
@@ -149,12 +132,8 @@ impl Writer {
         {
             return self.comparison(&a.expr.clone().shifted(1), Comparison::Ne);
         }
-        let cases = cases
-            .iter()
-            .map(|case| all(case.iter().map(|constraint| self.condition(constraint))));
-        cases
-            .reduce(|a, b| Expr::Or(Box::new(a), Box::new(b)))
-            .unwrap_or(0.into())
+        let cases = cases.iter().map(|case| all(case.iter().map(|constraint| self.condition(constraint))));
+        cases.reduce(|a, b| Expr::Or(Box::new(a), Box::new(b))).unwrap_or(0.into())
     }
 
     fn condition(&mut self, constraint: &Constraint) -> Expr {
@@ -173,37 +152,29 @@ impl Writer {
     fn divisibility(&mut self, expr: &Linear, modulus: &Int, comparison: Comparison) -> Expr {
         let (printed, scale) = self.in_printed_counters(expr);
         let modulus = modulus * &scale;
-        let dividend = self.sum(printed.reduced(&modulus)).into_expr();
-        compare(
-            comparison,
-            binary(BinaryOp::Rem, dividend, Expr::Int(modulus)),
-            0.into(),
-        )
+        let mut printed = printed.reduced(&modulus);
+        if &printed.constant * 2 > modulus {
+            printed.constant -= &modulus;
+        }
+        let dividend = self.sum(printed).into_expr();
+        compare(comparison, binary(BinaryOp::Rem, dividend, Expr::Int(modulus)), 0.into())
     }
 
     /// `expr` compared with zero by `Eq`, `Ne` or `Ge`, with its innermost variable on the left.
     fn comparison(&mut self, expr: &Linear, mut comparison: Comparison) -> Expr {
-        let (mut printed, _) = self.in_printed_counters(expr);
+        let (mut printed, _) = self.in_printed_counters(&self.shortened(expr.clone()));
         if comparison == Comparison::Ge {
             printed = Constraint::non_negative(printed).expr;
         }
         let mut sum = self.sum(printed);
-        let flipped = sum
-            .terms
-            .last()
-            .is_some_and(|(factor, _)| factor.is_negative());
+        let flipped = sum.terms.last().is_some_and(|(factor, _)| factor.is_negative());
         let (mut left, mut right) = (Sum::default(), Sum::default());
         for (factor, term) in sum.terms.drain(..) {
-            let side = if factor.is_negative() == flipped {
-                &mut left
-            } else {
-                &mut right
-            };
+            let side = if factor.is_negative() == flipped { &mut left } else { &mut right };
             side.terms.push((factor.abs(), term));
         }
-        let is_strict = comparison == Comparison::Ge
-            && sum.constant == Int::from(-1)
-            && !right.terms.is_empty();
+        let is_strict =
+            comparison == Comparison::Ge && sum.constant == Int::from(-1) && !right.terms.is_empty();
         if !is_strict {
             right.constant = if flipped { sum.constant } else { -sum.constant };
         }
@@ -222,15 +193,11 @@ impl Writer {
         let (mut printed, mut scale) = (expr.clone(), Int::ONE);
         for (depth, spacing) in self.spacings.iter().enumerate().rev() {
             let var = Var::time(depth);
-            if let (Some(Spacing { stride, offset }), Some(factor)) =
-                (spacing, printed.coefficient(var))
-            {
+            if let (Some(Spacing { stride, offset }), Some(factor)) = (spacing, printed.coefficient(var)) {
                 let common = factor.gcd(stride);
                 let (extra, factor) = (stride / &common, factor / &common);
-                printed = printed
-                    .without(var)
-                    .times(&extra)
-                    .plus_times(&factor, &Linear::from(var).minus(offset));
+                printed =
+                    printed.without(var).times(&extra).plus_times(&factor, &Linear::from(var).minus(offset));
                 scale = &scale * &extra;
             }
         }
@@ -242,109 +209,83 @@ impl Writer {
         let mut divisions = Vec::new();
         while let Some(at) = printed.terms.iter().rposition(|(var, _)| var.is_floor()) {
             let (var, factor) = printed.terms.remove(at);
-            divisions.push(self.division(var, factor, &mut printed));
+            divisions.extend(self.division(var, factor, &mut printed));
         }
         let variable = |(var, factor): &(Var, Int)| match var.level() {
-            0 => (
-                factor.clone(),
-                Expr::Param(self.context.variables.parameters()[var.index()].clone()),
-            ),
+            0 => (factor.clone(), Expr::Param(self.context.variables.parameters()[var.index()].clone())),
             level => (factor.clone(), Expr::Counter(Counter(level - 1))),
         };
-        let terms = printed
-            .terms
-            .iter()
-            .map(variable)
-            .chain(divisions.into_iter().rev())
-            .collect();
-        Sum {
-            terms,
-            constant: printed.constant,
-        }
+        let terms = printed.terms.iter().map(variable).chain(divisions.into_iter().rev()).collect();
+        Sum { terms, constant: printed.constant }
     }
 
-    /// `factor` times the floor `var`, in whichever form takes over the most of `rest`.
-    fn division(&mut self, var: Var, mut factor: Int, rest: &mut Linear) -> (Int, Expr) {
+    /// `factor` times the floor `var`, in whichever form takes over the most of `rest`; `None` if
+    /// `rest` takes over all of it.
+    fn division(&mut self, var: Var, mut factor: Int, rest: &mut Linear) -> Option<(Int, Expr)> {
         let floor = self.context.variables.floor_of(var).clone();
         let (mut numerator, divisor) = (floor.numerator, floor.denominator);
         if factor.is_multiple_of(&divisor) {
             // d * floor(e/d) = e - e % d, where e is not negative. For negative e, mirror it.
             let mirrored = numerator.negated().shifted(divisor.clone()).shifted(-1);
             let times = &factor / &divisor;
-            for (dividend, times) in [(&numerator, times.clone()), (&mirrored, -times)] {
-                let (printed, scale) = self.in_printed_counters(dividend);
+            for (mut dividend, times) in [(numerator.clone(), times.clone()), (mirrored, -times)] {
+                let (printed, scale) = self.in_printed_counters(&dividend);
                 let others = rest.clone().plus_times(&times, &printed);
-                let saved = if times.abs().is_one() { 2 } else { 0 };
+                if scale.is_one() && self.context.implies(&Constraint::multiple(&dividend, &divisor)) {
+                    *rest = others;
+                    return None;
+                }
+                let saved = if times.is_unit() { 2 } else { 0 };
                 if scale.is_one()
                     && length(&others) < length(rest) + saved
-                    && self.context.is_non_negative(dividend)
+                    && let Some(lift) = self.lift(&dividend, &divisor)
                 {
-                    *rest = others;
-                    return (
+                    (*rest, dividend) = (others, printed.shifted(lift));
+                    return Some((
                         -times,
-                        binary(
-                            BinaryOp::Rem,
-                            self.sum(printed).into_expr(),
-                            Expr::Int(divisor),
-                        ),
-                    );
+                        binary(BinaryOp::Rem, self.sum(dividend).into_expr(), Expr::Int(divisor)),
+                    ));
                 }
             }
         }
         if factor == Int::from(-1) && rest.terms.iter().all(|(_, other)| other.is_negative()) {
-            (numerator, factor) = (
-                numerator.negated().shifted(divisor.clone()).shifted(-1),
-                Int::ONE,
-            );
+            (numerator, factor) = (numerator.negated().shifted(divisor.clone()).shifted(-1), Int::ONE);
         }
         // Whole multiples of the divisor move into the numerator where that shortens the two.
         let (mut printed, scale) = self.in_printed_counters(&numerator);
         let divisor = &divisor * &scale;
         let plain = rest.terms.iter().filter(|(var, _)| !var.is_floor());
-        let mut movable: Vec<_> = plain
-            .map(|(var, own)| Linear::term(*var, own.clone()))
-            .collect();
+        let mut movable: Vec<_> = plain.map(|(var, own)| Linear::term(*var, own.clone())).collect();
         movable.push(rest.constant.clone().into());
         let mut moved = Linear::default();
-        for term in movable
-            .iter()
-            .filter(|term| term.content().gcd(&term.constant).is_multiple_of(&factor))
-        {
+        for term in movable.iter().filter(|term| term.content().gcd(&term.constant).is_multiple_of(&factor)) {
             let multiple = term.map(|value| &(value / &factor) * &divisor);
             let (longer, shorter) = (printed.clone().plus(&multiple), rest.clone().minus(term));
             if length(&longer) + length(&shorter) < length(&printed) + length(rest) {
                 (printed, *rest, moved) = (longer, shorter, moved.plus(&multiple));
             }
         }
-        let dividend = self
-            .in_scanner_counters(&moved)
-            .plus_times(&scale, &numerator);
+        let dividend = self.in_scanner_counters(&moved).plus_times(&scale, &numerator);
         let is_plain = self.context.is_non_negative(&dividend)
-            || self
-                .context
-                .implies(&Constraint::multiple(&dividend, &divisor));
-        let operator = if is_plain {
-            BinaryOp::Div
-        } else {
-            BinaryOp::FloorDiv
-        };
-        (
-            factor,
-            binary(operator, self.sum(printed).into_expr(), Expr::Int(divisor)),
-        )
+            || self.context.implies(&Constraint::multiple(&dividend, &divisor));
+        let operator = if is_plain { BinaryOp::Div } else { BinaryOp::FloorDiv };
+        Some((factor, binary(operator, self.sum(printed).into_expr(), Expr::Int(divisor))))
+    }
+
+    /// A small multiple of `divisor` that keeps `dividend` from being negative when it is added.
+    fn lift(&mut self, dividend: &Linear, divisor: &Int) -> Option<Int> {
+        /// Larger ones come from the range of a parameter's type, and could overflow that type.
+        const MAX_LIFT: i64 = 1 << 10;
+        let depth = self.context.greatest(&dividend.negated())?.max(Int::ZERO);
+        (depth <= MAX_LIFT).then(|| Integer::div_ceil(&depth, divisor) * divisor)
     }
 
     fn in_scanner_counters(&self, printed: &Linear) -> Linear {
         let mut expr = Linear::from(printed.constant.clone());
         for (var, factor) in &printed.terms {
-            match var
-                .level()
-                .checked_sub(1)
-                .and_then(|depth| self.spacings.get(depth)?.as_ref())
-            {
+            match var.level().checked_sub(1).and_then(|depth| self.spacings.get(depth)?.as_ref()) {
                 Some(Spacing { stride, offset }) => {
-                    expr =
-                        expr.plus_times(factor, &Linear::term(*var, stride.clone()).plus(offset));
+                    expr = expr.plus_times(factor, &Linear::term(*var, stride.clone()).plus(offset));
                 }
                 None => expr.add_term(*var, factor),
             }

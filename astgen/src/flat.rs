@@ -31,27 +31,16 @@ impl Plan {
             let is_here = |kind, map: &Map| map.space().tuple_is_equal(kind, &space, Dim::Set);
             let depth = space.dim(Dim::Set);
             require_depth(depth)?;
-            let executed = maps
-                .iter()
-                .filter(|map| is_here(Dim::Out, map))
-                .map(Map::reverse)
-                .collect();
+            let executed = maps.iter().filter(|map| is_here(Dim::Out, map)).map(Map::reverse).collect();
             let (first, drafts) = (planner.leaves, planner.scheduled(&executed, None)?);
             let mut step = planner.leaf(drafts, depth)?;
-            let options: Vec<_> = options
-                .maps()
-                .into_iter()
-                .filter(|map| is_here(Dim::In, map))
-                .collect();
+            let options: Vec<_> = options.maps().into_iter().filter(|map| is_here(Dim::In, map)).collect();
             for dimension in (0..depth).rev() {
                 step = Step::Member(planner.member(&options, dimension)?, Box::new(step));
             }
             children.push((first..planner.leaves, step));
         }
-        Ok(planner.finish(Step::Branches {
-            ordered: false,
-            children,
-        }))
+        Ok(planner.finish(Step::Branches { ordered: false, children }))
     }
 }
 
@@ -75,12 +64,8 @@ impl Planner<'_> {
             }
         }
         // Where wishes overlap, the first one wins. Only unrolling changes what callers can rely on.
-        wishes.sort_by_key(|(loop_type, _)| {
-            (
-                *loop_type != LoopType::Unroll,
-                *loop_type == LoopType::Default,
-            )
-        });
+        wishes
+            .sort_by_key(|(loop_type, _)| (*loop_type != LoopType::Unroll, *loop_type == LoopType::Default));
         let mut member = Member::default();
         let mut is_settled = false;
         for (loop_type, times) in wishes {
@@ -88,10 +73,7 @@ impl Planner<'_> {
                 let shape = shadows.range(dimension);
                 match loop_type {
                     LoopType::Default if member.loop_type == LoopType::Unroll => {}
-                    LoopType::Default => member.zones.push(Zone {
-                        shape,
-                        loop_type: member.loop_type,
-                    }),
+                    LoopType::Default => member.zones.push(Zone { shape, loop_type: member.loop_type }),
                     _ if is_settled => {}
                     _ if shape.is_empty() => (member.loop_type, is_settled) = (loop_type, true),
                     _ => member.zones.push(Zone { shape, loop_type }),
@@ -108,9 +90,7 @@ fn classes(mut option: Map) -> Result<Vec<Set>> {
     while !option.is_empty()? {
         let lowest = option.range()?.dim_min_val(1)?;
         let (Optimum::Finite(class), true) = (lowest, classes.len() < MAX_CLASSES) else {
-            return Err(Error::new(format!(
-                "a dimension has more than {MAX_CLASSES} separation classes"
-            )));
+            return Err(Error::new(format!("a dimension has more than {MAX_CLASSES} separation classes")));
         };
         let members = option.fix(Dim::Out, 1, class)?;
         classes.push(members.domain()?);

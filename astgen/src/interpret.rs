@@ -24,13 +24,8 @@ pub struct Values {
 impl Values {
     /// The given parameters, outside any loop.
     pub fn new(parameters: &[(&str, Int)]) -> Self {
-        let parameters = parameters
-            .iter()
-            .map(|(name, value)| ((*name).to_owned(), value.clone()));
-        Self {
-            parameters: parameters.collect(),
-            counters: Vec::new(),
-        }
+        let parameters = parameters.iter().map(|(name, value)| ((*name).to_owned(), value.clone()));
+        Self { parameters: parameters.collect(), counters: Vec::new() }
     }
 
     /// The value of `expr`. Division and remainder truncate, as in C.
@@ -39,20 +34,12 @@ impl Values {
         let truth = |holds: bool| Int::from(i64::from(holds));
         Ok(match expr {
             Expr::Int(value) => value.clone(),
-            Expr::Param(id) => self
-                .parameters
-                .iter()
-                .find(|(name, _)| name == id.name())
-                .ok_or_else(unknown)?
-                .1
-                .clone(),
-            Expr::Counter(own) => self
-                .counters
-                .iter()
-                .find(|(counter, _)| counter == own)
-                .ok_or_else(unknown)?
-                .1
-                .clone(),
+            Expr::Param(id) => {
+                self.parameters.iter().find(|(name, _)| name == id.name()).ok_or_else(unknown)?.1.clone()
+            }
+            Expr::Counter(own) => {
+                self.counters.iter().find(|(counter, _)| counter == own).ok_or_else(unknown)?.1.clone()
+            }
             Expr::Neg(a) => -self.evaluate(a)?,
             Expr::Binary(operator, a, b) => {
                 let (a, b) = (self.evaluate(a)?, self.evaluate(b)?);
@@ -82,11 +69,7 @@ impl Values {
             Expr::And(a, b) => truth(self.holds(a)? && self.holds(b)?),
             Expr::Or(a, b) => truth(self.holds(a)? || self.holds(b)?),
             Expr::Select(condition, then, otherwise) => {
-                self.evaluate(if self.holds(condition)? {
-                    then
-                } else {
-                    otherwise
-                })?
+                self.evaluate(if self.holds(condition)? { then } else { otherwise })?
             }
         })
     }
@@ -95,23 +78,15 @@ impl Values {
         Ok(!self.evaluate(condition)?.is_zero())
     }
 
-    fn run<T>(
-        &mut self,
-        ast: &Ast<T>,
-        visit: &mut impl FnMut(&Call<T>, &[Int], &Values),
-    ) -> Result<()> {
+    fn run<T>(&mut self, ast: &Ast<T>, visit: &mut impl FnMut(&Call<T>, &[Int], &Values)) -> Result<()> {
         tick(1)?;
         match ast {
-            Ast::Block(statements) => statements
-                .iter()
-                .try_for_each(|statement| self.run(statement, visit))?,
+            Ast::Block(statements) => {
+                statements.iter().try_for_each(|statement| self.run(statement, visit))?
+            }
             Ast::For(scan) => {
                 let mut value = self.evaluate(&scan.lower)?;
-                let last = scan
-                    .upper
-                    .as_ref()
-                    .map(|upper| self.evaluate(upper))
-                    .transpose()?;
+                let last = scan.upper.as_ref().map(|upper| self.evaluate(upper)).transpose()?;
                 while last.as_ref().is_none_or(|last| value <= *last) {
                     self.counters.push((scan.counter, value.clone()));
                     self.run(&scan.body, visit)?;
@@ -120,17 +95,13 @@ impl Values {
                 }
             }
             Ast::If(branch) if self.holds(&branch.condition)? => self.run(&branch.then, visit)?,
-            Ast::If(branch) => branch
-                .otherwise
-                .iter()
-                .try_for_each(|otherwise| self.run(otherwise, visit))?,
+            Ast::If(branch) => {
+                branch.otherwise.iter().try_for_each(|otherwise| self.run(otherwise, visit))?
+            }
             Ast::Mark(mark) => self.run(&mark.body, visit)?,
             Ast::Call(call) => {
-                let arguments: Result<Vec<_>> = call
-                    .arguments
-                    .iter()
-                    .map(|argument| self.evaluate(argument))
-                    .collect();
+                let arguments: Result<Vec<_>> =
+                    call.arguments.iter().map(|argument| self.evaluate(argument)).collect();
                 visit(call, &arguments?, self);
             }
         }

@@ -17,15 +17,7 @@ pub(crate) fn generate<H: Hooks>(
     hooks: &mut H,
 ) -> Result<Ast<H::Data>, H::Error> {
     let code = scan(plan, &mut context)?;
-    let ast = Lowering {
-        plan,
-        writer: Writer {
-            context,
-            spacings: Vec::new(),
-        },
-        hooks,
-    }
-    .block(&code, &[])?;
+    let ast = Lowering { plan, writer: Writer { context, spacings: Vec::new() }, hooks }.block(&code, &[])?;
     tick(0).map_err(Error::from)?;
     Ok(ast)
 }
@@ -48,22 +40,14 @@ impl<H: Hooks> Lowering<'_, H> {
             }
         }
         self.writer.context.truncate(count);
-        Ok(if statements.len() == 1 {
-            statements.remove(0)
-        } else {
-            Ast::Block(statements)
-        })
+        Ok(if statements.len() == 1 { statements.remove(0) } else { Ast::Block(statements) })
     }
 
     fn node(&mut self, code: &Code) -> Result<Ast<H::Data>, H::Error> {
         tick(1).map_err(Error::from)?;
         Ok(match code {
             Code::Loop(scan) => self.scan(scan)?,
-            Code::If {
-                condition,
-                then,
-                otherwise,
-            } => self.branch(condition, then, otherwise)?,
+            Code::If { condition, then, otherwise } => self.branch(condition, then, otherwise)?,
             Code::Promise(facts, body) => self.block(body, facts)?,
             Code::Mark { id, depth, body } => {
                 let data = self.hooks.mark(&mut Site::at_mark(&mut self.writer, id))?;
@@ -74,35 +58,16 @@ impl<H: Hooks> Lowering<'_, H> {
                     body: self.block(body, &[])?,
                 }))
             }
-            Code::Call {
-                statement,
-                coordinates,
-            } => {
+            Code::Call { statement, coordinates } => {
                 let space = &self.plan.pieces[*statement].space;
-                let data = self.hooks.statement(&mut Site::at_call(
-                    &mut self.writer,
-                    space,
-                    coordinates,
-                ))?;
-                let arguments = coordinates
-                    .iter()
-                    .map(|coordinate| self.writer.value(coordinate))
-                    .collect();
-                Ast::Call(Call {
-                    statement: space.tuple_id(Dim::Set).cloned(),
-                    arguments,
-                    data,
-                })
+                let data = self.hooks.statement(&mut Site::at_call(&mut self.writer, space, coordinates))?;
+                let arguments = coordinates.iter().map(|coordinate| self.writer.value(coordinate)).collect();
+                Ast::Call(Call { statement: space.tuple_id(Dim::Set).cloned(), arguments, data })
             }
         })
     }
 
-    fn branch(
-        &mut self,
-        guard: &Guard,
-        then: &[Code],
-        otherwise: &[Code],
-    ) -> Result<Ast<H::Data>, H::Error> {
+    fn branch(&mut self, guard: &Guard, then: &[Code], otherwise: &[Code]) -> Result<Ast<H::Data>, H::Error> {
         let condition = self.writer.guard(guard);
         let then = self.block(then, &guard.all)?;
         let otherwise = match otherwise {
@@ -112,46 +77,29 @@ impl<H: Hooks> Lowering<'_, H> {
                 Some(self.block(code, opposite.as_slice())?)
             }
         };
-        Ok(Ast::If(Box::new(If {
-            condition,
-            then,
-            otherwise,
-        })))
+        Ok(Ast::If(Box::new(If { condition, then, otherwise })))
     }
 
     fn scan(&mut self, scan: &Loop) -> Result<Ast<H::Data>, H::Error> {
         // The counter takes the values of the band member unless the calls would have to divide it.
-        let is_spaced = !scan.stride.is_one()
-            && only_uses_multiples(&scan.body, Var::time(scan.depth), &scan.stride);
+        let is_spaced =
+            !scan.stride.is_one() && only_uses_multiples(&scan.body, Var::time(scan.depth), &scan.stride);
         let spacing = if is_spaced {
-            Spacing {
-                stride: scan.stride.clone(),
-                offset: scan.offset.clone(),
-            }
+            Spacing { stride: scan.stride.clone(), offset: scan.offset.clone() }
         } else {
-            Spacing {
-                stride: Int::ONE,
-                offset: Linear::default(),
-            }
+            Spacing { stride: Int::ONE, offset: Linear::default() }
         };
         let mut side = |cases: &[Conjunction], within_case, across_cases| {
             let mut case = |bounds: &Conjunction| {
-                let values = bounds
-                    .iter()
-                    .map(|bound| self.writer.bound(&bound.expr, scan.depth, &spacing));
+                let values = bounds.iter().map(|bound| self.writer.bound(&bound.expr, scan.depth, &spacing));
                 values.reduce(|a, b| binary(within_case, a, b))
             };
-            cases
-                .iter()
-                .filter_map(&mut case)
-                .reduce(|a: Expr, b| binary(across_cases, a, b))
+            cases.iter().filter_map(&mut case).reduce(|a: Expr, b| binary(across_cases, a, b))
         };
         let lower = side(&scan.lower, BinaryOp::Max, BinaryOp::Min)
             .expect("the scanner refuses loops without a start");
         let upper = side(&scan.upper, BinaryOp::Min, BinaryOp::Max);
-        let certain = [&scan.lower, &scan.upper]
-            .into_iter()
-            .filter(|cases| cases.len() == 1);
+        let certain = [&scan.lower, &scan.upper].into_iter().filter(|cases| cases.len() == 1);
         let facts: Conjunction = certain.flatten().flatten().cloned().collect();
         let (step, outer) = (spacing.stride.clone(), self.writer.spacings.len());
         self.writer.spacings.resize(scan.depth, None);
@@ -159,14 +107,7 @@ impl<H: Hooks> Lowering<'_, H> {
         let body = self.block(&scan.body, &facts)?;
         self.writer.spacings.truncate(outer);
         let (counter, coincident) = (Counter(scan.depth), scan.coincident);
-        Ok(Ast::For(Box::new(For {
-            counter,
-            lower,
-            upper,
-            step,
-            coincident,
-            body,
-        })))
+        Ok(Ast::For(Box::new(For { counter, lower, upper, step, coincident, body })))
     }
 }
 
@@ -175,9 +116,7 @@ fn only_uses_multiples(block: &[Code], var: Var, stride: &Int) -> bool {
     let holds_in = |block| only_uses_multiples(block, var, stride);
     block.iter().all(|code| match code {
         Code::Loop(scan) => holds_in(&scan.body),
-        Code::If {
-            then, otherwise, ..
-        } => holds_in(then) && holds_in(otherwise),
+        Code::If { then, otherwise, .. } => holds_in(then) && holds_in(otherwise),
         Code::Mark { body, .. } | Code::Promise(_, body) => holds_in(body),
         Code::Call { coordinates, .. } => coordinates
             .iter()

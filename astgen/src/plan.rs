@@ -97,19 +97,10 @@ impl Plan {
         let mut drafts = Vec::new();
         for set in tree.domain().sets() {
             let mut system = System::default();
-            system.coordinates = (0..set.space().dim(Dim::Set))
-                .map(|_| system.fresh().into())
-                .collect();
-            let disjuncts = planner
-                .context
-                .variables
-                .import_set(&set, &system.coordinates)?;
+            system.coordinates = (0..set.space().dim(Dim::Set)).map(|_| system.fresh().into()).collect();
+            let disjuncts = planner.context.variables.import_set(&set, &system.coordinates)?;
             planner.split(
-                Draft {
-                    space: set.space().clone(),
-                    system,
-                    origin: None,
-                },
+                Draft { space: set.space().clone(), system, origin: None },
                 disjuncts,
                 &mut drafts,
             )?;
@@ -122,22 +113,11 @@ impl Plan {
 impl<'a> Planner<'a> {
     pub fn new(promise: &Set, context: &'a mut Context) -> Result<Self> {
         let cases = context.promise(promise)?;
-        Ok(Self {
-            context,
-            pieces: Vec::new(),
-            cases,
-            guards: Vec::new(),
-            leaves: 0,
-            extensions: 0,
-        })
+        Ok(Self { context, pieces: Vec::new(), cases, guards: Vec::new(), leaves: 0, extensions: 0 })
     }
 
     pub fn finish(self, root: Step) -> Plan {
-        Plan {
-            root,
-            pieces: self.pieces,
-            cases: self.cases,
-        }
+        Plan { root, pieces: self.pieces, cases: self.cases }
     }
 
     fn visit(&mut self, node: &Node, mut drafts: Vec<Draft>, depth: usize) -> Result<Step> {
@@ -153,10 +133,7 @@ impl<'a> Planner<'a> {
                     let step = self.visit(&filter.children()[0], selected, depth)?;
                     children.push((first..self.leaves, step));
                 }
-                Step::Branches {
-                    ordered: matches!(node.kind(), Kind::Sequence),
-                    children,
-                }
+                Step::Branches { ordered: matches!(node.kind(), Kind::Sequence), children }
             }
             Kind::Filter(_) => {
                 let selected = self.filtered(node, &drafts)?;
@@ -188,68 +165,40 @@ impl<'a> Planner<'a> {
                 // than that. So it must not replace a test of what the instances depend on.
                 let known = self.context.variables.parameters().len();
                 let mut facts = self.context.hull_of(&promise.params()?)?.0;
-                facts.retain(|fact| {
-                    fact.expr
-                        .vars()
-                        .all(|var| !var.is_floor() && var.index() >= known)
-                });
+                facts.retain(|fact| fact.expr.vars().all(|var| !var.is_floor() && var.index() >= known));
                 Step::Promise(facts, Box::new(self.visit(child(), drafts, depth)?))
             }
             Kind::Mark(id) => Step::Mark(id.clone(), Box::new(self.visit(child(), drafts, depth)?)),
             _ => {
-                return Err(Error::new(
-                    "the tree has a kind of node that loop generation does not know",
-                ));
+                return Err(Error::new("the tree has a kind of node that loop generation does not know"));
             }
         })
     }
 
     pub fn leaf(&mut self, drafts: Vec<Draft>, depth: usize) -> Result<Step> {
-        for Draft {
-            space,
-            system,
-            origin,
-        } in drafts
-        {
+        for Draft { space, system, origin } in drafts {
             require_depth(depth)?;
             if let Some(shadows) = system.into_shadows(depth, self.context)? {
                 require_depth(shadows.levels.len() - 1)?;
-                self.pieces.push(Piece {
-                    leaf: self.leaves,
-                    space,
-                    shadows,
-                    origin,
-                });
+                self.pieces.push(Piece { leaf: self.leaves, space, shadows, origin });
             }
         }
         self.leaves += 1;
         Ok(Step::Leaf)
     }
 
-    fn band(
-        &mut self,
-        band: &Band,
-        child: &Node,
-        mut drafts: Vec<Draft>,
-        depth: usize,
-    ) -> Result<Step> {
+    fn band(&mut self, band: &Band, child: &Node, mut drafts: Vec<Draft>, depth: usize) -> Result<Step> {
         let inner_depth = depth + band.members.len();
         require_depth(inner_depth)?;
         for (member, depth) in band.members.iter().zip(depth..) {
             for mut draft in std::mem::take(&mut drafts) {
                 let function = member.schedule.extract_pw_aff(&draft.space);
-                let mut cells = self
-                    .context
-                    .variables
-                    .import_function(&function, &draft.system.coordinates)?;
-                let equation =
-                    |value: Linear| Constraint::zero(value.minus(&Var::time(depth).into()));
+                let mut cells =
+                    self.context.variables.import_function(&function, &draft.system.coordinates)?;
+                let equation = |value: Linear| Constraint::zero(value.minus(&Var::time(depth).into()));
                 // A band has a value for each instance, so a single cell restricts nothing.
                 if cells.len() == 1 {
-                    draft
-                        .system
-                        .constraints
-                        .extend(cells.pop().map(|(_, value)| equation(value)));
+                    draft.system.constraints.extend(cells.pop().map(|(_, value)| equation(value)));
                     drafts.push(draft);
                     continue;
                 }
@@ -265,15 +214,10 @@ impl<'a> Planner<'a> {
         };
         let mut step = self.visit(child, drafts, inner_depth)?;
         for (position, member) in band.members.iter().enumerate().rev() {
-            let shapes: Vec<_> = isolated
-                .iter()
-                .map(|shadows| shadows.range(depth + position))
-                .collect();
+            let shapes: Vec<_> = isolated.iter().map(|shadows| shadows.range(depth + position)).collect();
             let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
-            let zone = (!shapes.is_empty()).then(|| Zone {
-                shape: self.context.hull(&shapes),
-                loop_type: member.isolated_loop_type,
-            });
+            let zone = (!shapes.is_empty())
+                .then(|| Zone { shape: self.context.hull(&shapes), loop_type: member.isolated_loop_type });
             let (coincident, loop_type) = (member.coincident, member.loop_type);
             let member = Member {
                 coincident,
@@ -301,13 +245,7 @@ impl<'a> Planner<'a> {
     pub fn scheduled(&mut self, relation: &UnionMap, origin: Option<usize>) -> Result<Vec<Draft>> {
         let mut drafts = Vec::new();
         for map in relation.maps() {
-            self.apply(
-                &map,
-                System::default(),
-                times(map.space().dim(Dim::In)),
-                origin,
-                &mut drafts,
-            )?;
+            self.apply(&map, System::default(), times(map.space().dim(Dim::In)), origin, &mut drafts)?;
         }
         Ok(drafts)
     }
@@ -316,17 +254,10 @@ impl<'a> Planner<'a> {
         let mut expanded = Vec::new();
         for map in expansion.maps() {
             let source = map.space().domain();
-            for Draft { system, origin, .. } in drafts
-                .iter()
-                .filter(|draft| draft.space.has_equal_tuples(&source))
+            for Draft { system, origin, .. } in
+                drafts.iter().filter(|draft| draft.space.has_equal_tuples(&source))
             {
-                self.apply(
-                    &map,
-                    system.clone(),
-                    system.coordinates.clone(),
-                    *origin,
-                    &mut expanded,
-                )?;
+                self.apply(&map, system.clone(), system.coordinates.clone(), *origin, &mut expanded)?;
             }
         }
         Ok(expanded)
@@ -341,20 +272,10 @@ impl<'a> Planner<'a> {
         origin: Option<usize>,
         drafts: &mut Vec<Draft>,
     ) -> Result<()> {
-        system.coordinates = (0..map.space().dim(Dim::Out))
-            .map(|_| system.fresh().into())
-            .collect();
+        system.coordinates = (0..map.space().dim(Dim::Out)).map(|_| system.fresh().into()).collect();
         inputs.extend(system.coordinates.iter().cloned());
         let disjuncts = self.context.variables.import_set(&map.wrap(), &inputs)?;
-        self.split(
-            Draft {
-                space: map.space().range(),
-                system,
-                origin,
-            },
-            disjuncts,
-            drafts,
-        )
+        self.split(Draft { space: map.space().range(), system, origin }, disjuncts, drafts)
     }
 
     fn filtered(&mut self, node: &Node, drafts: &[Draft]) -> Result<Vec<Draft>> {
@@ -363,14 +284,8 @@ impl<'a> Planner<'a> {
         };
         let mut selected = Vec::new();
         for set in filter.sets() {
-            for draft in drafts
-                .iter()
-                .filter(|draft| draft.space.has_equal_tuples(set.space()))
-            {
-                let disjuncts = self
-                    .context
-                    .variables
-                    .import_set(&set, &draft.system.coordinates)?;
+            for draft in drafts.iter().filter(|draft| draft.space.has_equal_tuples(set.space())) {
+                let disjuncts = self.context.variables.import_set(&set, &draft.system.coordinates)?;
                 self.split(draft.clone(), disjuncts, &mut selected)?;
             }
         }
@@ -378,10 +293,7 @@ impl<'a> Planner<'a> {
     }
 
     fn guarded(&mut self, guard: &Set, drafts: Vec<Draft>) -> Result<Vec<Draft>> {
-        let disjuncts = self
-            .context
-            .variables
-            .import_set(guard, &times(guard.space().dim(Dim::Set)))?;
+        let disjuncts = self.context.variables.import_set(guard, &times(guard.space().dim(Dim::Set)))?;
         let mut kept = Vec::new();
         for draft in drafts {
             self.split(draft, disjuncts.clone(), &mut kept)?;
@@ -390,12 +302,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Adds the parts of `draft` in each of the disjoint `cells`.
-    fn split(
-        &mut self,
-        draft: Draft,
-        cells: Vec<Conjunction>,
-        drafts: &mut Vec<Draft>,
-    ) -> Result<()> {
+    fn split(&mut self, draft: Draft, cells: Vec<Conjunction>, drafts: &mut Vec<Draft>) -> Result<()> {
         tick(cells.len() as u64)?;
         let count = cells.len();
         for (mut part, cell) in std::iter::repeat_n(draft, count).zip(cells) {
@@ -412,18 +319,13 @@ impl Shadows {
     /// Constraints on the dimensions up to `depth` that allow an interval of that dimension.
     pub fn range(&self, depth: usize) -> Conjunction {
         let constraints = self.levels[..=depth + 1].iter().flatten();
-        constraints
-            .filter(|constraint| constraint.is_convex_in(Var::time(depth)))
-            .cloned()
-            .collect()
+        constraints.filter(|constraint| constraint.is_convex_in(Var::time(depth))).cloned().collect()
     }
 }
 
 pub(crate) fn require_depth(depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
-        return Err(Error::new(format!(
-            "a statement has more than {MAX_DEPTH} schedule dimensions"
-        )));
+        return Err(Error::new(format!("a statement has more than {MAX_DEPTH} schedule dimensions")));
     }
     Ok(())
 }

@@ -47,16 +47,10 @@ impl<'a, 'b> Printer<'a, 'b> {
     fn avoiding(names: &HashSet<&str>, out: &'a mut Formatter<'b>) -> Self {
         let mut counter_prefix = String::from("c");
         let is_number = |text: &str| text.parse::<usize>().is_ok();
-        while names
-            .iter()
-            .any(|name| name.strip_prefix(&counter_prefix).is_some_and(is_number))
-        {
+        while names.iter().any(|name| name.strip_prefix(&counter_prefix).is_some_and(is_number)) {
             counter_prefix.push('_');
         }
-        Self {
-            out,
-            counter_prefix,
-        }
+        Self { out, counter_prefix }
     }
 
     fn statement<T>(&mut self, ast: &Ast<T>, indent: usize) -> fmt::Result {
@@ -74,10 +68,7 @@ impl<'a, 'b> Printer<'a, 'b> {
             Ast::Mark(mark) => {
                 // Escaped and closed by a quote, a name can neither end the comment nor continue it.
                 match mark.id.name() {
-                    name if name
-                        .chars()
-                        .all(|c| c.is_alphanumeric() || "_- ".contains(c)) =>
-                    {
+                    name if name.chars().all(|c| c.is_alphanumeric() || "_- ".contains(c)) => {
                         writeln!(self.out, "// {name}")?
                     }
                     name => writeln!(self.out, "// {name:?}")?,
@@ -98,11 +89,7 @@ impl<'a, 'b> Printer<'a, 'b> {
         match scan.upper.as_ref().map(|upper| (upper, successor(upper))) {
             None => write!(self.out, "; 1")?,
             Some((upper, (limit, saved))) => {
-                write!(
-                    self.out,
-                    "; {counter} {} ",
-                    if saved > 0 { "<" } else { "<=" }
-                )?;
+                write!(self.out, "; {counter} {} ", if saved > 0 { "<" } else { "<=" })?;
                 self.expr(if saved > 0 { &limit } else { upper }, Binding::Sum)?;
             }
         }
@@ -142,19 +129,15 @@ impl<'a, 'b> Printer<'a, 'b> {
     fn braced<T>(&mut self, body: &Ast<T>, indent: usize) -> fmt::Result {
         writeln!(self.out, "{{")?;
         match body {
-            Ast::Block(statements) => statements
-                .iter()
-                .try_for_each(|statement| self.statement(statement, indent + 2))?,
+            Ast::Block(statements) => {
+                statements.iter().try_for_each(|statement| self.statement(statement, indent + 2))?
+            }
             _ => self.statement(body, indent + 2)?,
         }
         write!(self.out, "{:indent$}}}", "")
     }
 
-    fn call<'e>(
-        &mut self,
-        name: &str,
-        arguments: impl IntoIterator<Item = &'e Expr>,
-    ) -> fmt::Result {
+    fn call<'e>(&mut self, name: &str, arguments: impl IntoIterator<Item = &'e Expr>) -> fmt::Result {
         write!(self.out, "{name}(")?;
         for (position, argument) in arguments.into_iter().enumerate() {
             write!(self.out, "{}", if position > 0 { ", " } else { "" })?;
@@ -195,17 +178,11 @@ impl<'a, 'b> Printer<'a, 'b> {
                 BinaryOp::Min => return self.call("min", [&**a, b]),
                 BinaryOp::Max => return self.call("max", [&**a, b]),
             },
-            Expr::Compare(comparison, a, b) => {
-                (a, Binding::Sum, symbol(*comparison), b, Binding::Sum)
-            }
+            Expr::Compare(comparison, a, b) => (a, Binding::Sum, symbol(*comparison), b, Binding::Sum),
             Expr::And(a, b) => (a, Binding::And, "&&", b, Binding::And),
             Expr::Or(a, b) => {
                 let needs = |operand: &Expr| {
-                    if matches!(operand, Expr::Or(..)) {
-                        Binding::Or
-                    } else {
-                        Binding::Comparison
-                    }
+                    if matches!(operand, Expr::Or(..)) { Binding::Or } else { Binding::Comparison }
                 };
                 (a, needs(a), "||", b, needs(b))
             }
@@ -270,30 +247,19 @@ fn successor(expr: &Expr) -> (Expr, isize) {
 impl<T> Ast<T> {
     fn collect_names<'a>(&'a self, names: &mut HashSet<&'a str>) {
         match self {
-            Ast::Block(statements) => statements
-                .iter()
-                .for_each(|statement| statement.collect_names(names)),
+            Ast::Block(statements) => statements.iter().for_each(|statement| statement.collect_names(names)),
             Ast::For(scan) => {
-                scan.upper
-                    .iter()
-                    .chain([&scan.lower])
-                    .for_each(|bound| bound.collect_names(names));
+                scan.upper.iter().chain([&scan.lower]).for_each(|bound| bound.collect_names(names));
                 scan.body.collect_names(names);
             }
             Ast::If(branch) => {
                 branch.condition.collect_names(names);
-                branch
-                    .otherwise
-                    .iter()
-                    .chain([&branch.then])
-                    .for_each(|body| body.collect_names(names));
+                branch.otherwise.iter().chain([&branch.then]).for_each(|body| body.collect_names(names));
             }
             Ast::Mark(mark) => mark.body.collect_names(names),
             Ast::Call(call) => {
                 names.insert(call.name());
-                call.arguments
-                    .iter()
-                    .for_each(|argument| argument.collect_names(names));
+                call.arguments.iter().for_each(|argument| argument.collect_names(names));
             }
         }
     }
@@ -304,7 +270,6 @@ impl Expr {
         if let Expr::Param(id) = self {
             names.insert(id.name());
         }
-        self.operands()
-            .for_each(|operand| operand.collect_names(names));
+        self.operands().for_each(|operand| operand.collect_names(names));
     }
 }

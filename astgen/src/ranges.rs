@@ -42,10 +42,7 @@ impl Interval {
     }
 
     fn between(min: Int, max: Int) -> Self {
-        Self {
-            min: Some(min),
-            max: Some(max),
-        }
+        Self { min: Some(min), max: Some(max) }
     }
 
     fn as_constant(&self) -> Option<&Int> {
@@ -53,10 +50,7 @@ impl Interval {
     }
 
     fn union(&self, other: &Self) -> Self {
-        Self {
-            min: both(&self.min, &other.min, Int::min),
-            max: both(&self.max, &other.max, Int::max),
-        }
+        Self { min: both(&self.min, &other.min, Int::min), max: both(&self.max, &other.max, Int::max) }
     }
 
     fn plus(&self, other: &Self) -> Self {
@@ -68,27 +62,16 @@ impl Interval {
 
     /// The image under a function that never decreases.
     fn map(&self, function: impl Fn(&Int) -> Int) -> Self {
-        Self {
-            min: self.min.as_ref().map(&function),
-            max: self.max.as_ref().map(&function),
-        }
+        Self { min: self.min.as_ref().map(&function), max: self.max.as_ref().map(&function) }
     }
 
     fn times(&self, factor: &Int) -> Self {
         let Self { min, max } = self.map(|bound| bound * factor);
-        if factor.is_negative() {
-            Self { min: max, max: min }
-        } else {
-            Self { min, max }
-        }
+        if factor.is_negative() { Self { min: max, max: min } } else { Self { min, max } }
     }
 
     fn apply(&self, operator: BinaryOp, other: &Self) -> Self {
-        match (
-            operator,
-            self.as_constant(),
-            other.as_constant().filter(|divisor| divisor.is_positive()),
-        ) {
+        match (operator, self.as_constant(), other.as_constant().filter(|divisor| divisor.is_positive())) {
             (BinaryOp::Add, ..) => self.plus(other),
             (BinaryOp::Sub, ..) => self.plus(&other.times(&Int::from(-1))),
             (BinaryOp::Mul, Some(factor), _) => other.times(factor),
@@ -141,16 +124,11 @@ impl Ranges {
         let mut parameters = HashMap::new();
         for id in context.space().param_ids() {
             let value = Aff::param(context.space(), id);
-            let range = Interval {
-                min: finite(context.min_val(&value)?),
-                max: finite(context.max_val(&value)?),
-            };
+            let range =
+                Interval { min: finite(context.min_val(&value)?), max: finite(context.max_val(&value)?) };
             parameters.insert(id.name().to_owned(), range);
         }
-        Ok(Self {
-            parameters,
-            counters: HashMap::new(),
-        })
+        Ok(Self { parameters, counters: HashMap::new() })
     }
 
     /// Records the range of the counter in the body of `scan`, in place of any earlier loop of that
@@ -179,19 +157,14 @@ impl Ranges {
     }
 
     fn visit(&self, expr: &Expr, seen: &mut impl FnMut(&Interval)) -> Interval {
-        let operands: Vec<_> = expr
-            .operands()
-            .map(|operand| self.visit(operand, seen))
-            .collect();
+        let operands: Vec<_> = expr.operands().map(|operand| self.visit(operand, seen)).collect();
         let range = match expr {
             Expr::Int(value) => Interval::between(value.clone(), value.clone()),
             Expr::Param(id) => self.parameters.get(id.name()).cloned().unwrap_or_default(),
             Expr::Counter(counter) => self.counters.get(counter).cloned().unwrap_or_default(),
             Expr::Neg(_) => operands[0].times(&Int::from(-1)),
             Expr::Binary(operator, ..) => operands[0].apply(*operator, &operands[1]),
-            Expr::Compare(..) | Expr::And(..) | Expr::Or(..) => {
-                Interval::between(Int::ZERO, Int::ONE)
-            }
+            Expr::Compare(..) | Expr::And(..) | Expr::Or(..) => Interval::between(Int::ZERO, Int::ONE),
             Expr::Select(..) => operands[1].union(&operands[2]),
         };
         seen(&range);

@@ -32,10 +32,7 @@ pub(crate) struct Shadows {
 
 impl System {
     pub fn new(constraints: Conjunction) -> Self {
-        Self {
-            constraints,
-            ..Self::default()
-        }
+        Self { constraints, ..Self::default() }
     }
 
     pub fn fresh(&mut self) -> Var {
@@ -44,11 +41,7 @@ impl System {
     }
 
     /// Prepares a system over `depth` schedule dimensions; `None` if it is found empty.
-    pub fn into_shadows(
-        mut self,
-        mut depth: usize,
-        context: &mut Context,
-    ) -> Result<Option<Shadows>> {
+    pub fn into_shadows(mut self, mut depth: usize, context: &mut Context) -> Result<Option<Shadows>> {
         let variables = &mut context.variables;
         self.open_floors(Var::FREE_LEVEL, variables);
         loop {
@@ -58,12 +51,7 @@ impl System {
                 return Ok(None);
             };
             self.constraints = constraints;
-            let Some(first) = self
-                .exprs()
-                .flat_map(Linear::vars)
-                .filter(|var| var.is_free())
-                .min()
-            else {
+            let Some(first) = self.exprs().flat_map(Linear::vars).filter(|var| var.is_free()).min() else {
                 break;
             };
             if self.free_equalities().next().is_none() && !self.close_floor(variables) {
@@ -73,25 +61,17 @@ impl System {
         }
         let mut levels = Levels(vec![Conjunction::new(); depth + 1]);
         levels.extend(self.constraints, variables);
-        Ok(levels.complete(context)?.map(|()| Shadows {
-            levels: levels.0,
-            coordinates: self.coordinates,
-        }))
+        Ok(levels.complete(context)?.map(|()| Shadows { levels: levels.0, coordinates: self.coordinates }))
     }
 
     fn exprs(&self) -> impl Iterator<Item = &Linear> {
-        self.constraints
-            .iter()
-            .map(|constraint| &constraint.expr)
-            .chain(&self.coordinates)
+        self.constraints.iter().map(|constraint| &constraint.expr).chain(&self.coordinates)
     }
 
     /// Replaces `var`, which is in no floor.
     fn assign(&mut self, var: Var, value: &Linear) {
-        let replaced = |expr: &Linear| {
-            expr.coefficient(var)
-                .map(|factor| expr.without(var).plus_times(factor, value))
-        };
+        let replaced =
+            |expr: &Linear| expr.coefficient(var).map(|factor| expr.without(var).plus_times(factor, value));
         for constraint in &mut self.constraints {
             if let Some(expr) = replaced(&constraint.expr) {
                 *constraint = Constraint::new(expr, constraint.relation.clone());
@@ -108,24 +88,16 @@ impl System {
     fn open_floors(&mut self, level: usize, variables: &mut Variables) {
         let is_wanted = |var: &Var| var.is_floor() && var.level() == level;
         while let Some(floor) = self.exprs().flat_map(Linear::vars).filter(is_wanted).max() {
-            self.constraints.extend(
-                variables
-                    .floor_of(floor)
-                    .definition(floor)
-                    .map(Constraint::non_negative),
-            );
+            self.constraints
+                .extend(variables.floor_of(floor).definition(floor).map(Constraint::non_negative));
             let fresh = self.fresh();
             self.assign(floor, &fresh.into());
         }
     }
 
     fn free_equalities(&self) -> impl Iterator<Item = &Linear> {
-        let is_wanted =
-            |c: &&Constraint| c.relation == Relation::Zero && c.level() == Var::FREE_LEVEL;
-        self.constraints
-            .iter()
-            .filter(is_wanted)
-            .map(|constraint| &constraint.expr)
+        let is_wanted = |c: &&Constraint| c.relation == Relation::Zero && c.level() == Var::FREE_LEVEL;
+        self.constraints.iter().filter(is_wanted).map(|constraint| &constraint.expr)
     }
 
     /// Eliminates a free variable by an equality, if there is one.
@@ -133,14 +105,10 @@ impl System {
         fn free_terms(expr: &Linear) -> impl Iterator<Item = &(Var, Int)> {
             expr.terms.iter().rev().take_while(|(var, _)| var.is_free())
         }
-        let pivot = |expr: &Linear| {
-            free_terms(expr)
-                .min_by_key(|(_, coefficient)| coefficient.abs())
-                .cloned()
-        };
-        let best = self
-            .free_equalities()
-            .min_by_key(|expr| pivot(expr).map(|(_, coefficient)| coefficient.abs()));
+        let pivot =
+            |expr: &Linear| free_terms(expr).min_by_key(|(_, coefficient)| coefficient.abs()).cloned();
+        let best =
+            self.free_equalities().min_by_key(|expr| pivot(expr).map(|(_, coefficient)| coefficient.abs()));
         let Some(mut equation) = best.cloned() else {
             return false;
         };
@@ -176,19 +144,12 @@ impl System {
 
     /// Replaces a free variable that two opposite inequalities leave at most one value by a floor.
     fn close_floor(&mut self, variables: &mut Variables) -> bool {
-        let inequalities = || {
-            self.constraints
-                .iter()
-                .filter(|c| c.is_inequality())
-                .map(|c| &c.expr)
-        };
+        let inequalities = || self.constraints.iter().filter(|c| c.is_inequality()).map(|c| &c.expr);
         let found = inequalities().find_map(|upper| {
             let ((var, coefficient), others) = upper.terms.split_last()?;
-            let is_only_free =
-                var.is_free() && others.last().is_none_or(|(other, _)| !other.is_free());
-            let pins = |lower: &Linear| {
-                lower.opposes(upper) && &lower.constant + &upper.constant < -coefficient
-            };
+            let is_only_free = var.is_free() && others.last().is_none_or(|(other, _)| !other.is_free());
+            let pins =
+                |lower: &Linear| lower.opposes(upper) && &lower.constant + &upper.constant < -coefficient;
             (is_only_free && coefficient.is_negative() && inequalities().any(pins))
                 .then(|| (*var, variables.bound(upper, *var)))
         });
@@ -199,11 +160,7 @@ impl System {
 struct Levels(Vec<Conjunction>);
 
 impl Levels {
-    fn extend(
-        &mut self,
-        constraints: impl IntoIterator<Item = Constraint>,
-        variables: &mut Variables,
-    ) {
+    fn extend(&mut self, constraints: impl IntoIterator<Item = Constraint>, variables: &mut Variables) {
         for mut constraint in constraints {
             if constraint.expr.has_floor() {
                 constraint = variables.constraint(constraint.expr, constraint.relation);
@@ -223,36 +180,28 @@ impl Levels {
             self.bound_through_floors(var, &mut context.variables)?;
             self.solve_lattice(var, &mut context.variables);
             let here = std::mem::take(&mut self.0[var.level()]);
-            let congruences: Vec<_> = self.0[..var.level()].iter()
+            let congruences: Vec<_> = self.0[..var.level()]
+                .iter()
                 .flatten()
                 .chain(&here)
                 .filter(|c| c.modulus().is_some())
                 .collect();
-            let Some(here) = tidy(
-                here.iter()
-                    .map(|constraint| tightened(constraint, &congruences)),
-            ) else {
+            let Some(here) = tidy(here.iter().map(|constraint| tightened(constraint, &congruences))) else {
                 return Ok(None);
             };
             self.0[var.level()] = here;
             self.solve_lattice(var, &mut context.variables);
-            let (mut bounds, others): (Conjunction, Conjunction) =
-                std::mem::take(&mut self.0[var.level()])
-                    .into_iter()
-                    .partition(|constraint| {
-                        constraint.is_inequality() && constraint.is_convex_in(var)
-                    });
-            let lower_count = bounds
-                .iter()
-                .filter(|bound| !bound.expr.leads_negative())
-                .count();
+            let (mut bounds, others): (Conjunction, Conjunction) = std::mem::take(&mut self.0[var.level()])
+                .into_iter()
+                .partition(|constraint| constraint.is_inequality() && constraint.is_convex_in(var));
+            let lower_count = bounds.iter().filter(|bound| !bound.expr.leads_negative()).count();
             if lower_count * (bounds.len() - lower_count) > MAX_UNPRUNED_PAIRS {
-                let outer = self.0[..var.level()].iter()
+                let outer = self.0[..var.level()]
+                    .iter()
                     .flatten()
                     .filter(|c| c.modulus().is_none() && !c.expr.has_floor());
-                let pruned = context.assuming(outer, |context| {
-                    (!context.excludes(&bounds)).then(|| context.gist(bounds))
-                });
+                let pruned = context
+                    .assuming(outer, |context| (!context.excludes(&bounds)).then(|| context.gist(bounds)));
                 let Some(pruned) = pruned else {
                     return Ok(None);
                 };
@@ -270,20 +219,14 @@ impl Levels {
         if here.iter().all(Constraint::is_inequality) {
             return;
         }
-        let (hidden, plain): (Conjunction, _) = std::mem::take(here)
-            .into_iter()
-            .partition(|c| c.has_floor_of(var));
+        let (hidden, plain): (Conjunction, _) =
+            std::mem::take(here).into_iter().partition(|c| c.has_floor_of(var));
         let solved = triangulate(plain, var);
-        let equality = solved
-            .iter()
-            .find(|c| c.relation == Relation::Zero && c.level() == var.level());
+        let equality = solved.iter().find(|c| c.relation == Relation::Zero && c.level() == var.level());
         let hidden = match equality.filter(|_| !hidden.is_empty()) {
             Some(equality) => {
                 let value = variables.bound(&equality.expr, var);
-                hidden
-                    .iter()
-                    .map(|constraint| variables.replace_in(constraint, var, &value))
-                    .collect()
+                hidden.iter().map(|constraint| variables.replace_in(constraint, var, &value)).collect()
             }
             None => hidden,
         };
@@ -292,9 +235,7 @@ impl Levels {
 
     /// Adds what the constraints with floors of `var` imply without those floors.
     fn bound_through_floors(&mut self, var: Var, variables: &mut Variables) -> Result<()> {
-        let hidden = self.0[var.level()]
-            .iter()
-            .filter(|constraint| constraint.has_floor_of(var));
+        let hidden = self.0[var.level()].iter().filter(|constraint| constraint.has_floor_of(var));
         let mut system = System::new(hidden.cloned().collect());
         system.open_floors(var.level(), variables);
         let mut constraints = system.constraints;
@@ -314,40 +255,24 @@ impl Levels {
 /// congruence, whose coefficient divides its modulus. `var` must be in no floor.
 pub(crate) fn triangulate(mut constraints: Conjunction, var: Var) -> Conjunction {
     let size = |constraint: &Constraint| constraint.expr.coefficient(var).map(Int::abs);
-    let equalities = constraints
-        .iter()
-        .filter(|c| c.relation == Relation::Zero)
-        .filter_map(|c| Some((size(c)?, c)));
+    let equalities =
+        constraints.iter().filter(|c| c.relation == Relation::Zero).filter_map(|c| Some((size(c)?, c)));
     if let Some((divisor, equality)) = equalities.min() {
-        let mut solved = vec![
-            equality.clone(),
-            Constraint::multiple(&equality.expr, &divisor),
-        ];
-        solved.extend(
-            constraints
-                .iter()
-                .map(|constraint| constraint.eliminating(var, &equality.expr)),
-        );
+        let mut solved = vec![equality.clone(), Constraint::multiple(&equality.expr, &divisor)];
+        solved.extend(constraints.iter().map(|constraint| constraint.eliminating(var, &equality.expr)));
         solved.retain(|constraint| constraint.truth() != Some(true));
         return solved;
     }
-    let congruences: Conjunction = constraints
-        .extract_if(.., |c| c.modulus().is_some() && size(c).is_some())
-        .collect();
-    let Some(modulus) = congruences
-        .iter()
-        .filter_map(Constraint::modulus)
-        .cloned()
-        .reduce(|a, b| a.lcm(&b))
+    let congruences: Conjunction =
+        constraints.extract_if(.., |c| c.modulus().is_some() && size(c).is_some()).collect();
+    let Some(modulus) = congruences.iter().filter_map(Constraint::modulus).cloned().reduce(|a, b| a.lcm(&b))
     else {
         return constraints;
     };
     // Euclid's algorithm on the rows, all taken modulo the same number.
     let mut pivot = Linear::term(var, modulus.clone());
     for congruence in &congruences {
-        let mut row = congruence
-            .expr
-            .times(&(&modulus / congruence.modulus().unwrap_or(&modulus)));
+        let mut row = congruence.expr.times(&(&modulus / congruence.modulus().unwrap_or(&modulus)));
         while let (Some(a), Some(b)) = (pivot.coefficient(var), row.coefficient(var)) {
             let quotient = -a.div_floor(b);
             (pivot, row) = (row.clone(), pivot.plus_times(&quotient, &row));
@@ -362,11 +287,8 @@ pub(crate) fn triangulate(mut constraints: Conjunction, var: Var) -> Conjunction
 /// Fourier-Motzkin: each lower bound of `var` combined with each upper bound.
 fn combinations(bounds: &[Constraint], var: Var) -> Result<Conjunction> {
     let with_sign = |positive: bool| {
-        let has_sign = move |c: &&Constraint| {
-            c.expr
-                .coefficient(var)
-                .is_some_and(|a| a.is_positive() == positive)
-        };
+        let has_sign =
+            move |c: &&Constraint| c.expr.coefficient(var).is_some_and(|a| a.is_positive() == positive);
         bounds.iter().filter(|c| c.is_inequality()).filter(has_sign)
     };
     let mut combined = Conjunction::new();
@@ -386,9 +308,7 @@ fn tightened(constraint: &Constraint, congruences: &[&Constraint]) -> Constraint
     // Invariant: `scale * expr` is congruent to `rest` modulo `period`.
     let (mut rest, mut scale, mut period) = (constraint.expr.clone(), Int::ONE, Int::ZERO);
     for congruence in congruences.iter().rev() {
-        let (Some((var, pivot)), Some(modulus)) =
-            (congruence.expr.terms.last(), congruence.modulus())
-        else {
+        let (Some((var, pivot)), Some(modulus)) = (congruence.expr.terms.last(), congruence.modulus()) else {
             continue;
         };
         if let Some(own) = rest.coefficient(*var).cloned() {

@@ -70,24 +70,12 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    pub(crate) fn at_call(
-        writer: &'a mut Writer,
-        space: &'a Space,
-        coordinates: &'a [Linear],
-    ) -> Self {
-        Self {
-            writer,
-            id: space.tuple_id(Dim::Set),
-            instance: Some((space, coordinates)),
-        }
+    pub(crate) fn at_call(writer: &'a mut Writer, space: &'a Space, coordinates: &'a [Linear]) -> Self {
+        Self { writer, id: space.tuple_id(Dim::Set), instance: Some((space, coordinates)) }
     }
 
     pub(crate) fn at_mark(writer: &'a mut Writer, id: &'a Id) -> Self {
-        Self {
-            writer,
-            id: Some(id),
-            instance: None,
-        }
+        Self { writer, id: Some(id), instance: None }
     }
 
     /// The identifier of the statement or mark.
@@ -102,11 +90,7 @@ impl<'a> Site<'a> {
         let pieces = function.pieces();
         let mut cases = Vec::new();
         for (domain, value) in &pieces {
-            let value = self
-                .writer
-                .context
-                .variables
-                .import_value(domain, value, dims)?;
+            let value = self.writer.context.variables.import_value(domain, value, dims)?;
             if pieces.len() == 1 {
                 cases.push((Guard::default(), value));
             } else if let Some(guard) = self.guard(domain, dims)? {
@@ -114,9 +98,7 @@ impl<'a> Site<'a> {
             }
         }
         let mut cases = cases.iter().rev();
-        let last = cases
-            .next()
-            .map_or(0.into(), |(guard, value)| self.value_under(guard, value));
+        let last = cases.next().map_or(0.into(), |(guard, value)| self.value_under(guard, value));
         let expr = cases.fold(last, |otherwise, (guard, value)| {
             Expr::Select(
                 Box::new(self.writer.guard(guard)),
@@ -139,10 +121,7 @@ impl<'a> Site<'a> {
     /// Simplifies without the guard's help where it comes to `/` and `%`, so that both arms of a
     /// selection may be evaluated.
     fn value_under(&mut self, guard: &Guard, value: &Linear) -> Expr {
-        let value = self
-            .writer
-            .context
-            .assuming(&guard.all, |context| context.simplify(value));
+        let value = self.writer.context.assuming(&guard.all, |context| context.simplify(value));
         self.writer.value(&value)
     }
 
@@ -151,34 +130,21 @@ impl<'a> Site<'a> {
         let context = &mut self.writer.context;
         let mut cases: Vec<Conjunction> = Vec::new();
         for case in context.variables.import_cases(set, dims)? {
-            if let Some(case) = context
-                .simplify_all(case)
-                .filter(|case| !context.excludes(case))
-            {
+            if let Some(case) = context.simplify_all(case).filter(|case| !context.excludes(case)) {
                 cases.push(context.gist(case));
             }
         }
-        Ok(if cases.len() > 1 {
-            Some(context.any_of(cases))
-        } else {
-            cases.pop().map(Guard::from)
-        })
+        Ok(if cases.len() > 1 { Some(context.any_of(cases)) } else { cases.pop().map(Guard::from) })
     }
 
     fn coordinates(&self, space: &Space) -> Result<&'a [Linear]> {
         match self.instance {
             Some((own, coordinates)) if own.has_equal_tuples(space) => Ok(coordinates),
-            _ if space.is_params()
-                || (space.dim(Dim::Set) == 0 && space.tuple_id(Dim::Set).is_none()) =>
-            {
+            _ if space.is_params() || (space.dim(Dim::Set) == 0 && space.tuple_id(Dim::Set).is_none()) => {
                 Ok(&[])
             }
-            Some((own, _)) => Err(Error::new(format!(
-                "an expression over {space} was asked for at {own}"
-            ))),
-            None => Err(Error::new(format!(
-                "expected only parameters, but found the space {space}"
-            ))),
+            Some((own, _)) => Err(Error::new(format!("an expression over {space} was asked for at {own}"))),
+            None => Err(Error::new(format!("expected only parameters, but found the space {space}"))),
         }
     }
 }
@@ -210,9 +176,5 @@ pub fn parameter_condition(set: &Set, context: &Set) -> Result<Expr> {
 fn outside_loops(context: &Set, ask: impl FnOnce(&mut Site) -> Result<Expr>) -> Result<Expr> {
     let mut writer = Writer::default();
     writer.context.promise(&context.params()?)?;
-    ask(&mut Site {
-        writer: &mut writer,
-        id: None,
-        instance: None,
-    })
+    ask(&mut Site { writer: &mut writer, id: None, instance: None })
 }

@@ -1,9 +1,7 @@
 //! The shape of generated code. `UPDATE_EXPECT=1 cargo test` rewrites the snapshots.
 
 use expect_test::{Expect, expect};
-use polyloom_astgen::{
-    Ast, Error, Hooks, Ranges, Site, generate, generate_from_map, generate_with,
-};
+use polyloom_astgen::{Ast, Error, Hooks, Ranges, Site, generate, generate_from_map, generate_with};
 use polyloom_presburger::{Budget, Set};
 
 fn read<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
@@ -30,21 +28,9 @@ fn check_tree(tree: &str, expected: Expect) {
 
 #[test]
 fn strides() {
-    check_map(
-        "{ f[k] -> [k] : 4 <= k < 23 and k mod 5 = 4 }",
-        "{ }",
-        expect![[r#""#]],
-    );
-    check_map(
-        "[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }",
-        "{ }",
-        expect![[r#""#]],
-    );
-    check_map(
-        "[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }",
-        "{ }",
-        expect![[r#""#]],
-    );
+    check_map("{ f[k] -> [k] : 4 <= k < 23 and k mod 5 = 4 }", "{ }", expect![[r#""#]]);
+    check_map("[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }", "{ }", expect![[r#""#]]);
+    check_map("[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }", "{ }", expect![[r#""#]]);
 }
 
 #[test]
@@ -52,23 +38,14 @@ fn loop_types() {
     let shifted = "[n] -> { A[i] -> [i, 0] : 0 <= i < n; B[i] -> [i + 1, 1] : 0 <= i < n }";
     check_map(shifted, "{ [t, s] -> atomic[0] }", expect![[r#""#]]);
     check_map(shifted, "{ [t, s] -> separate[0] }", expect![[r#""#]]);
-    check_map(
-        "[n] -> { S[i] -> [i] : n <= i < n + 3 and i < 9 }",
-        "{ [t] -> unroll[0] }",
-        expect![[r#""#]],
-    );
+    check_map("[n] -> { S[i] -> [i] : n <= i < n + 3 and i < 9 }", "{ [t] -> unroll[0] }", expect![[r#""#]]);
 }
 
 #[test]
 fn conditions_are_hoisted_and_share_an_else() {
-    let either =
-        "[n, p] -> { A[i] -> [i] : 0 <= i < n and p > 0; B[i] -> [i] : 0 <= i < n and p <= 0 }";
+    let either = "[n, p] -> { A[i] -> [i] : 0 <= i < n and p > 0; B[i] -> [i] : 0 <= i < n and p <= 0 }";
     check_map(either, "{ }", expect![[r#""#]]);
-    check_map(
-        "[n, p] -> { S[i] -> [i] : 0 <= i < n and p != 3 }",
-        "{ }",
-        expect![[r#""#]],
-    );
+    check_map("[n, p] -> { S[i] -> [i] : 0 <= i < n and p != 3 }", "{ }", expect![[r#""#]]);
 }
 
 #[test]
@@ -88,11 +65,7 @@ child:
 
 #[test]
 fn counters_do_not_capture_parameters() {
-    check_map(
-        "[c0] -> { S[i] -> [i] : 0 <= i < c0 }",
-        "{ }",
-        expect![[r#""#]],
-    );
+    check_map("[c0] -> { S[i] -> [i] : 0 <= i < c0 }", "{ }", expect![[r#""#]]);
 }
 
 #[test]
@@ -103,23 +76,12 @@ fn subscripts_lose_their_floors() {
         type Error = Error;
 
         fn statement(&mut self, site: &mut Site) -> Result<(), Error> {
-            for subscript in [
-                "j mod 8",
-                "floor(j/8)",
-                "j",
-                "floor(j/8) mod 32",
-                "floor((j mod 256)/8)",
-                "j mod 3",
-            ] {
-                self.0.push(
-                    site.value(&read(&format!("{{ S[j] -> [({subscript})] }}")))?
-                        .to_string(),
-                );
+            for subscript in
+                ["j mod 8", "floor(j/8)", "j", "floor(j/8) mod 32", "floor((j mod 256)/8)", "j mod 3"]
+            {
+                self.0.push(site.value(&read(&format!("{{ S[j] -> [({subscript})] }}")))?.to_string());
             }
-            self.0.push(
-                site.condition(&read("{ S[j] : j >= 0 and j mod 8 = 7 }"))?
-                    .to_string(),
-            );
+            self.0.push(site.condition(&read("{ S[j] : j >= 0 and j mod 8 = 7 }"))?.to_string());
             assert!(site.value(&read("{ T[j] -> [(j)] }")).is_err());
             assert!(site.value(&read("{ S[j] -> [(j/2)] }")).is_err());
             Ok(())
@@ -137,19 +99,11 @@ child:
 
 #[test]
 fn a_counter_needs_room_for_its_last_increment() {
-    for (last, fits) in [
-        (i64::from(i32::MAX) - 1, true),
-        (i32::MAX.into(), false),
-        (5_000_000_000, false),
-    ] {
-        let Ok(Ast::For(scan)) = from_map(&format!("{{ S[i] -> [i] : 0 <= i <= {last} }}"), "{ }")
-        else {
+    for (last, fits) in [(i64::from(i32::MAX) - 1, true), (i32::MAX.into(), false), (5_000_000_000, false)] {
+        let Ok(Ast::For(scan)) = from_map(&format!("{{ S[i] -> [i] : 0 <= i <= {last} }}"), "{ }") else {
             panic!()
         };
-        assert_eq!(
-            Ranges::new(&anything()).unwrap().enter(&scan).fits(32),
-            fits
-        );
+        assert_eq!(Ranges::new(&anything()).unwrap().enter(&scan).fits(32), fits);
     }
 }
 
@@ -157,32 +111,13 @@ fn a_counter_needs_room_for_its_last_increment() {
 fn what_cannot_be_generated_is_an_error() {
     let message = |schedule, options| from_map(schedule, options).unwrap_err().to_string();
     assert!(
-        message(
-            "[n] -> { S[i] -> [i] : 0 <= i < n }",
-            "{ [t] -> unroll[0] }"
-        )
-        .contains("no constant bounds")
+        message("[n] -> { S[i] -> [i] : 0 <= i < n }", "{ [t] -> unroll[0] }").contains("no constant bounds")
     );
-    assert!(
-        message("{ S[i] -> [i] : 0 <= i < 1000000 }", "{ [t] -> unroll[0] }")
-            .contains("the limit is")
-    );
-    assert!(
-        message("{ S[i] -> [i] : 0 <= i < 9 }", "{ [t] -> vectorize[0] }")
-            .contains("unknown option")
-    );
-    let (schedule, options) = (
-        read("{ S[i] -> [i] : 0 <= i < 9999 }"),
-        read("{ [t] -> unroll[0] }"),
-    );
+    assert!(message("{ S[i] -> [i] : 0 <= i < 1000000 }", "{ [t] -> unroll[0] }").contains("the limit is"));
+    assert!(message("{ S[i] -> [i] : 0 <= i < 9 }", "{ [t] -> vectorize[0] }").contains("unknown option"));
+    let (schedule, options) = (read("{ S[i] -> [i] : 0 <= i < 9999 }"), read("{ [t] -> unroll[0] }"));
     let context = anything();
-    let starved = Budget::new()
-        .with_steps(500)
-        .run(|| generate_from_map(&schedule, &context, &options, &mut ()));
-    assert!(
-        starved
-            .unwrap_err()
-            .set_error()
-            .is_some_and(|error| error.is_budget_exhausted())
-    );
+    let starved =
+        Budget::new().with_steps(500).run(|| generate_from_map(&schedule, &context, &options, &mut ()));
+    assert!(starved.unwrap_err().set_error().is_some_and(|error| error.is_budget_exhausted()));
 }

@@ -32,10 +32,7 @@ impl Constraint {
     }
 
     pub fn constant(holds: bool) -> Self {
-        Self {
-            expr: Int::from(if holds { 0 } else { -1 }).into(),
-            relation: Relation::NonNegative,
-        }
+        Self { expr: Int::from(if holds { 0 } else { -1 }).into(), relation: Relation::NonNegative }
     }
 
     pub fn non_negative(expr: Linear) -> Self {
@@ -43,15 +40,8 @@ impl Constraint {
         if content.is_zero() {
             return Self::constant(!expr.constant.is_negative());
         }
-        let expr = if content.is_one() {
-            expr
-        } else {
-            expr.map(|value| value.div_floor(&content))
-        };
-        Self {
-            expr,
-            relation: Relation::NonNegative,
-        }
+        let expr = if content.is_one() { expr } else { expr.map(|value| value.div_floor(&content)) };
+        Self { expr, relation: Relation::NonNegative }
     }
 
     pub fn zero(expr: Linear) -> Self {
@@ -59,20 +49,9 @@ impl Constraint {
         if content.is_zero() || !expr.constant.is_multiple_of(&content) {
             return Self::constant(expr.constant.is_zero());
         }
-        let divisor = if expr.leads_negative() {
-            -content
-        } else {
-            content
-        };
-        let expr = if divisor.is_one() {
-            expr
-        } else {
-            expr.map(|value| value / &divisor)
-        };
-        Self {
-            expr,
-            relation: Relation::Zero,
-        }
+        let divisor = if expr.leads_negative() { -content } else { content };
+        let expr = if divisor.is_one() { expr } else { expr.map(|value| value / &divisor) };
+        Self { expr, relation: Relation::Zero }
     }
 
     pub fn multiple(expr: &Linear, modulus: &Int) -> Self {
@@ -91,18 +70,12 @@ impl Constraint {
                 expr = expr.negated();
             }
         }
-        Self {
-            expr: expr.reduced(&modulus),
-            relation: Relation::MultipleOf(modulus),
-        }
+        Self { expr: expr.reduced(&modulus), relation: Relation::MultipleOf(modulus) }
     }
 
     /// Whether it holds, if it has no variables.
     pub fn truth(&self) -> Option<bool> {
-        self.expr
-            .terms
-            .is_empty()
-            .then(|| self.expr.constant.is_zero())
+        self.expr.terms.is_empty().then(|| self.expr.constant.is_zero())
     }
 
     pub fn level(&self) -> usize {
@@ -122,10 +95,7 @@ impl Constraint {
 
     /// Whether a floor in it depends on the schedule dimension `var`, or on a later one.
     pub fn has_floor_of(&self, var: Var) -> bool {
-        self.expr
-            .terms
-            .last()
-            .is_some_and(|(last, _)| last.is_floor() && *last > var)
+        self.expr.terms.last().is_some_and(|(last, _)| last.is_floor() && *last > var)
     }
 
     /// Whether, for fixed outer dimensions, it holds on an interval of the dimension `var`.
@@ -171,9 +141,9 @@ impl Constraint {
 
     pub fn plainly_implies(&self, other: &Self) -> bool {
         match other.relation {
-            Relation::NonNegative => self
-                .least_of(&other.expr)
-                .is_some_and(|least| !(&least + &other.expr.constant).is_negative()),
+            Relation::NonNegative => {
+                self.least_of(&other.expr).is_some_and(|least| !(&least + &other.expr.constant).is_negative())
+            }
             _ => self == other,
         }
     }

@@ -36,12 +36,7 @@ impl Context {
 
     pub fn assume<'a>(&mut self, facts: impl IntoIterator<Item = &'a Constraint>) {
         let count = self.facts.len();
-        self.facts.extend(
-            facts
-                .into_iter()
-                .filter(|fact| fact.truth() != Some(true))
-                .cloned(),
-        );
+        self.facts.extend(facts.into_iter().filter(|fact| fact.truth() != Some(true)).cloned());
         if self.facts.len() > count {
             self.marks.push(count);
         }
@@ -51,11 +46,7 @@ impl Context {
     pub fn truncate(&mut self, count: usize) {
         self.facts.truncate(count);
         while self.marks.pop_if(|mark| *mark >= count).is_some() {}
-        while self
-            .tableaux
-            .pop_if(|tableau| tableau.fact_count > count)
-            .is_some()
-        {}
+        while self.tableaux.pop_if(|tableau| tableau.fact_count > count).is_some() {}
     }
 
     /// Runs `work` with further facts.
@@ -88,26 +79,20 @@ impl Context {
         if let Some(truth) = constraint.truth() {
             return truth;
         }
-        if self
-            .facts
-            .iter()
-            .rev()
-            .any(|fact| fact.plainly_implies(constraint))
-        {
+        if self.facts.iter().rev().any(|fact| fact.plainly_implies(constraint)) {
             return true;
         }
         match constraint.relation {
             Relation::Zero => constraint.halves().all(|half| self.implies(&half)),
             Relation::NonNegative if self.can_decrease(&constraint.expr) => false,
-            Relation::NonNegative if self.has_floors() || constraint.expr.has_floor() => self
-                .ask_about(&constraint.expr, Solver::implies)
-                .unwrap_or(false),
-            Relation::NonNegative => self
-                .ask_about(&constraint.expr, Solver::rationally_implies)
-                .unwrap_or(false),
+            Relation::NonNegative if self.has_floors() || constraint.expr.has_floor() => {
+                self.ask_about(&constraint.expr, Solver::implies).unwrap_or(false)
+            }
+            Relation::NonNegative => {
+                self.ask_about(&constraint.expr, Solver::rationally_implies).unwrap_or(false)
+            }
             Relation::MultipleOf(_) => {
-                let can_fix_residues =
-                    |fact: &Constraint| !fact.is_inequality() || fact.expr.has_floor();
+                let can_fix_residues = |fact: &Constraint| !fact.is_inequality() || fact.expr.has_floor();
                 (constraint.expr.has_floor() || self.facts.iter().any(can_fix_residues)) && {
                     let negations = self.variables.negations(constraint);
                     self.excludes(&negations)
@@ -125,9 +110,7 @@ impl Context {
         if self.can_decrease(expr) {
             return Optimum::Unbounded;
         }
-        let least = self
-            .ask_about(expr, Solver::rational_minimum)
-            .unwrap_or(Optimum::Unbounded);
+        let least = self.ask_about(expr, Solver::rational_minimum).unwrap_or(Optimum::Unbounded);
         least.map(|least| least.numer().div_ceil(least.denom()))
     }
 
@@ -153,37 +136,27 @@ impl Context {
 
     /// Whether the rational relaxation is likely to differ from the integer points.
     fn has_floors(&self) -> bool {
-        self.facts
-            .iter()
-            .any(|fact| fact.modulus().is_some() || fact.expr.has_floor())
+        self.facts.iter().any(|fact| fact.modulus().is_some() || fact.expr.has_floor())
     }
 
     /// Whether some variable can plainly move for ever in the direction that lowers `expr`.
     fn can_decrease(&self, expr: &Linear) -> bool {
-        let hides =
-            |other: &Linear, var: Var| other.vars().any(|floor| floor.is_floor() && floor >= var);
+        let hides = |other: &Linear, var: Var| other.vars().any(|floor| floor.is_floor() && floor >= var);
         expr.terms.iter().any(|(var, coefficient)| {
             let stops = |fact: &Constraint| {
                 let own = fact.expr.coefficient(*var);
-                own.is_some_and(|own| {
-                    !fact.is_inequality() || own.is_negative() == coefficient.is_negative()
-                }) || hides(&fact.expr, *var)
+                own.is_some_and(|own| !fact.is_inequality() || own.is_negative() == coefficient.is_negative())
+                    || hides(&fact.expr, *var)
             };
             !hides(expr, *var) && !self.facts.iter().rev().any(stops)
         })
     }
 
     /// Asks the tableau of all facts; `None` if the budget runs out.
-    fn ask<T>(
-        &mut self,
-        question: impl FnOnce(&mut Tableau, &mut Variables) -> Result<T>,
-    ) -> Option<T> {
-        let answer = self.load().and_then(|()| {
-            question(
-                self.tableaux.last_mut().expect("just loaded"),
-                &mut self.variables,
-            )
-        });
+    fn ask<T>(&mut self, question: impl FnOnce(&mut Tableau, &mut Variables) -> Result<T>) -> Option<T> {
+        let answer = self
+            .load()
+            .and_then(|()| question(self.tableaux.last_mut().expect("just loaded"), &mut self.variables));
         if answer.is_err() {
             self.tableaux.clear();
         }
@@ -203,20 +176,10 @@ impl Context {
     }
 
     fn load(&mut self) -> Result<()> {
-        while self
-            .tableaux
-            .last()
-            .is_none_or(|tableau| tableau.fact_count < self.facts.len())
-        {
+        while self.tableaux.last().is_none_or(|tableau| tableau.fact_count < self.facts.len()) {
             let mut tableau = self.tableaux.last().cloned().unwrap_or_default();
-            let next_mark = self
-                .marks
-                .partition_point(|mark| *mark <= tableau.fact_count);
-            let end = self
-                .marks
-                .get(next_mark)
-                .copied()
-                .unwrap_or(self.facts.len());
+            let next_mark = self.marks.partition_point(|mark| *mark <= tableau.fact_count);
+            let end = self.marks.get(next_mark).copied().unwrap_or(self.facts.len());
             for fact in &self.facts[tableau.fact_count..end] {
                 tableau.add(fact, &mut self.variables)?;
             }
@@ -229,9 +192,7 @@ impl Context {
 
 impl Tableau {
     fn add(&mut self, fact: &Constraint, variables: &mut Variables) -> Result<()> {
-        let remainder = fact
-            .modulus()
-            .map(|modulus| variables.remainder(&fact.expr, modulus));
+        let remainder = fact.modulus().map(|modulus| variables.remainder(&fact.expr, modulus));
         let expr = remainder.as_ref().unwrap_or(&fact.expr);
         if fact.is_inequality() {
             return self.add_inequality(expr, variables);
@@ -245,11 +206,7 @@ impl Tableau {
         self.solver.add_inequality(&terms, &expr.constant)
     }
 
-    fn terms(
-        &mut self,
-        expr: &Linear,
-        variables: &Variables,
-    ) -> Result<SmallVec<[(usize, Int); 8]>> {
+    fn terms(&mut self, expr: &Linear, variables: &Variables) -> Result<SmallVec<[(usize, Int); 8]>> {
         let mut terms = SmallVec::new();
         for (var, coefficient) in &expr.terms {
             terms.push((self.column(*var, variables)?, coefficient.clone()));

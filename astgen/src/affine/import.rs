@@ -15,25 +15,13 @@ impl Variables {
             [_] => set.compute_divs()?.coalesce()?.make_disjoint()?,
             _ => set.coalesce()?.compute_divs()?.make_disjoint()?,
         };
-        parts
-            .basic_sets()
-            .iter()
-            .map(|part| self.import_conjunction(part, dims))
-            .collect()
+        parts.basic_sets().iter().map(|part| self.import_conjunction(part, dims)).collect()
     }
 
     /// Conjunctions with the points of `set`. They may overlap.
     pub fn import_cases(&mut self, set: &Set, dims: &[Linear]) -> Result<Vec<Conjunction>> {
-        let set = if set.n_basic_set() > 1 {
-            set.coalesce()?
-        } else {
-            set.clone()
-        };
-        set.compute_divs()?
-            .basic_sets()
-            .iter()
-            .map(|part| self.import_conjunction(part, dims))
-            .collect()
+        let set = if set.n_basic_set() > 1 { set.coalesce()? } else { set.clone() };
+        set.compute_divs()?.basic_sets().iter().map(|part| self.import_conjunction(part, dims)).collect()
     }
 
     /// Disjoint cells, each with the value that `function` has there.
@@ -45,20 +33,14 @@ impl Variables {
         let mut cells = Vec::new();
         for (domain, value) in function.pieces() {
             let value = self.import_value(&domain, &value, dims)?;
-            cells.extend(
-                self.import_set(&domain, dims)?
-                    .into_iter()
-                    .map(|cell| (cell, value.clone())),
-            );
+            cells.extend(self.import_set(&domain, dims)?.into_iter().map(|cell| (cell, value.clone())));
         }
         Ok(cells)
     }
 
     /// An expression for `value`, which must be an integer throughout `domain`.
     pub fn import_value(&mut self, domain: &Set, value: &Aff, dims: &[Linear]) -> Result<Linear> {
-        if !value.denominator().is_one()
-            && !domain.is_subset(&value.eq_set(&value.floor())?.into())?
-        {
+        if !value.denominator().is_one() && !domain.is_subset(&value.eq_set(&value.floor())?.into())? {
             return Err(Error::new(format!("{value} is not always an integer")));
         }
         Ok(self.import_floor(value, dims))
@@ -68,11 +50,7 @@ impl Variables {
         let constraints = set.constraints()?;
         let import = |constraint: &polyloom_presburger::Constraint| {
             let expr = self.import_floor(constraint.aff(), dims);
-            if constraint.is_equality() {
-                Constraint::zero(expr)
-            } else {
-                Constraint::non_negative(expr)
-            }
+            if constraint.is_equality() { Constraint::zero(expr) } else { Constraint::non_negative(expr) }
         };
         Ok(constraints.iter().map(import).collect())
     }
@@ -85,11 +63,7 @@ impl Variables {
                 numerator.add_term(self.parameter(id), &coefficient);
             }
         }
-        for (position, value) in dims
-            .iter()
-            .enumerate()
-            .take(aff.domain_space().dim(Dim::Set))
-        {
+        for (position, value) in dims.iter().enumerate().take(aff.domain_space().dim(Dim::Set)) {
             let coefficient = aff.coefficient(Dim::Set, position);
             if !coefficient.is_zero() {
                 numerator = numerator.plus_times(&coefficient, value);
@@ -99,11 +73,7 @@ impl Variables {
             numerator = numerator.plus_times(&coefficient, &self.import_floor(&argument, dims));
         }
         let denominator = aff.denominator();
-        if denominator.is_one() {
-            numerator
-        } else {
-            self.floor(&numerator, &denominator)
-        }
+        if denominator.is_one() { numerator } else { self.floor(&numerator, &denominator) }
     }
 }
 
@@ -112,9 +82,7 @@ impl Context {
     pub fn hull_of(&mut self, parameters: &Set) -> Result<(Conjunction, Vec<Conjunction>)> {
         let mut cases = self.variables.import_cases(parameters, &[])?;
         for constraint in cases.iter_mut().flatten() {
-            *constraint = self
-                .variables
-                .constraint(constraint.expr.clone(), constraint.relation.clone());
+            *constraint = self.variables.constraint(constraint.expr.clone(), constraint.relation.clone());
         }
         let hull = self.hull(&cases.iter().map(Vec::as_slice).collect::<Vec<_>>());
         Ok((hull, cases))

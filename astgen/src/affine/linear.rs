@@ -70,10 +70,7 @@ impl From<Var> for Linear {
 
 impl From<Int> for Linear {
     fn from(constant: Int) -> Self {
-        Self {
-            terms: SmallVec::new(),
-            constant,
-        }
+        Self { terms: SmallVec::new(), constant }
     }
 }
 
@@ -97,23 +94,12 @@ impl Linear {
     }
 
     pub fn coefficient(&self, var: Var) -> Option<&Int> {
-        self.terms
-            .iter()
-            .find(|(other, _)| *other == var)
-            .map(|(_, coefficient)| coefficient)
+        self.terms.iter().find(|(other, _)| *other == var).map(|(_, coefficient)| coefficient)
     }
 
     pub fn without(&self, var: Var) -> Self {
-        let terms = self
-            .terms
-            .iter()
-            .filter(|(other, _)| *other != var)
-            .cloned()
-            .collect();
-        Self {
-            terms,
-            constant: self.constant.clone(),
-        }
+        let terms = self.terms.iter().filter(|(other, _)| *other != var).cloned().collect();
+        Self { terms, constant: self.constant.clone() }
     }
 
     pub fn add_term(&mut self, var: Var, coefficient: &Int) {
@@ -161,14 +147,9 @@ impl Linear {
 
     /// Applies `change` to each coefficient and to the constant.
     pub fn map(&self, change: impl Fn(&Int) -> Int) -> Self {
-        let terms = self
-            .terms
-            .iter()
-            .map(|(var, coefficient)| (*var, change(coefficient)));
+        let terms = self.terms.iter().map(|(var, coefficient)| (*var, change(coefficient)));
         Self {
-            terms: terms
-                .filter(|(_, coefficient)| !coefficient.is_zero())
-                .collect(),
+            terms: terms.filter(|(_, coefficient)| !coefficient.is_zero()).collect(),
             constant: change(&self.constant),
         }
     }
@@ -189,30 +170,20 @@ impl Linear {
     pub fn reduced(&self, modulus: &Int) -> Self {
         let mut reduced = self.map(|value| {
             let residue = value.mod_floor(modulus);
-            if &residue + &residue > *modulus {
-                &residue - modulus
-            } else {
-                residue
-            }
+            if &residue + &residue > *modulus { &residue - modulus } else { residue }
         });
         reduced.constant = self.constant.mod_floor(modulus);
         reduced
     }
 
     pub fn leads_negative(&self) -> bool {
-        self.terms
-            .last()
-            .is_some_and(|(_, coefficient)| coefficient.is_negative())
+        self.terms.last().is_some_and(|(_, coefficient)| coefficient.is_negative())
     }
 
     /// Whether the two differ at most in their constants, once one is negated.
     pub fn opposes(&self, other: &Self) -> bool {
         self.terms.len() == other.terms.len()
-            && self
-                .terms
-                .iter()
-                .zip(&other.terms)
-                .all(|((a, x), (b, y))| a == b && (x + y).is_zero())
+            && self.terms.iter().zip(&other.terms).all(|((a, x), (b, y))| a == b && (x + y).is_zero())
     }
 
     /// `k * self + l * other` without `var`, for the least `k > 0`; and `k`. `other` must have `var`.
@@ -221,21 +192,13 @@ impl Linear {
             return (self.clone(), Int::ONE);
         };
         let scale = &pivot.abs() / &own.gcd(pivot);
-        (
-            self.times(&scale)
-                .plus_times(&-(&(own * &scale) / pivot), other),
-            scale,
-        )
+        (self.times(&scale).plus_times(&-(&(own * &scale) / pivot), other), scale)
     }
 
     /// Orders from what is cheap to evaluate and can be tested early to what is not.
     pub fn compare_cost(&self, other: &Self) -> Ordering {
         let cost = |e: &Self| {
-            let products = e
-                .terms
-                .iter()
-                .filter(|(_, coefficient)| !coefficient.abs().is_one())
-                .count();
+            let products = e.terms.iter().filter(|(_, coefficient)| !coefficient.abs().is_one()).count();
             (e.level(), e.has_floor(), e.terms.len(), products)
         };
         cost(self).cmp(&cost(other))

@@ -2,8 +2,12 @@
 
 use polyloom_presburger::{Int, Optimum, tick};
 
-use super::{Conjunction, Constraint, Context, Linear, tidy};
+use super::{Conjunction, Constraint, Context, tidy};
 use crate::Result;
+
+/// How far a hull may shift a constraint. A bound that holds only thanks to the range of a parameter's
+/// type would make a loop run through billions of empty iterations.
+const MAX_SHIFT: i64 = 8;
 
 impl Context {
     /// A conjunction that holds in each of `shapes`: their inequalities, each shifted as far as it
@@ -12,59 +16,48 @@ impl Context {
         if let [only] = shapes {
             return only.to_vec();
         }
-        let mut candidates: Vec<(Constraint, Option<Int>)> = Vec::new();
-        for mut half in shapes
-            .iter()
-            .copied()
-            .flatten()
-            .flat_map(Constraint::halves)
-        {
-            if half.is_inequality() {
-                half.expr.constant = Int::default();
-            }
-            if candidates.iter().all(|(known, _)| *known != half) {
-                candidates.push((half, None));
+        // For each direction: the loosest bound that a shape states, and how far it must shift.
+        let mut candidates: Vec<(Constraint, Int)> = Vec::new();
+        for half in shapes.iter().copied().flatten().flat_map(Constraint::halves) {
+            let is_alike = |known: &Constraint| {
+                if half.is_inequality() {
+                    known.is_inequality() && known.expr.terms == half.expr.terms
+                } else {
+                    *known == half
+                }
+            };
+            match candidates.iter_mut().find(|(known, _)| is_alike(known)) {
+                Some((known, _)) if known.expr.constant < half.expr.constant => *known = half,
+                Some(_) => {}
+                None => candidates.push((half, Int::ZERO)),
             }
         }
         for shape in shapes {
             self.assuming(*shape, |context| {
-                candidates.retain_mut(|(candidate, lowest)| {
+                candidates.retain_mut(|(candidate, shift)| {
+                    if shape.iter().any(|constraint| constraint.plainly_implies(candidate)) {
+                        return true;
+                    }
                     if !candidate.is_inequality() {
                         return context.implies(candidate);
                     }
-                    let stated = shape
-                        .iter()
-                        .find_map(|constraint| constraint.least_of(&candidate.expr));
-                    if stated.is_some() && lowest.is_some() && stated >= *lowest {
-                        return true;
-                    }
                     match context.least(&candidate.expr) {
-                        Optimum::Finite(least) => {
-                            *lowest = lowest.take().into_iter().chain([least]).min()
-                        }
+                        Optimum::Finite(least) => *shift = shift.clone().max(-least),
                         Optimum::Empty => {}
                         Optimum::Unbounded => return false,
                     }
-                    true
+                    *shift <= MAX_SHIFT
                 });
             });
         }
         let shifted = candidates
             .into_iter()
-            .map(|(candidate, lowest)| match lowest {
-                Some(lowest) => Constraint::non_negative(Linear::shifted(candidate.expr, -lowest)),
-                None if candidate.is_inequality() => Constraint::constant(false),
-                None => candidate,
-            });
+            .map(|(candidate, shift)| Constraint { expr: candidate.expr.shifted(shift), ..candidate });
         tidy(shifted).unwrap_or_else(|| vec![Constraint::constant(false)])
     }
 
     /// Disjoint conjunctions that together hold the points of `shape` outside `hole`.
-    pub fn subtract(
-        &mut self,
-        shape: &[Constraint],
-        hole: &[Constraint],
-    ) -> Result<Vec<Conjunction>> {
+    pub fn subtract(&mut self, shape: &[Constraint], hole: &[Constraint]) -> Result<Vec<Conjunction>> {
         tick(1)?;
         if self.excludes(shape.iter().chain(hole)) {
             return Ok(vec![shape.to_vec()]);
@@ -73,13 +66,7 @@ impl Context {
         let mut parts = Vec::new();
         for (position, cut) in cuts.iter().enumerate() {
             for negation in self.variables.negations(cut) {
-                let part = tidy(
-                    shape
-                        .iter()
-                        .chain(&cuts[..position])
-                        .cloned()
-                        .chain([negation]),
-                );
+                let part = tidy(shape.iter().chain(&cuts[..position]).cloned().chain([negation]));
                 parts.extend(part.filter(|part| !self.excludes(part)));
             }
         }
@@ -107,9 +94,7 @@ impl Context {
                 return true;
             }
             let outside_is_covered = self.variables.negations(cut).iter().all(|negation| {
-                self.assuming([negation], |context| {
-                    context.is_empty() || context.search_cover(others, cells)
-                })
+                self.assuming([negation], |context| context.is_empty() || context.search_cover(others, cells))
             });
             self.assume([cut]);
             outside_is_covered
@@ -121,7 +106,6 @@ impl Context {
     /// The hull of `shapes`, if it has no other points than theirs.
     pub fn convex_union(&mut self, shapes: &[&[Constraint]]) -> Option<Conjunction> {
         let hull = self.hull(shapes);
-        self.assuming(&hull, |context| context.is_covered_by(shapes))
-            .then_some(hull)
+        self.assuming(&hull, |context| context.is_covered_by(shapes)).then_some(hull)
     }
 }

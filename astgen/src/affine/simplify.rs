@@ -15,10 +15,7 @@ impl Context {
         let mut result = Linear::from(expr.constant.clone());
         for (var, coefficient) in &expr.terms {
             if var.is_floor() {
-                let Floor {
-                    numerator,
-                    denominator,
-                } = self.variables.floor_of(*var).clone();
+                let Floor { numerator, denominator } = self.variables.floor_of(*var).clone();
                 let numerator = self.simplify(&numerator);
                 result = result.plus_times(coefficient, &self.floor(&numerator, &denominator));
             } else {
@@ -29,10 +26,7 @@ impl Context {
     }
 
     /// Simplifies and tidies a conjunction; `None` if it plainly has no points.
-    pub fn simplify_all(
-        &mut self,
-        constraints: impl IntoIterator<Item = Constraint>,
-    ) -> Option<Conjunction> {
+    pub fn simplify_all(&mut self, constraints: impl IntoIterator<Item = Constraint>) -> Option<Conjunction> {
         tidy(constraints.into_iter().map(|constraint| {
             if !constraint.expr.has_floor() {
                 return constraint;
@@ -49,21 +43,10 @@ impl Context {
         // The numerator is a multiple of the denominator plus any expression congruent to it. A
         // fact that bounds such an expression may keep it between two neighbouring multiples.
         let mut remainders = vec![numerator.reduced(denominator)];
-        for fact in self
-            .facts()
-            .iter()
-            .rev()
-            .filter(|fact| fact.modulus().is_none())
-        {
+        for fact in self.facts().iter().rev().filter(|fact| fact.modulus().is_none()) {
             for candidate in [fact.expr.clone(), fact.expr.negated()] {
-                if numerator
-                    .clone()
-                    .minus(&candidate)
-                    .content()
-                    .is_multiple_of(denominator)
-                    && remainders
-                        .iter()
-                        .all(|known| known.terms != candidate.terms)
+                if numerator.clone().minus(&candidate).content().is_multiple_of(denominator)
+                    && remainders.iter().all(|known| known.terms != candidate.terms)
                 {
                     remainders.push(candidate);
                 }
@@ -86,14 +69,9 @@ impl Context {
                 continue;
             }
             let mut low = numerator.clone();
-            low.terms
-                .retain(|(_, coefficient)| !coefficient.is_multiple_of(&factor));
+            low.terms.retain(|(_, coefficient)| !coefficient.is_multiple_of(&factor));
             if let Some(carry) = self.fixed_quotient(&low, &factor) {
-                let high = numerator
-                    .clone()
-                    .minus(&low)
-                    .map(|value| value / &factor)
-                    .shifted(carry);
+                let high = numerator.clone().minus(&low).map(|value| value / &factor).shifted(carry);
                 return self.floor(&high, &(denominator / &factor));
             }
         }

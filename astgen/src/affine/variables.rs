@@ -25,13 +25,7 @@ impl Floor {
     /// Two expressions that are not negative exactly if `var` is the floor.
     pub fn definition(&self, var: Var) -> [Linear; 2] {
         let remainder = self.remainder(var);
-        [
-            remainder
-                .negated()
-                .shifted(self.denominator.clone())
-                .shifted(-1),
-            remainder,
-        ]
+        [remainder.negated().shifted(self.denominator.clone()).shifted(-1), remainder]
     }
 }
 
@@ -44,10 +38,7 @@ pub(crate) struct Variables {
 
 impl Variables {
     pub fn parameter(&mut self, id: &Id) -> Var {
-        let known = self
-            .parameters
-            .iter()
-            .position(|other| other.name() == id.name());
+        let known = self.parameters.iter().position(|other| other.name() == id.name());
         Var::parameter(known.unwrap_or_else(|| {
             self.parameters.push(id.clone());
             self.parameters.len() - 1
@@ -68,19 +59,14 @@ impl Variables {
             return numerator.clone();
         }
         let rest = numerator.reduced(denominator);
-        let whole = numerator
-            .clone()
-            .minus(&rest)
-            .map(|value| value / denominator);
+        let whole = numerator.clone().minus(&rest).map(|value| value / denominator);
         if rest.terms.is_empty() {
             return whole;
         }
         let common = rest.content().gcd(denominator);
         if !common.is_one() {
-            return whole.plus(&self.floor(
-                &rest.map(|value| value.div_floor(&common)),
-                &(denominator / &common),
-            ));
+            return whole
+                .plus(&self.floor(&rest.map(|value| value.div_floor(&common)), &(denominator / &common)));
         }
         if rest.leads_negative() {
             return whole.minus(&self.ceiling(&rest.negated(), denominator));
@@ -90,18 +76,12 @@ impl Variables {
             && inner.is_floor()
             && coefficient.is_one()
         {
-            let Floor {
-                numerator,
-                denominator: scale,
-            } = self.floor_of(*inner).clone();
+            let Floor { numerator, denominator: scale } = self.floor_of(*inner).clone();
             let merged = numerator.plus_times(&scale, &rest.without(*inner));
             return whole.plus(&self.floor(&merged, &(denominator * &scale)));
         }
         let next = Var::floor(rest.level(), self.floors.len());
-        let floor = Floor {
-            numerator: rest,
-            denominator: denominator.clone(),
-        };
+        let floor = Floor { numerator: rest, denominator: denominator.clone() };
         let var = *self.known_floors.entry(floor).or_insert_with_key(|floor| {
             self.floors.push(floor.clone());
             next
@@ -110,24 +90,18 @@ impl Variables {
     }
 
     pub fn ceiling(&mut self, numerator: &Linear, denominator: &Int) -> Linear {
-        self.floor(
-            &numerator.clone().shifted(denominator.clone()).shifted(-1),
-            denominator,
-        )
+        self.floor(&numerator.clone().shifted(denominator.clone()).shifted(-1), denominator)
     }
 
     pub fn remainder(&mut self, expr: &Linear, modulus: &Int) -> Linear {
-        expr.clone()
-            .plus_times(&-modulus, &self.floor(expr, modulus))
+        expr.clone().plus_times(&-modulus, &self.floor(expr, modulus))
     }
 
     /// The first (for a lower bound) or last (for an upper bound) value of `var` with `expr >= 0`.
     pub fn bound(&mut self, expr: &Linear, var: Var) -> Linear {
         let rest = expr.without(var);
         match expr.coefficient(var) {
-            Some(coefficient) if coefficient.is_positive() => {
-                self.ceiling(&rest.negated(), coefficient)
-            }
+            Some(coefficient) if coefficient.is_positive() => self.ceiling(&rest.negated(), coefficient),
             Some(coefficient) => self.floor(&rest, &-coefficient),
             None => unreachable!("a bound mentions its variable"),
         }
@@ -148,10 +122,7 @@ impl Variables {
             } else if let Some(value) = value_of(*var) {
                 result = result.plus_times(coefficient, value);
             } else if var.is_floor() {
-                let Floor {
-                    numerator,
-                    denominator,
-                } = self.floor_of(*var).clone();
+                let Floor { numerator, denominator } = self.floor_of(*var).clone();
                 let numerator = self.substitute(&numerator, from, value_of);
                 result = result.plus_times(coefficient, &self.floor(&numerator, &denominator));
             } else {
@@ -176,11 +147,7 @@ impl Variables {
     /// A constraint in normal form, with its last floor removed for as long as that is exact.
     pub fn constraint(&mut self, expr: Linear, relation: Relation) -> Constraint {
         let constraint = Constraint::new(expr, relation);
-        let last_floor = constraint
-            .expr
-            .terms
-            .iter()
-            .rfind(|(var, _)| var.is_floor());
+        let last_floor = constraint.expr.terms.iter().rfind(|(var, _)| var.is_floor());
         let Some((var, coefficient)) = last_floor.filter(|_| constraint.modulus().is_none()) else {
             return constraint;
         };
@@ -203,9 +170,7 @@ impl Variables {
                 width if width.is_zero() => {
                     Constraint::multiple(&floor.numerator.clone().shifted(-low), modulus)
                 }
-                width if width.is_negative() || width == last => {
-                    Constraint::constant(width == last)
-                }
+                width if width.is_negative() || width == last => Constraint::constant(width == last),
                 _ => constraint,
             };
         }
@@ -214,14 +179,7 @@ impl Variables {
         }
         // floor(e/d) >= f is e >= d*f, and floor(e/d) <= f is e < d*f + d.
         let [above, below] = floor.definition(*var);
-        let (expr, _) = constraint.expr.cancel(
-            *var,
-            if coefficient.is_positive() {
-                &below
-            } else {
-                &above
-            },
-        );
+        let (expr, _) = constraint.expr.cancel(*var, if coefficient.is_positive() { &below } else { &above });
         self.constraint(expr, Relation::NonNegative)
     }
 
@@ -231,10 +189,7 @@ impl Variables {
             return None;
         }
         let opposite = self.constraint(constraint.opposite().expr, Relation::NonNegative);
-        opposite
-            .modulus()
-            .cloned()
-            .map(|modulus| (opposite.expr, modulus))
+        opposite.modulus().cloned().map(|modulus| (opposite.expr, modulus))
     }
 
     /// The alternatives, pairwise disjoint, under which `constraint` fails.
@@ -244,10 +199,9 @@ impl Variables {
                 let remainder = self.remainder(&constraint.expr, modulus);
                 vec![self.constraint(remainder.shifted(-1), Relation::NonNegative)]
             }
-            None => constraint
-                .halves()
-                .map(|half| self.constraint(half.opposite().expr, half.relation))
-                .collect(),
+            None => {
+                constraint.halves().map(|half| self.constraint(half.opposite().expr, half.relation)).collect()
+            }
         }
     }
 }

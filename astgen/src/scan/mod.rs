@@ -8,9 +8,11 @@
 mod loops;
 mod order;
 mod split;
+mod stride;
 
-use polyloom_presburger::tick;
+use polyloom_presburger::{Int, tick};
 
+use self::stride::Lattice;
 use crate::Result;
 use crate::affine::{Conjunction, Constraint, Context, Linear, Var};
 use crate::code::{Code, Guard, Guarded};
@@ -22,6 +24,14 @@ struct Part {
     piece: usize,
     /// Constraints on the counters so far that the context is not known to imply.
     pending: Conjunction,
+    /// How far past the lattice of the current loop its values lie; less than the stride.
+    phase: Int,
+}
+
+impl Part {
+    fn with(&self, pending: Conjunction) -> Self {
+        Self { piece: self.piece, pending, phase: self.phase.clone() }
+    }
 }
 
 /// The dimension being scanned, and what follows it.
@@ -31,6 +41,8 @@ struct Level<'a> {
     next: &'a Step,
     depth: usize,
     in_zone: bool,
+    /// The dimension in terms of the counter that the parts refer to.
+    lattice: &'a Lattice,
 }
 
 impl Level<'_> {
@@ -47,11 +59,7 @@ struct Scanner<'a> {
 }
 
 pub(crate) fn scan(plan: &Plan, context: &mut Context) -> Result<Vec<Code>> {
-    let mut scanner = Scanner {
-        plan,
-        context,
-        values: Vec::new(),
-    };
+    let mut scanner = Scanner { plan, context, values: Vec::new() };
     let parts = scanner.enter(None, &[]);
     let items = scanner.step(&plan.root, parts, false)?;
     Ok(context.close(items))
@@ -66,21 +74,14 @@ impl Scanner<'_> {
             return Ok(Vec::new());
         }
         match step {
-            Step::Member(member, next) => self.member(
-                Level {
-                    member,
-                    next,
-                    depth,
-                    in_zone,
-                },
-                parts,
-            ),
+            Step::Member(member, next) => {
+                self.member(Level { member, next, depth, in_zone, lattice: &Lattice::default() }, parts)
+            }
             Step::Branches { children, .. } => {
                 parts.sort_by_key(|part| std::cmp::Reverse(self.plan.pieces[part.piece].leaf));
                 let mut items = Vec::new();
                 for (leaves, child) in children {
-                    let first = parts
-                        .partition_point(|part| self.plan.pieces[part.piece].leaf >= leaves.end);
+                    let first = parts.partition_point(|part| self.plan.pieces[part.piece].leaf >= leaves.end);
                     items.extend(self.step(child, parts.split_off(first), false)?);
                 }
                 Ok(items)
@@ -88,39 +89,26 @@ impl Scanner<'_> {
             Step::Extension(origin, next) => self.extension(*origin, next, parts),
             Step::Promise(facts, next) => {
                 let body = self.assuming(facts, |scanner| {
-                    scanner
-                        .step(next, parts, false)
-                        .map(|items| scanner.context.close(items))
+                    scanner.step(next, parts, false).map(|items| scanner.context.close(items))
                 })?;
                 let item = |body| Guarded {
                     guard: Guard::default(),
                     code: vec![Code::Promise(facts.clone(), body)],
                 };
-                Ok(if body.is_empty() {
-                    Vec::new()
-                } else {
-                    vec![item(body)]
-                })
+                Ok(if body.is_empty() { Vec::new() } else { vec![item(body)] })
             }
             Step::Mark(id, next) => {
                 let items = self.step(next, parts, false)?;
-                Ok(self.wrap(items, depth, &[], |body| Code::Mark {
-                    id: id.clone(),
-                    depth,
-                    body,
-                }))
+                let items = self.context.merge_copies(items);
+                Ok(self.wrap(items, depth, &[], |body| Code::Mark { id: id.clone(), depth, body }))
             }
             Step::Leaf => {
                 parts.sort_by_key(|part| part.piece);
                 let mut items = Vec::new();
                 for part in parts {
                     if self.plan.pieces[part.piece].shadows.levels.len() > depth + 1 {
-                        let level = Level {
-                            member: &Member::default(),
-                            next: step,
-                            depth,
-                            in_zone: false,
-                        };
+                        let (member, lattice) = (&Member::default(), &Lattice::default());
+                        let level = Level { member, next: step, depth, in_zone: false, lattice };
                         items.extend(self.member(level, vec![part])?);
                     } else {
                         items.extend(self.call(part));
@@ -134,35 +122,20 @@ impl Scanner<'_> {
     /// The parts of the pieces that start here, each with `inherited` pending as well.
     fn enter(&mut self, origin: Option<usize>, inherited: &[Constraint]) -> Vec<Part> {
         let mut parts = Vec::new();
-        for (index, piece) in self
-            .plan
-            .pieces
-            .iter()
-            .enumerate()
-            .filter(|(_, piece)| piece.origin == origin)
+        for (index, piece) in self.plan.pieces.iter().enumerate().filter(|(_, piece)| piece.origin == origin)
         {
             let own = self.in_counters(piece.shadows.levels[..=self.values.len()].iter().flatten());
-            let pending = self
-                .context
-                .simplify_all(own.into_iter().chain(inherited.iter().cloned()));
+            let pending = self.context.simplify_all(own.into_iter().chain(inherited.iter().cloned()));
             if let Some(pending) =
                 pending.filter(|pending| pending.is_empty() || !self.context.excludes(pending))
             {
-                parts.push(Part {
-                    piece: index,
-                    pending: self.context.gist(pending),
-                });
+                parts.push(Part { piece: index, pending: self.context.gist(pending), phase: Int::ZERO });
             }
         }
         parts
     }
 
-    fn extension(
-        &mut self,
-        origin: usize,
-        next: &Step,
-        mut parts: Vec<Part>,
-    ) -> Result<Vec<Guarded>> {
+    fn extension(&mut self, origin: usize, next: &Step, mut parts: Vec<Part>) -> Result<Vec<Guarded>> {
         // Where no part is live, other code may come by with the same outer values, or the loops may
         // rely on what is pending. The new instances must not run there.
         let mut reached = Guard::default();
@@ -170,25 +143,17 @@ impl Scanner<'_> {
             let mut cases: Vec<_> = parts.iter().map(|part| part.pending.clone()).collect();
             cases.sort();
             cases.dedup();
-            reached = if cases.len() == 1 {
-                cases.concat().into()
-            } else {
-                self.context.any_of(cases)
-            };
+            reached = if cases.len() == 1 { cases.concat().into() } else { self.context.any_of(cases) };
         }
         let mut added = self.enter(Some(origin), &reached.all);
         for choice in &reached.choices {
             let shapes: Vec<_> = choice.iter().map(Vec::as_slice).collect();
-            let mut is_inside = |part: &Part| {
-                self.context
-                    .assuming(&part.pending, |c| c.is_covered_by(&shapes))
-            };
+            let mut is_inside =
+                |part: &Part| self.context.assuming(&part.pending, |c| c.is_covered_by(&shapes));
             if !added.iter().all(&mut is_inside) {
                 parts.append(&mut added);
                 let mut items = self.step(next, parts, false)?;
-                items
-                    .iter_mut()
-                    .for_each(|item| item.guard.choices.push(choice.clone()));
+                items.iter_mut().for_each(|item| item.guard.choices.push(choice.clone()));
                 return Ok(items);
             }
         }
@@ -204,29 +169,17 @@ impl Scanner<'_> {
         let pieces = &self.plan.pieces;
         let piece = &pieces[part.piece];
         let siblings = pieces[..part.piece].iter().rev();
-        let earlier = siblings.take_while(|other| {
-            other.leaf == piece.leaf && other.space.has_equal_tuples(&piece.space)
-        });
+        let earlier = siblings
+            .take_while(|other| other.leaf == piece.leaf && other.space.has_equal_tuples(&piece.space));
         let statement = part.piece - earlier.count();
-        let coordinates = piece
-            .shadows
-            .coordinates
-            .iter()
-            .map(|coordinate| self.value(coordinate))
-            .collect();
-        Some(Guarded {
-            guard: guard.into(),
-            code: vec![Code::Call {
-                statement,
-                coordinates,
-            }],
-        })
+        let coordinates = piece.shadows.coordinates.iter().map(|coordinate| self.value(coordinate)).collect();
+        Some(Guarded { guard: guard.into(), code: vec![Code::Call { statement, coordinates }] })
     }
 
     /// Puts `items` inside one node, with the conditions that can leave it (see `Context::hoist`) outside.
     fn wrap(
         &mut self,
-        items: Vec<Guarded>,
+        mut items: Vec<Guarded>,
         level: usize,
         valid: &[Constraint],
         node: impl FnOnce(Vec<Code>) -> Code,
@@ -234,38 +187,23 @@ impl Scanner<'_> {
         if items.is_empty() {
             return items;
         }
-        let mut items = self.context.merge_copies(items);
+
         let guard = self.context.hoist(&mut items, level, valid);
-        let body = self
-            .context
-            .assuming(&guard.all, |context| context.close(items));
-        vec![Guarded {
-            guard,
-            code: vec![node(body)],
-        }]
+        let body = self.context.assuming(&guard.all, |context| context.close(items));
+        vec![Guarded { guard, code: vec![node(body)] }]
     }
 
     /// An expression over the outer dimensions, in terms of the counters.
     fn value(&mut self, expr: &Linear) -> Linear {
         let values = &self.values;
-        let value_of = |var: Var| {
-            values
-                .get(var.level() - 1)
-                .filter(|_| !var.is_floor())?
-                .as_ref()
-        };
+        let value_of = |var: Var| values.get(var.level() - 1).filter(|_| !var.is_floor())?.as_ref();
         self.context.variables.substitute(expr, 1, &value_of)
     }
 
-    fn in_counters<'c>(
-        &mut self,
-        constraints: impl IntoIterator<Item = &'c Constraint>,
-    ) -> Conjunction {
+    fn in_counters<'c>(&mut self, constraints: impl IntoIterator<Item = &'c Constraint>) -> Conjunction {
         let converted = constraints.into_iter().map(|constraint| {
             let expr = self.value(&constraint.expr);
-            self.context
-                .variables
-                .constraint(expr, constraint.relation.clone())
+            self.context.variables.constraint(expr, constraint.relation.clone())
         });
         converted.collect()
     }

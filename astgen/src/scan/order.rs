@@ -17,20 +17,10 @@ pub(super) struct Group {
 pub(super) fn group_by_range(parts: Vec<Part>, var: Var) -> Vec<Group> {
     let mut groups: Vec<Group> = Vec::new();
     for part in parts {
-        let range = || {
-            part.pending
-                .iter()
-                .filter(|constraint| constraint.is_convex_in(var))
-        };
-        match groups
-            .iter_mut()
-            .rfind(|group| group.range.iter().eq(range()))
-        {
+        let range = || part.pending.iter().filter(|constraint| constraint.is_convex_in(var));
+        match groups.iter_mut().rfind(|group| group.range.iter().eq(range())) {
             Some(group) => group.parts.push(part),
-            None => groups.push(Group {
-                range: range().cloned().collect(),
-                parts: vec![part],
-            }),
+            None => groups.push(Group { range: range().cloned().collect(), parts: vec![part] }),
         }
     }
     groups
@@ -39,12 +29,8 @@ pub(super) fn group_by_range(parts: Vec<Part>, var: Var) -> Vec<Group> {
 /// The equality that gives `var` as an affine expression of outer dimensions, if there is one.
 pub(super) fn definition(constraints: &[Constraint], var: Var) -> Option<&Linear> {
     let unit = (var, Int::from(1));
-    let defines =
-        |c: &&Constraint| c.relation == Relation::Zero && c.expr.terms.last() == Some(&unit);
-    constraints
-        .iter()
-        .find(defines)
-        .map(|constraint| &constraint.expr)
+    let defines = |c: &&Constraint| c.relation == Relation::Zero && c.expr.terms.last() == Some(&unit);
+    constraints.iter().find(defines).map(|constraint| &constraint.expr)
 }
 
 impl Scanner<'_> {
@@ -61,18 +47,12 @@ impl Scanner<'_> {
         let variables = &mut self.context.variables;
         let renamed: Vec<Conjunction> = (groups.iter())
             .map(|group| {
-                group
-                    .range
-                    .iter()
-                    .map(|c| variables.replace_in(c, var, &other_var.into()))
-                    .collect()
+                group.range.iter().map(|c| variables.replace_in(c, var, &other_var.into())).collect()
             })
             .collect();
         let distance = Linear::from(other_var).minus(&var.into());
         // Kept transitively closed, so that pairs already in one component need no test.
-        let mut precedes: Vec<Vec<bool>> = (0..count)
-            .map(|a| (0..count).map(|b| a == b).collect())
-            .collect();
+        let mut precedes: Vec<Vec<bool>> = (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
         for (a, first) in groups.iter().enumerate() {
             tick(count as u64)?;
             let base = self.context.facts().len();
@@ -98,19 +78,10 @@ impl Scanner<'_> {
         }
         // In a transitive relation, whatever comes strictly earlier has fewer predecessors.
         let rank = |a: usize| {
-            let predecessors = (0..count)
-                .filter(|&b| precedes[b][a] && !precedes[a][b])
-                .count();
-            (
-                predecessors,
-                (0..count).position(|b| precedes[a][b] && precedes[b][a]),
-            )
+            let predecessors = (0..count).filter(|&b| precedes[b][a] && !precedes[a][b]).count();
+            (predecessors, (0..count).position(|b| precedes[a][b] && precedes[b][a]))
         };
-        let mut ranked: Vec<_> = groups
-            .into_iter()
-            .enumerate()
-            .map(|(a, group)| (rank(a), group))
-            .collect();
+        let mut ranked: Vec<_> = groups.into_iter().enumerate().map(|(a, group)| (rank(a), group)).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
         Ok(runs(ranked).map(|(_, component)| component).collect())
     }
@@ -129,12 +100,8 @@ impl Scanner<'_> {
             return true;
         }
         let piece = |part: &Part| &self.plan.pieces[part.piece];
-        let leads_in_tie = |a| {
-            second
-                .parts
-                .iter()
-                .any(|b| leads_below(piece(a), piece(b), level.next, level.depth + 1))
-        };
+        let leads_in_tie =
+            |a| second.parts.iter().any(|b| leads_below(piece(a), piece(b), level.next, level.depth + 1));
         !disjoint
             && widest.is_some_and(|widest| !widest.is_negative())
             && first.parts.iter().any(leads_in_tie)
@@ -146,8 +113,7 @@ pub(super) fn runs<K: PartialEq, T>(items: Vec<(K, T)>) -> impl Iterator<Item = 
     let mut items = items.into_iter().peekable();
     std::iter::from_fn(move || {
         let (key, first) = items.next()?;
-        let rest =
-            std::iter::from_fn(|| items.next_if(|(other, _)| *other == key)).map(|(_, item)| item);
+        let rest = std::iter::from_fn(|| items.next_if(|(other, _)| *other == key)).map(|(_, item)| item);
         let run = std::iter::once(first).chain(rest).collect();
         Some((key, run))
     })
@@ -156,9 +122,7 @@ pub(super) fn runs<K: PartialEq, T>(items: Vec<(K, T)>) -> impl Iterator<Item = 
 fn connect(precedes: &mut [Vec<bool>], from: usize, to: usize) {
     let successors = precedes[to].clone();
     for row in precedes.iter_mut().filter(|row| row[from] && !row[to]) {
-        row.iter_mut()
-            .zip(&successors)
-            .for_each(|(known, new)| *known |= new);
+        row.iter_mut().zip(&successors).for_each(|(known, new)| *known |= new);
     }
 }
 
@@ -170,8 +134,7 @@ fn leads_below(a: &Piece, b: &Piece, step: &Step, depth: usize) -> bool {
         Step::Extension(..) => true,
         Step::Mark(_, next) | Step::Promise(_, next) => leads_below(a, b, next, depth),
         Step::Branches { ordered, children } => {
-            let (leaves, child) =
-                &children[children.partition_point(|(leaves, _)| leaves.end <= a.leaf)];
+            let (leaves, child) = &children[children.partition_point(|(leaves, _)| leaves.end <= a.leaf)];
             if leaves.contains(&b.leaf) {
                 leads_below(a, b, child, depth)
             } else {
@@ -181,13 +144,8 @@ fn leads_below(a: &Piece, b: &Piece, step: &Step, depth: usize) -> bool {
         Step::Member(_, next) => {
             let [own, other] =
                 [a, b].map(|piece| definition(&piece.shadows.levels[depth + 1], Var::time(depth)));
-            match own
-                .zip(other)
-                .filter(|(own, other)| own.terms == other.terms)
-            {
-                Some((own, other)) if own.constant == other.constant => {
-                    leads_below(a, b, next, depth + 1)
-                }
+            match own.zip(other).filter(|(own, other)| own.terms == other.terms) {
+                Some((own, other)) if own.constant == other.constant => leads_below(a, b, next, depth + 1),
                 Some((own, other)) => own.constant > other.constant,
                 None => true,
             }

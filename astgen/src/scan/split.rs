@@ -1,6 +1,6 @@
 //! Cutting one dimension into stretches that each get one loop.
 
-use polyloom_presburger::tick;
+use polyloom_presburger::{Int, tick};
 use polyloom_schedule_tree::LoopType;
 
 use super::order::{Group, definition, group_by_range, runs};
@@ -16,21 +16,14 @@ const MAX_DEFAULT_REGIONS: usize = 16;
 impl Scanner<'_> {
     pub(super) fn member(&mut self, level: Level, mut parts: Vec<Part>) -> Result<Vec<Guarded>> {
         parts.retain_mut(|part| {
-            let bounds =
-                self.in_counters(&self.plan.pieces[part.piece].shadows.levels[level.depth + 1]);
+            part.phase = Int::ZERO;
+            let bounds = self.in_counters(&self.plan.pieces[part.piece].shadows.levels[level.depth + 1]);
             let bounds = self.context.simplify_all(bounds);
             let pending = bounds.and_then(|bounds| tidy(part.pending.drain(..).chain(bounds)));
             pending.map(|pending| part.pending = pending).is_some()
         });
         let applies = level.in_zone || !level.member.continues_zone;
-        self.zones(
-            Level {
-                in_zone: false,
-                ..level
-            },
-            if applies { &level.member.zones } else { &[] },
-            parts,
-        )
+        self.zones(Level { in_zone: false, ..level }, if applies { &level.member.zones } else { &[] }, parts)
     }
 
     /// Scans what lies before, in and after the first zone; the other zones apply outside it.
@@ -45,53 +38,36 @@ impl Scanner<'_> {
             return self.zones(level, others, parts);
         };
         let mut cuts: Conjunction = shape.iter().flat_map(Constraint::halves).collect();
-        cuts.retain(|cut| {
-            !parts
-                .iter()
-                .all(|part| self.context.assuming(&part.pending, |c| c.implies(cut)))
-        });
+        cuts.retain(|cut| !parts.iter().all(|part| self.context.assuming(&part.pending, |c| c.implies(cut))));
         let (outer, bounds): (Conjunction, Conjunction) =
             cuts.into_iter().partition(|cut| cut.level() <= level.depth);
         let common = self.common_range(level, &parts);
-        let bounds = self
-            .context
-            .assuming(common.iter().chain(&outer), |context| context.gist(bounds));
-        let outer = self.context.assuming(&common, |context| {
-            context.gist(tidy(outer.clone()).unwrap_or(outer))
-        });
+        let bounds = self.context.assuming(common.iter().chain(&outer), |context| context.gist(bounds));
+        let outer =
+            self.context.assuming(&common, |context| context.gist(tidy(outer.clone()).unwrap_or(outer)));
         if outer.is_empty() {
             return self.around_zone(level, zone, others, &bounds, &parts);
         }
         let inside = self.restricted(&parts, &outer);
-        let mut then = self.assuming(&outer, |scanner| {
-            scanner.around_zone(level, zone, others, &bounds, &inside)
-        })?;
+        let mut then =
+            self.assuming(&outer, |scanner| scanner.around_zone(level, zone, others, &bounds, &inside))?;
         let opposite = Vec::from_iter(self.context.opposite(&outer.clone().into()));
         let outside = self.restricted(&parts, &opposite);
-        let otherwise =
-            self.assuming(&opposite, |scanner| scanner.zones(level, others, outside))?;
+        let otherwise = self.assuming(&opposite, |scanner| scanner.zones(level, others, outside))?;
         let split = then.len();
         then.extend(otherwise);
-        let valid: Conjunction = common
-            .into_iter()
-            .filter(|c| c.level() <= level.depth)
-            .collect();
+        let valid: Conjunction = common.into_iter().filter(|c| c.level() <= level.depth).collect();
         let guard = self.context.hoist(&mut then, level.depth, &valid);
         let otherwise = then.split_off(split);
         let [then, otherwise] = [(then, &outer), (otherwise, &opposite)].map(|(items, facts)| {
-            self.context
-                .assuming(guard.all.iter().chain(facts), |context| {
-                    context.close(items)
-                })
+            self.context.assuming(guard.all.iter().chain(facts), |context| context.close(items))
         });
-        Ok(vec![Guarded {
-            guard,
-            code: vec![Code::If {
-                condition: outer.into(),
-                then,
-                otherwise,
-            }],
-        }])
+        let code = if then == otherwise {
+            then
+        } else {
+            vec![Code::If { condition: outer.into(), then, otherwise }]
+        };
+        Ok(if code.is_empty() { Vec::new() } else { vec![Guarded { guard, code }] })
     }
 
     /// Cuts at one bound after the other. What fails a lower bound precedes all that is left, and
@@ -106,24 +82,13 @@ impl Scanner<'_> {
     ) -> Result<Vec<Guarded>> {
         let Some((bound, bounds)) = bounds.split_first() else {
             let parts = self.restricted(parts, &[]);
-            return self.stretch(
-                Level {
-                    in_zone: true,
-                    ..level
-                },
-                zone.loop_type,
-                parts,
-            );
+            return self.stretch(Level { in_zone: true, ..level }, zone.loop_type, parts);
         };
         let inside = self.restricted(parts, std::slice::from_ref(bound));
         let inside = self.around_zone(level, zone, others, bounds, &inside)?;
         let outside = self.restricted(parts, &[bound.opposite()]);
         let outside = self.zones(level, others, outside)?;
-        let (first, second) = if bound.expr.leads_negative() {
-            (inside, outside)
-        } else {
-            (outside, inside)
-        };
+        let (first, second) = if bound.expr.leads_negative() { (inside, outside) } else { (outside, inside) };
         Ok(first.into_iter().chain(second).collect())
     }
 
@@ -135,10 +100,7 @@ impl Scanner<'_> {
     ) -> Vec<Part> {
         let restrict = |part: &Part| {
             let pending = tidy(part.pending.iter().chain(region).cloned())?;
-            (!self.context.excludes(&pending)).then_some(Part {
-                piece: part.piece,
-                pending,
-            })
+            (!self.context.excludes(&pending)).then(|| part.with(pending))
         };
         parts.into_iter().filter_map(restrict).collect()
     }
@@ -149,20 +111,11 @@ impl Scanner<'_> {
     }
 
     /// Scans parts to which one loop type applies.
-    fn stretch(
-        &mut self,
-        level: Level,
-        loop_type: LoopType,
-        parts: Vec<Part>,
-    ) -> Result<Vec<Guarded>> {
+    fn stretch(&mut self, level: Level, loop_type: LoopType, parts: Vec<Part>) -> Result<Vec<Guarded>> {
         let mut items = Vec::new();
-        if let Some(first) = parts
-            .first()
-            .and_then(|part| definition(&part.pending, level.var()))
+        if let Some(first) = parts.first().and_then(|part| definition(&part.pending, level.var()))
             && let Some(offsets) = (parts.iter())
-                .map(|part| {
-                    definition(&part.pending, level.var()).filter(|own| own.terms == first.terms)
-                })
+                .map(|part| definition(&part.pending, level.var()).filter(|own| own.terms == first.terms))
                 .map(|equation| Some(-&equation?.constant))
                 .collect::<Option<Vec<_>>>()
         {
@@ -176,26 +129,51 @@ impl Scanner<'_> {
         }
         let mut groups = group_by_range(parts, level.var());
         if groups.len() == 1 {
-            return self.one_loop(level, loop_type, groups);
+            return self.one_loop(level, loop_type, parts_of(groups));
         }
         groups.retain(|group| !self.context.excludes(&group.range));
         for component in self.components(level, groups, false)? {
-            let regions = match loop_type {
-                _ if component.len() == 1 => None,
-                LoopType::Separate => Some(self.separated(&ranges(&component))?),
-                LoopType::Default => self.convex_regions(&ranges(&component))?,
-                _ => None,
-            };
-            match regions {
-                Some(regions) => items.extend(self.regions(level, loop_type, regions, &component)?),
-                None => items.extend(self.one_loop(level, loop_type, component)?),
-            }
+            items.extend(self.component(level, loop_type, parts_of(component))?);
         }
         Ok(items)
     }
 
+    /// Scans parts whose instances interleave.
+    fn component(&mut self, level: Level, loop_type: LoopType, mut parts: Vec<Part>) -> Result<Vec<Guarded>> {
+        // Ranges that differ by less than the stride are the same in terms of the counter.
+        let lattice = &self.widen_stride(level.var(), level.lattice, &mut parts);
+        let level = Level { lattice, ..level };
+        let groups = group_by_range(parts, level.var());
+        let regions = match loop_type {
+            _ if groups.len() <= 1 => None,
+            LoopType::Separate => {
+                let bounds = self.distinct_bounds(level, &groups);
+                Some(self.separated(&bounds.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
+            }
+            LoopType::Default => self.convex_regions(&ranges(&groups))?,
+            _ => None,
+        };
+        match regions {
+            Some(regions) => self.regions(level, loop_type, regions, &groups),
+            None => self.one_loop(level, loop_type, parts_of(groups)),
+        }
+    }
+
+    /// The ranges of `groups` without their conditions on outer dimensions.
+    fn distinct_bounds(&mut self, level: Level, groups: &[Group]) -> Vec<Conjunction> {
+        let mut distinct = Vec::new();
+        for Group { range, .. } in groups {
+            let (outer, bounds) = range.split_at(range.partition_point(|c| c.level() <= level.depth));
+            let bounds = self.context.assuming(outer, |context| context.gist(bounds.to_vec()));
+            if !distinct.contains(&bounds) {
+                distinct.push(bounds);
+            }
+        }
+        distinct
+    }
+
     /// Scans disjoint `regions` that cover `groups`, each with a loop of its own where they can be ordered.
-    pub(super) fn regions(
+    fn regions(
         &mut self,
         level: Level,
         loop_type: LoopType,
@@ -211,17 +189,7 @@ impl Scanner<'_> {
         }
         let mut items = Vec::new();
         for component in self.components(level, cut, true)? {
-            let groups = match &component[..] {
-                [only] if loop_type == LoopType::Separate || only.parts.len() > 1 => component,
-                _ => group_by_range(
-                    component
-                        .into_iter()
-                        .flat_map(|group| group.parts)
-                        .collect(),
-                    level.var(),
-                ),
-            };
-            items.extend(self.one_loop(level, loop_type, groups)?);
+            items.extend(self.one_loop(level, loop_type, parts_of(component))?);
         }
         Ok(items)
     }
@@ -232,26 +200,20 @@ impl Scanner<'_> {
         for (index, shape) in shapes.iter().enumerate() {
             let mut refined = Vec::new();
             for (mut present, region) in regions {
-                let both = tidy(region.iter().chain(*shape).cloned())
-                    .filter(|both| !self.context.excludes(both));
+                let both =
+                    tidy(region.iter().chain(*shape).cloned()).filter(|both| !self.context.excludes(both));
                 let Some(both) = both else {
                     refined.push((present, region));
                     continue;
                 };
                 refined.extend(
-                    self.context
-                        .subtract(&region, shape)?
-                        .into_iter()
-                        .map(|rest| (present.clone(), rest)),
+                    self.context.subtract(&region, shape)?.into_iter().map(|rest| (present.clone(), rest)),
                 );
                 present.push(index);
                 refined.push((present, both));
             }
-            refined.extend(
-                self.outside(shape, &shapes[..index])?
-                    .into_iter()
-                    .map(|rest| (vec![index], rest)),
-            );
+            refined
+                .extend(self.outside(shape, &shapes[..index])?.into_iter().map(|rest| (vec![index], rest)));
             refined.sort();
             regions = Vec::new();
             for (present, alike) in runs(refined) {
@@ -280,11 +242,7 @@ impl Scanner<'_> {
         Ok(Some(self.coalesced(regions)))
     }
 
-    fn outside(
-        &mut self,
-        shape: &[Constraint],
-        holes: &[&[Constraint]],
-    ) -> Result<Vec<Conjunction>> {
+    fn outside(&mut self, shape: &[Constraint], holes: &[&[Constraint]]) -> Result<Vec<Conjunction>> {
         let mut rest = vec![shape.to_vec()];
         for hole in holes {
             rest = rest
@@ -300,8 +258,8 @@ impl Scanner<'_> {
     fn coalesced(&mut self, shapes: Vec<Conjunction>) -> Vec<Conjunction> {
         let mut done: Vec<Conjunction> = Vec::new();
         for mut shape in shapes {
-            while let Some((at, union)) = (0..done.len())
-                .find_map(|at| Some((at, self.context.convex_union(&[&done[at], &shape])?)))
+            while let Some((at, union)) =
+                (0..done.len()).find_map(|at| Some((at, self.context.convex_union(&[&done[at], &shape])?)))
             {
                 done.remove(at);
                 shape = self.context.gist(union);
@@ -310,6 +268,10 @@ impl Scanner<'_> {
         }
         done
     }
+}
+
+fn parts_of(groups: Vec<Group>) -> Vec<Part> {
+    groups.into_iter().flat_map(|group| group.parts).collect()
 }
 
 pub(super) fn ranges(groups: &[Group]) -> Vec<&[Constraint]> {

@@ -36,11 +36,7 @@ impl Term {
             0..=3 if variables > 0 => Self::Variable(choices.below(variables)),
             0 | 4 => Self::Parameter(choices.below(2)),
             1..=5 => Self::Constant(choices.pick(&[0, 1, -1, 2, 3, 5])),
-            6..=10 => Self::Sum(
-                part(choices),
-                choices.pick(&[1, -1, 1, 2, -2, 3, 4]),
-                part(choices),
-            ),
+            6..=10 => Self::Sum(part(choices), choices.pick(&[1, -1, 1, 2, -2, 3, 4]), part(choices)),
             11 | 12 => Self::Floor(part(choices), choices.pick(&[2, 3, 4])),
             _ => Self::Mod(part(choices), choices.pick(&[2, 3, 4])),
         }
@@ -64,12 +60,9 @@ impl fmt::Display for Term {
             Self::Constant(value) => write!(out, "({value})"),
             Self::Parameter(index) => write!(out, "{}", ["n", "m"][*index]),
             Self::Variable(index) => write!(out, "x{index}"),
-            Self::Sum(a, factor, b) => write!(
-                out,
-                "({a} {} {} * {b})",
-                if *factor < 0 { '-' } else { '+' },
-                factor.abs()
-            ),
+            Self::Sum(a, factor, b) => {
+                write!(out, "({a} {} {} * {b})", if *factor < 0 { '-' } else { '+' }, factor.abs())
+            }
             Self::Floor(a, divisor) => write!(out, "floor({a} / {divisor})"),
             Self::Mod(a, divisor) => write!(out, "({a} mod {divisor})"),
         }
@@ -94,10 +87,7 @@ impl Condition {
             0 => Self::Always,
             1..=5 => Self::AtMost(term(choices), term(choices)),
             6 => Self::Equal(term(choices), term(choices)),
-            7 => Self::Equal(
-                Term::Mod(Box::new(term(choices)), choices.pick(&[2, 3, 4])),
-                Term::Constant(1),
-            ),
+            7 => Self::Equal(Term::Mod(Box::new(term(choices)), choices.pick(&[2, 3, 4])), Term::Constant(1)),
             8..=11 => Self::Both(part(choices), part(choices)),
             _ => Self::Either(part(choices), part(choices)),
         }
@@ -130,11 +120,5 @@ impl fmt::Display for Condition {
 
 /// `[x0, x1, ..]`
 pub fn tuple(variables: usize) -> String {
-    format!(
-        "[{}]",
-        (0..variables)
-            .map(|index| format!("x{index}"))
-            .collect::<Vec<_>>()
-            .join(", ")
-    )
+    format!("[{}]", (0..variables).map(|index| format!("x{index}")).collect::<Vec<_>>().join(", "))
 }
