@@ -32,7 +32,7 @@ pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
         require(matcher.statement(statement)?, || format!("{} computes something else", statement.name))?;
 
         let id = Id::new(&original.name);
-        let instances = leaf.instances.range()?.set_tuple_id(&id);
+        let instances = leaf.domain.set_tuple_id(&id);
         for (position, access, touched) in matcher.found {
             let (slot, touched) =
                 (&mut unfolded.statements[origin].accesses[position], touched.set_tuple_id(Dim::In, &id));
@@ -60,11 +60,17 @@ pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
             settled[origin][position] = true;
         }
     }
-    timeline
-        .leaves
-        .iter()
-        .filter(|leaf| leaf.origin.is_none())
-        .try_for_each(|copy| timeline.check_copy_is_used(copy))?;
+    for (array, copy) in
+        (0..program.arrays.len()).filter_map(|array| Some((array, timeline.copy_into(array)?.0)))
+    {
+        let is_read = |leaf: &Leaf| {
+            leaf.origin.is_some()
+                && timeline.statement(leaf).accesses.iter().any(|access| access.array.0 == array)
+        };
+        require(timeline.leaves.iter().any(is_read), || {
+            format!("nothing reads what {} copies", timeline.statement(copy).name)
+        })?;
+    }
     Ok(unfolded)
 }
 

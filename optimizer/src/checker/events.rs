@@ -4,11 +4,9 @@
 //! padded with zeros. Working on times turns the floors of a tiled schedule into plain dimensions,
 //! and tells the runs of an extension's instance apart.
 
-use std::cell::RefCell;
-
 use polyloom_presburger::{Aff, Dim, Map, Set, Space, UnionMap};
 use polyloom_schedule_tree::{Kind, Node};
-use polyloom_scop::{Access, AccessKind, LoopMark, Program, Statement};
+use polyloom_scop::{Access, LoopMark, Program, Statement, Subscript};
 
 use super::require;
 use crate::{Error, Result};
@@ -21,11 +19,13 @@ pub struct Leaf {
     /// From times to instances.
     pub instances: Map,
     /// For each coordinate that a sequence gives, its value.
-    path: Vec<Option<usize>>,
+    pub path: Vec<Option<usize>>,
     /// The coordinates whose iterations may run at once.
-    concurrent: Vec<(usize, LoopMark)>,
-    /// The times of a copy whose value some read has been found to use.
-    used: RefCell<Set>,
+    pub concurrent: Vec<(usize, LoopMark)>,
+    /// The instances, and their values of the band members down to each of several depths.
+    values: Vec<Map>,
+    /// The instances, without regard to when they run.
+    pub domain: Set,
 }
 
 pub struct Timeline<'a> {
@@ -35,11 +35,26 @@ pub struct Timeline<'a> {
     time: Space,
 }
 
+/// The instances of a statement that reach a node.
+#[derive(Clone)]
+struct Present {
+    statement: usize,
+    origin: Option<usize>,
+    domain: Set,
+    /// Their values of the band members above, after each band. Only the last obeys every filter.
+    values: Vec<Map>,
+}
+
+impl Present {
+    fn now(&mut self) -> &mut Map {
+        self.values.last_mut().expect("the root gives each statement values")
+    }
+}
+
 /// What is known on the way down the tree.
 #[derive(Clone, Default)]
 struct Descent {
-    /// For each statement that gets here: its origin, and its instances' values of the band members.
-    present: Vec<(usize, Option<usize>, Map)>,
+    present: Vec<Present>,
     path: Vec<Option<usize>>,
     concurrent: Vec<(usize, LoopMark)>,
 }
@@ -51,8 +66,16 @@ fn width(node: &Node) -> usize {
 }
 
 impl Leaf {
+    /// From the instances, or a superset, to the values of the `depth` outermost band members.
+    pub fn outer_values(&self, depth: usize) -> Result<Map> {
+        let values = self.values.iter().rfind(|values| values.dim(Dim::Out) == depth);
+        let values =
+            values.ok_or_else(|| Error::invalid("a copy does not run next to its extension node"))?;
+        Ok(values.set_tuple_id(Dim::In, self.domain.tuple_id().unwrap_or(&"".into())))
+    }
+
     /// The number of leading coordinates that belong to the same nodes in both.
-    fn common(&self, other: &Self) -> usize {
+    pub fn common(&self, other: &Self) -> usize {
         self.path.iter().zip(&other.path).take_while(|(a, b)| a == b).count()
     }
 }
@@ -82,53 +105,58 @@ impl<'a> Timeline<'a> {
         match node.kind() {
             Kind::Domain(domain) => {
                 for instances in domain.sets() {
-                    let statement = self.position(instances.space())?;
-                    at.present.push((
+                    let (statement, domain) =
+                        (self.position(instances.space())?, instances.intersect_params(self.parameters)?);
+                    at.present.push(Present {
                         statement,
-                        Some(statement),
-                        Map::from_domain(&instances.intersect_params(self.parameters)?),
-                    ));
+                        origin: Some(statement),
+                        values: vec![Map::from_domain(&domain)],
+                        domain,
+                    });
                 }
             }
             Kind::Filter(filter) => {
-                for (_, _, values) in &mut at.present {
-                    *values = values.intersect_domain(&filter.extract_set(&values.space().domain()))?;
+                for present in &mut at.present {
+                    let kept = filter.extract_set(present.domain.space());
+                    *present.now() = present.now().intersect_domain(&kept)?;
+                    present.domain = present.domain.intersect(&kept)?;
                 }
-                at.present.retain(|present| !present.2.plain_is_empty());
+                at.present.retain(|present| !present.domain.plain_is_empty());
             }
             Kind::Band(band) => {
-                for member in &band.members {
-                    for (_, _, values) in &mut at.present {
-                        *values = values.flat_range_product(
-                            &member.schedule.extract_pw_aff(&values.space().domain()).to_map()?,
+                for present in &mut at.present {
+                    let mut values = present.now().clone();
+                    for member in &band.members {
+                        values = values.flat_range_product(
+                            &member.schedule.extract_pw_aff(present.domain.space()).to_map()?,
                         )?;
                     }
-                    at.path.push(None);
+                    present.values.push(values);
                 }
+                at.path.extend(band.members.iter().map(|_| None));
             }
             Kind::Extension(extension) => {
-                for added in extension.maps() {
-                    at.present.push((
-                        self.position(&added.space().range())?,
-                        None,
-                        added.reverse().intersect_params(self.parameters)?,
-                    ));
+                for added in extension.intersect_params(self.parameters)?.maps() {
+                    let statement = self.position(&added.space().range())?;
+                    at.present.push(Present {
+                        statement,
+                        origin: None,
+                        domain: added.range()?,
+                        values: vec![added.reverse()],
+                    });
                 }
             }
             Kind::Expansion { expansion, .. } => {
                 let renaming = expansion.as_map()?;
-                let [(statement, _, values)] = &mut at.present[..] else {
+                let [present] = &mut at.present[..] else {
                     return Err(Error::invalid("an expansion of several statements"));
                 };
-                require(
-                    renaming.is_equal(&Map::equal_first(
-                        renaming.space(),
-                        renaming.dim(Dim::In).max(renaming.dim(Dim::Out)),
-                    )?)?,
-                    || "an expansion does more than rename".into(),
-                )?;
-                (*statement, *values) =
-                    (self.position(&renaming.space().range())?, values.apply_domain(&renaming)?);
+                let same_counters =
+                    Map::equal_first(renaming.space(), renaming.dim(Dim::In).max(renaming.dim(Dim::Out)))?;
+                require(renaming.is_equal(&same_counters)?, || "an expansion does more than rename".into())?;
+                present.statement = self.position(&renaming.space().range())?;
+                present.domain = present.domain.apply(&renaming)?;
+                *present.now() = present.now().apply_domain(&renaming)?;
             }
             Kind::Mark(id) => at.concurrent.extend(
                 LoopMark::from_id(id)
@@ -148,7 +176,8 @@ impl<'a> Timeline<'a> {
     }
 
     fn add_leaves(&mut self, at: Descent) -> Result<()> {
-        for (statement, origin, mut times) in at.present {
+        for mut present in at.present {
+            let mut times = present.now().clone();
             let padding = std::iter::repeat(Some(0));
             for (coordinate, value) in
                 at.path.iter().copied().chain(padding).take(self.time.dim(Dim::Set)).enumerate()
@@ -161,14 +190,22 @@ impl<'a> Timeline<'a> {
                     )?;
                 }
             }
-            let (path, concurrent, used) =
-                (at.path.clone(), at.concurrent.clone(), RefCell::new(Set::empty(&self.time)));
-            self.leaves.push(Leaf { statement, origin, instances: times.reverse(), path, concurrent, used });
+            let (Present { statement, origin, domain, values }, path, concurrent) =
+                (present, at.path.clone(), at.concurrent.clone());
+            self.leaves.push(Leaf {
+                statement,
+                origin,
+                instances: times.reverse(),
+                path,
+                concurrent,
+                values,
+                domain,
+            });
         }
         Ok(())
     }
 
-    fn statement(&self, leaf: &Leaf) -> &'a Statement {
+    pub fn statement(&self, leaf: &Leaf) -> &'a Statement {
         &self.program.statements[leaf.statement]
     }
 
@@ -180,7 +217,7 @@ impl<'a> Timeline<'a> {
         all.filter(move |(_, access)| access.array.0 == array)
     }
 
-    fn writes(&self, array: usize) -> impl Iterator<Item = (&Leaf, &'a Access)> {
+    pub fn writes(&self, array: usize) -> impl Iterator<Item = (&Leaf, &'a Access)> {
         self.accesses(array).filter(|(_, access)| access.is_write())
     }
 
@@ -254,63 +291,27 @@ impl<'a> Timeline<'a> {
         Ok(times.collect::<Result<UnionMap>>()?.lexmax()?.apply_range(&writers)?)
     }
 
-    /// Whether an extension's statement does nothing but write one of the arrays from `first_new` on.
-    pub fn is_copy(&self, leaf: &Leaf, first_new: usize) -> bool {
-        let is_buffer = |array: usize| array >= first_new && self.writes(array).count() == 1;
-        let mut writes = self.statement(leaf).accesses.iter().filter(|access| access.is_write());
-        writes.all(|write| write.kind == AccessKind::Write && is_buffer(write.array.0))
-    }
-
-    /// If `read` goes to a buffer: the copy, and which instance of it each of the leaf's instances sees.
-    pub fn copy_behind(&self, leaf: &Leaf, read: &Access) -> Result<Option<(&'a Statement, Map)>> {
-        let Some((copy, _)) = self.writes(read.array.0).find(|write| write.0.origin.is_none()) else {
-            return Ok(None);
-        };
-        let name = &self.program.arrays[read.array.0].name;
-        let (seen, unwritten) = self.last_writes(leaf, read)?;
-        let together = Map::equal_first(&self.time, copy.common(leaf))?;
-        require(unwritten.is_empty()? && seen.is_subset(&together)?, || {
-            format!("`{name}` is read where it has not just been filled")
-        })?;
-        require(copy.instances.is_single_valued()?, || {
-            format!("the order in which `{name}` is filled is open")
-        })?;
-        for operand in self.statement(copy).accesses.iter().filter(|access| !access.is_write()) {
-            for write in
-                self.writes(operand.array.0).filter(|write| write.0.common(copy) >= copy.common(leaf))
-            {
-                require(Self::meetings((copy, operand), write)?.is_disjoint(&together)?, || {
-                    format!("`{name}` may be stale")
-                })?;
-            }
-        }
-        self.check_private_flow(leaf, read, &seen)?;
-        let used = copy.used.borrow().union(&seen.range()?)?;
-        copy.used.replace(used);
-        Ok(Some((self.statement(copy), seen.apply_range(&copy.instances)?.apply_domain(&leaf.instances)?)))
-    }
-
-    /// A copy that nobody uses might read memory that does not exist.
-    pub fn check_copy_is_used(&self, copy: &Leaf) -> Result<()> {
-        require(copy.instances.domain()?.is_subset(&copy.used.borrow())?, || {
-            format!("{} copies more than is read", self.statement(copy).name)
-        })
-    }
-
     pub fn check_bounds(&self, array: usize) -> Result<()> {
         let declared = &self.program.arrays[array];
+        let complaint = || format!("`{}` is written out of its bounds", declared.name);
         for (leaf, write) in self.writes(array) {
-            let touched = leaf.instances.range()?.apply(&write.relation)?;
-            for (dimension, extent) in declared.extents.iter().enumerate() {
-                let complaint = || format!("`{}` is written out of its bounds", declared.name);
-                let subscript = Aff::var(touched.space(), Dim::Set, dimension)?;
-                let mut inside = Set::empty(touched.space());
-                for (when, size) in extent.as_ref().ok_or_else(|| Error::invalid(complaint()))?.pieces() {
-                    inside = inside.union(
-                        &subscript.lt_set(&size.on_domain(touched.space())?)?.intersect_params(&when)?,
+            let instances = &leaf.domain;
+            require(write.subscripts.len() == declared.rank(), complaint)?;
+            for pair in write.subscripts.iter().zip(&declared.extents) {
+                let (Subscript::Affine(subscript), Some(extent)) = pair else {
+                    return Err(Error::invalid(complaint()));
+                };
+                let mut outside = subscript.lt_set(&Aff::zero(instances.space()).into())?;
+                outside =
+                    outside.union(&instances.subtract(&instances.intersect_params(&extent.domain())?)?)?;
+                for (when, size) in extent.pieces() {
+                    outside = outside.union(
+                        &subscript
+                            .ge_set(&size.on_domain(instances.space())?.into())?
+                            .intersect_params(&when)?,
                     )?;
                 }
-                require(touched.is_subset(&inside.lower_bound(Dim::Set, dimension, 0)?)?, complaint)?;
+                require(instances.is_disjoint(&outside)?, complaint)?;
             }
         }
         Ok(())

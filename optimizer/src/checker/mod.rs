@@ -5,9 +5,10 @@
 //!    order, and live elements end with the same write.
 //! 3. On the region's own arrays, the tree keeps the order of any two accesses that conflict.
 //! 4. On new arrays, the tree gives each read the write that the source's order gives it, or a copy
-//!    that nothing can have outdated; and threads and lanes do not meet ([`events`]).
+//!    that nothing can have outdated; and threads and lanes do not meet ([`copies`], [`events`]).
 
 mod bodies;
+mod copies;
 mod events;
 
 use std::collections::BTreeSet;
@@ -67,7 +68,9 @@ pub fn verify(scop: &Scop, version: &Version) -> Result<()> {
             format!("`{}` is the caller's memory", array.name)
         })?;
         timeline.check_bounds(id)?;
-        timeline.check_concurrency(id)?;
+        if timeline.copy_into(id).is_none() {
+            timeline.check_concurrency(id)?;
+        }
         if moved.contains(&id) {
             for (position, statement) in unfolded.statements.iter().enumerate() {
                 for read in

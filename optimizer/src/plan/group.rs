@@ -49,10 +49,6 @@ impl Dependence {
         Ok(Self { pairs: self.compared(axis, Aff::eq_set)?, ..self.clone() })
     }
 
-    pub fn is_level(&self, axis: &Axis) -> Result<bool> {
-        Ok(self.forward(axis)?.is_empty()? && self.backward(axis)?.is_empty()?)
-    }
-
     /// The least and the greatest distance, if both are small constants.
     pub fn distance_range(&self, axis: &Axis) -> Result<Option<(i64, i64)>> {
         const NEAR: u64 = 16;

@@ -32,7 +32,7 @@ use crate::{Options, Remark, Result};
 #[derive(Clone)]
 pub struct Planner<'a> {
     pub options: &'a Options,
-    pub known: Set,
+
     /// The region's, and then the buffers.
     pub arrays: Vec<Array>,
     /// The region's, and then the copies.
@@ -81,7 +81,7 @@ impl<'a> Planner<'a> {
         }
         let mut planner = Self {
             options,
-            known: known.clone(),
+
             arrays: program.arrays.clone(),
             footprints: statements
                 .iter()
