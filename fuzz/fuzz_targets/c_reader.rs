@@ -8,9 +8,37 @@ use polyloom_scop::{InputId, Origin, Scop};
 
 /// Bytes above 127 stand for these, which takes the fuzzer past the parser quickly.
 const PHRASES: [&str; 32] = [
-    "for (int i = 0; i < n; i++) ", "for (int j = i; j >= 0; j -= 2) ", "for (u = 1; u != s->size; u++) ",
-    "for (k = 0; k < m; k++) ", "if (", ") ", " else ", "{ ", "} ", "a[", "b[i][", "s->data[", "v[", "]", " = ",
-    " += ", "; ", "i", "j", "k", "u", "n", "m", "t", " * n + ", " / 3", " % 4", " < ", " ? ", " : ", "continue; ",
+    "for (int i = 0; i < n; i++) ",
+    "for (int j = i; j >= 0; j -= 2) ",
+    "for (u = 1; u != s->size; u++) ",
+    "for (k = 0; k < m; k++) ",
+    "if (",
+    ") ",
+    " else ",
+    "{ ",
+    "} ",
+    "a[",
+    "b[i][",
+    "s->data[",
+    "v[",
+    "]",
+    " = ",
+    " += ",
+    "; ",
+    "i",
+    "j",
+    "k",
+    "u",
+    "n",
+    "m",
+    "t",
+    " * n + ",
+    " / 3",
+    " % 4",
+    " < ",
+    " ? ",
+    " : ",
+    "continue; ",
     "int w = ",
 ];
 
@@ -50,10 +78,13 @@ fuzz_target!(|data: &[u8]| {
     };
     let mut options = Options::default();
     (options.auto, options.steps) = (true, 1_000_000);
-    let Ok(file) = SourceFile::from_preprocessed("fuzz.c", text.clone().into(), &text, &options) else { return };
+    let Ok(file) = SourceFile::from_preprocessed("fuzz.c", text.clone().into(), &text, &options) else {
+        return;
+    };
     let models: Vec<_> = file.regions().iter().filter_map(|region| region.model.as_ref().ok()).collect();
     models.iter().for_each(|model| check(&model.scop));
-    let output = file.rewrite(&models.iter().map(|model| Replacement::new(model, "g", "int g();")).collect::<Vec<_>>());
+    let output = file
+        .rewrite(&models.iter().map(|model| Replacement::new(model, "g", "int g();")).collect::<Vec<_>>());
     let mut rest = output.iter();
     assert!(text.bytes().all(|byte| rest.any(|&other| other == byte)));
 });

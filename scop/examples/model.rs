@@ -13,21 +13,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let scop = match &region.model {
             Ok(model) => &model.scop,
             Err(refusal) => {
-                println!(
-                    "{}:{}: refused: {}",
-                    file.name(),
-                    refusal.location.line,
-                    refusal.cause
-                );
+                println!("{}:{}: refused: {}", file.name(), refusal.location.line, refusal.cause);
                 continue;
             }
         };
-        println!(
-            "{}:{}: assuming {}",
-            file.name(),
-            region.location.line,
-            scop.assumptions
-        );
+        println!("{}:{}: assuming {}", file.name(), region.location.line, scop.assumptions);
         for input in &scop.inputs {
             if let Origin::Load { when, .. } | Origin::Computed { when, .. } = &input.origin {
                 println!("  {} is hoisted when {when}", input.name);
@@ -36,11 +26,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for statement in &scop.program.statements {
             println!("  {}", statement.domain);
             for access in &statement.accesses {
-                println!(
-                    "    {:?} {}",
-                    access.kind,
-                    access.relation.gist_domain(&statement.domain)?
-                );
+                println!("    {:?} {}", access.kind, access.relation.gist_domain(&statement.domain)?);
             }
         }
     }

@@ -97,22 +97,17 @@ impl Target {
     fn x86(features: usize) -> Self {
         let features = &FEATURES[..features];
         // Without FMA, a multiplication and an addition follow each other.
-        let (vector_bits, vector_registers, fma_latency, fma_per_cycle, second) =
-            match features.last() {
-                Some(&"avx512cd") => (512, 32, 4, 2, Cache::new(1 << 20, 16, 64)),
-                Some(&"bmi2") => (256, 16, 5, 2, Cache::new(256 << 10, 8, 64)),
-                _ => (128, 16, 8, 1, Cache::new(256 << 10, 8, 64)),
-            };
+        let (vector_bits, vector_registers, fma_latency, fma_per_cycle, second) = match features.last() {
+            Some(&"avx512cd") => (512, 32, 4, 2, Cache::new(1 << 20, 16, 64)),
+            Some(&"bmi2") => (256, 16, 5, 2, Cache::new(256 << 10, 8, 64)),
+            _ => (128, 16, 8, 1, Cache::new(256 << 10, 8, 64)),
+        };
         Self {
             vector_bits,
             vector_registers,
             fma_latency,
             fma_per_cycle,
-            caches: vec![
-                Cache::new(32 << 10, 8, 64),
-                second,
-                Cache::new(8 << 20, 16, 64),
-            ],
+            caches: vec![Cache::new(32 << 10, 8, 64), second, Cache::new(8 << 20, 16, 64)],
             features: features.iter().map(|&feature| feature.to_owned()).collect(),
         }
     }
@@ -165,9 +160,7 @@ mod cpuid {
             ("GenuineIntel", 6, 0x66 | 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) if bits == 512 => (4, 1),
             ("GenuineIntel", ..) => (4, 2),
             // Up to Zen 1, a 256-bit operation takes both 128-bit units.
-            ("AuthenticAMD", ..0x17, _) | ("AuthenticAMD", 0x17, ..0x30) | ("HygonGenuine", ..) => {
-                (5, 1)
-            }
+            ("AuthenticAMD", ..0x17, _) | ("AuthenticAMD", 0x17, ..0x30) | ("HygonGenuine", ..) => (5, 1),
             ("AuthenticAMD", 0x17, _) => (5, 2),
             // Zen 4 splits 512-bit operations in the same way.
             ("AuthenticAMD", 0x19, _) if bits == 512 => (4, 1),
@@ -179,16 +172,11 @@ mod cpuid {
     pub fn detect() -> Target {
         let mut target = Target::x86(feature_count());
         let cpu = CpuId::new();
-        if let (Some(vendor), Some(info), 256..) = (
-            cpu.get_vendor_info(),
-            cpu.get_feature_info(),
-            target.vector_bits,
-        ) && let Some(timing) = fma_timing(
-            vendor.as_str(),
-            info.family_id(),
-            info.model_id(),
-            target.vector_bits,
-        ) {
+        if let (Some(vendor), Some(info), 256..) =
+            (cpu.get_vendor_info(), cpu.get_feature_info(), target.vector_bits)
+            && let Some(timing) =
+                fma_timing(vendor.as_str(), info.family_id(), info.model_id(), target.vector_bits)
+        {
             (target.fma_latency, target.fma_per_cycle) = timing;
         }
         let mut levels: Vec<_> = cpu.get_cache_parameters().into_iter().flatten().collect();
@@ -228,42 +216,25 @@ impl FromStr for Target {
         let error = |offset: usize, cause: &str| {
             let before = text.get(..offset).unwrap_or(text);
             let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-            TargetError(format!(
-                "{}:{column}: {cause}",
-                before.matches('\n').count() + 1
-            ))
+            TargetError(format!("{}:{column}: {cause}", before.matches('\n').count() + 1))
         };
-        let file: TargetFile = toml::from_str(text)
-            .map_err(|e| error(e.span().map_or(0, |span| span.start), e.message()))?;
+        let file: TargetFile =
+            toml::from_str(text).map_err(|e| error(e.span().map_or(0, |span| span.start), e.message()))?;
         let checked = |value: &toml::Spanned<u32>, valid: fn(u32) -> bool, cause| {
-            if valid(*value.get_ref()) {
-                Ok(*value.get_ref())
-            } else {
-                Err(error(value.span().start, cause))
-            }
+            if valid(*value.get_ref()) { Ok(*value.get_ref()) } else { Err(error(value.span().start, cause)) }
         };
         if let Some(version) = &file.version {
             checked(version, |version| version == 1, "only version 1 is known")?;
         }
         if !(1..=8).contains(&file.caches.get_ref().len()) {
-            return Err(error(
-                file.caches.span().start,
-                "there must be 1 to 8 caches",
-            ));
+            return Err(error(file.caches.span().start, "there must be 1 to 8 caches"));
         }
-        if let Some(cache) = file
-            .caches
-            .get_ref()
-            .iter()
-            .find(|cache| !cache.get_ref().is_plausible())
-        {
+        if let Some(cache) = file.caches.get_ref().iter().find(|cache| !cache.get_ref().is_plausible()) {
             let cause = "a cache needs a line that is a power of two from 8 to 4096, a line for each way, and at most 2^40 bytes";
             return Err(error(cache.span().start, cause));
         }
-        if let Some(feature) = file
-            .features
-            .iter()
-            .find(|feature| !FEATURES.contains(&feature.get_ref().as_str()))
+        if let Some(feature) =
+            file.features.iter().find(|feature| !FEATURES.contains(&feature.get_ref().as_str()))
         {
             return Err(error(
                 feature.span().start,
@@ -291,17 +262,8 @@ impl FromStr for Target {
                 |n| (1..=16).contains(&n),
                 "`fma_per_cycle` must be from 1 to 16",
             )?,
-            caches: file
-                .caches
-                .into_inner()
-                .into_iter()
-                .map(toml::Spanned::into_inner)
-                .collect(),
-            features: file
-                .features
-                .into_iter()
-                .map(toml::Spanned::into_inner)
-                .collect(),
+            caches: file.caches.into_inner().into_iter().map(toml::Spanned::into_inner).collect(),
+            features: file.features.into_iter().map(toml::Spanned::into_inner).collect(),
         })
     }
 }

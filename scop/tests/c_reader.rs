@@ -16,11 +16,7 @@ fn read(text: &str) -> SourceFile {
 
 /// A file with one region, in which `[[` and `]]!` stand for the pragmas.
 fn marked(text: &str) -> SourceFile {
-    read(
-        &text
-            .replace("[[", "\n#pragma scop\n")
-            .replace("]]!", "\n#pragma endscop\n"),
-    )
+    read(&text.replace("[[", "\n#pragma scop\n").replace("]]!", "\n#pragma endscop\n"))
 }
 
 fn model(text: &str) -> Scop {
@@ -34,12 +30,7 @@ fn refusal(text: &str) -> Refusal {
 #[track_caller]
 fn assert_set(scop: &Scop, actual: &Set, expected: &str) {
     let within = |set: &Set| set.intersect_params(&scop.context).unwrap();
-    assert!(
-        within(actual)
-            .is_equal(&within(&expected.parse().unwrap()))
-            .unwrap(),
-        "{actual}"
-    );
+    assert!(within(actual).is_equal(&within(&expected.parse().unwrap())).unwrap(), "{actual}");
 }
 
 /// Checks the write of the last statement, on that statement's domain.
@@ -47,11 +38,7 @@ fn assert_set(scop: &Scop, actual: &Set, expected: &str) {
 fn assert_write(scop: &Scop, expected: &str) {
     let statement = scop.program.statements.last().unwrap();
     let actual = &statement.accesses[statement.body.as_ref().unwrap().target].relation;
-    let expected = expected
-        .parse::<Map>()
-        .unwrap()
-        .intersect_domain(&statement.domain)
-        .unwrap();
+    let expected = expected.parse::<Map>().unwrap().intersect_domain(&statement.domain).unwrap();
     assert!(actual.is_equal(&expected).unwrap(), "{actual}");
 }
 
@@ -83,11 +70,8 @@ fn loops_of_any_step_and_direction() {
 
 #[test]
 fn division_rounds_toward_zero() {
-    let with = |test| {
-        format!(
-            "void f(int *a) {{ [[ for (int i = -4; i < 5; i++) if ({test}) a[i + 4] = 0; ]]! }}"
-        )
-    };
+    let with =
+        |test| format!("void f(int *a) {{ [[ for (int i = -4; i < 5; i++) if ({test}) a[i + 4] = 0; ]]! }}");
     assert_domain(&with("i / 3 == 0"), "{ S0[i] : -2 <= i <= 2 }");
     assert_domain(&with("i % 2 == 1"), "{ S0[1]; S0[3] }");
     assert_domain(&with("i / -2 == 1"), "{ S0[-3]; S0[-2] }");
@@ -104,23 +88,18 @@ fn wrap_around_is_assumed_away_only_where_it_can_happen() {
         ("unsigned char i = 0; i < n; i++", "[n] -> { : n <= 255 }"),
         ("unsigned long i = 3; i != n; i++", "[n] -> { : n >= 3 }"),
     ] {
-        let scop = model(&format!(
-            "void f(unsigned long n, int *a) {{ [[ for ({head}) a[i] = 0; ]]! }}"
-        ));
+        let scop = model(&format!("void f(unsigned long n, int *a) {{ [[ for ({head}) a[i] = 0; ]]! }}"));
         assert_set(&scop, &scop.assumptions, expected);
     }
 }
 
 #[test]
 fn signed_arithmetic_wraps_under_fwrapv() {
-    let text = b"void f(int n, int *a) {\n#pragma scop\nfor (int i = 0; i <= n; i++) a[i] = 0;\n#pragma endscop\n}";
+    let text =
+        b"void f(int n, int *a) {\n#pragma scop\nfor (int i = 0; i <= n; i++) a[i] = 0;\n#pragma endscop\n}";
     let mut options = Options::default();
     options.compiler = Compiler::new(["cc", "-fwrapv"]);
-    let scop = read_with(text, &options).regions()[0]
-        .model
-        .clone()
-        .unwrap()
-        .scop;
+    let scop = read_with(text, &options).regions()[0].model.clone().unwrap().scop;
     assert_set(&scop, &scop.assumptions, "[n] -> { : n < 2147483647 }");
 }
 
@@ -135,24 +114,12 @@ fn flat_subscripts_are_delinearized() {
     let scop = nest("a[i * ld + j] = 0;");
     assert_write(&scop, "{ S0[i, j] -> a[i, j] }");
     assert_set(&scop, &scop.assumptions, "[n, ld] -> { : n <= ld }");
-    assert_write(
-        &nest("a[i * n + n - 1 - j] = 0;"),
-        "[n] -> { S0[i, j] -> a[i, n - 1 - j] }",
-    );
-    assert_write(
-        &nest("a[(i + 1) * (n + 2) + j + 1] = 0;"),
-        "{ S0[i, j] -> a[i + 1, j + 1] }",
-    );
+    assert_write(&nest("a[i * n + n - 1 - j] = 0;"), "[n] -> { S0[i, j] -> a[i, n - 1 - j] }");
+    assert_write(&nest("a[(i + 1) * (n + 2) + j + 1] = 0;"), "{ S0[i, j] -> a[i + 1, j + 1] }");
     assert_write(&nest("a[96 * i + j] = 0;"), "{ S0[i, j] -> a[i, j] }");
     assert_write(&nest("a[i + j] = 0;"), "{ S0[i, j] -> a[i + j] }");
-    assert_write(
-        &nest("{ float *row = a + i * n; row[j] = 0; }"),
-        "{ S0[i, j] -> a[i, j] }",
-    );
-    assert_write(
-        &nest("{ int at = i * n + j; a[at] = 0; }"),
-        "{ S1[i, j] -> a[i, j] }",
-    );
+    assert_write(&nest("{ float *row = a + i * n; row[j] = 0; }"), "{ S0[i, j] -> a[i, j] }");
+    assert_write(&nest("{ int at = i * n + j; a[at] = 0; }"), "{ S1[i, j] -> a[i, j] }");
     assert_write(
         &nest("for (int k = 0; k < ld; k++) a[(i * n + j) * ld + k] = 0;"),
         "{ S0[i, j, k] -> a[i, j, k] }",
@@ -161,9 +128,7 @@ fn flat_subscripts_are_delinearized() {
 
 #[test]
 fn an_extent_that_changed_is_not_recomputed() {
-    let file = marked(
-        "void f(int n, int a[n][n]) { n--; [[ for (int i = 0; i < n; i++) a[i][i] = 0; ]]! }",
-    );
+    let file = marked("void f(int n, int a[n][n]) { n--; [[ for (int i = 0; i < n; i++) a[i][i] = 0; ]]! }");
     let model = file.regions()[0].model.as_ref().unwrap();
     let output = String::from_utf8(file.rewrite(&[Replacement::new(model, "g", "")])).unwrap();
     assert!(output.contains("sizeof *a / sizeof **a"), "{output}");
@@ -175,23 +140,22 @@ fn a_load_is_hoisted_under_the_condition_of_the_original() {
         "struct v { char tag; int size; double *data; };
          void f(int on, struct v *p) { [[ if (on > 0) for (int i = 0; i < p->size; i++) p->data[i] = 0; ]]! }",
     );
-    let load = |name: &str| match &scop
-        .inputs
-        .iter()
-        .find(|input| input.name == name)
-        .unwrap()
-        .origin
-    {
+    let load = |name: &str| match &scop.inputs.iter().find(|input| input.name == name).unwrap().origin {
         Origin::Load { offset, when, .. } => (*offset, when.clone()),
         other => panic!("{other:?}"),
     };
     assert_eq!((load("p_size").0, load("p_data").0), (4, 8));
     assert_set(&scop, &load("p_size").1, "[on] -> { : on > 0 }");
-    assert_set(
-        &scop,
-        &load("p_data").1,
-        "[on, p_size] -> { : on > 0 and p_size > 0 }",
+    assert_set(&scop, &load("p_data").1, "[on, p_size] -> { : on > 0 and p_size > 0 }");
+}
+
+#[test]
+fn a_load_from_an_invariant_address_is_hoisted() {
+    let scop = model(
+        "void f(int r, int *starts, float **rows) { int copy[] = { [0] = r };
+           [[ for (int e = starts[r]; e < starts[r + 1]; e++) rows[r][e] = 0; ]]! }",
     );
+    assert_eq!(scop.inputs.iter().filter(|input| matches!(input.origin, Origin::Load { .. })).count(), 3);
 }
 
 #[test]
@@ -199,30 +163,18 @@ fn fields_are_arrays_with_a_pitch() {
     let scop = model(
         "struct p { float x, y, z; }; void f(struct p *restrict a) { [[ for (int i = 0; i < 9; i++) a[i].z = 0; ]]! }",
     );
-    assert!(matches!(
-        scop.program.arrays[0].storage,
-        Storage::Memory {
-            offset: 8,
-            pitch: 12,
-            ..
-        }
-    ));
+    assert!(matches!(scop.program.arrays[0].storage, Storage::Memory { offset: 8, pitch: 12, .. }));
     assert_eq!(scop.inputs[0].provenance, Provenance::Distinct);
 }
 
 #[test]
 fn data_makes_may_accesses() {
-    let scop = model(
-        "void f(unsigned char *x, int *h) { [[ for (int i = 0; i < 9; i++) h[x[i] & 15] = 1; ]]! }",
-    );
-    assert_write(&scop, "{ S0[i] -> h[k] : 0 <= k < 16 }");
     let scop =
-        model("void f(int *x) { [[ for (int i = 0; i < 9; i++) if (x[i]) x[i + 1] = 1; ]]! }");
+        model("void f(unsigned char *x, int *h) { [[ for (int i = 0; i < 9; i++) h[x[i] & 15] = 1; ]]! }");
+    assert_write(&scop, "{ S0[i] -> h[k] : 0 <= k < 16 }");
+    let scop = model("void f(int *x) { [[ for (int i = 0; i < 9; i++) if (x[i]) x[i + 1] = 1; ]]! }");
     let write = scop.program.statements[0].accesses.last().unwrap();
-    assert_eq!(
-        (write.kind, write.conditional),
-        (AccessKind::MayWrite, true)
-    );
+    assert_eq!((write.kind, write.conditional), (AccessKind::MayWrite, true));
 }
 
 #[test]
@@ -232,12 +184,7 @@ fn only_live_variables_leave_the_region() {
             "void g(); void f(int n, float *a) {{ int i; float t = 0; {before} [[
                for (i = 0; i < n; i++) {{ t = a[i]; a[i] = t * t; }} ]]! {after} }}"
         ));
-        let names = scop
-            .program
-            .arrays
-            .iter()
-            .filter(|array| array.live_out)
-            .map(|array| array.name.clone());
+        let names = scop.program.arrays.iter().filter(|array| array.live_out).map(|array| array.name.clone());
         let mut names: Vec<_> = names.collect();
         names.sort();
         names.join(" ")
@@ -255,46 +202,14 @@ fn only_live_variables_leave_the_region() {
 #[test]
 fn refusals_name_the_construct() {
     for (body, cause, at) in [
-        (
-            "for (int i = 0; i < n; i++) { a[i] = 0; i++; }",
-            "changed in the body",
-            "i++; }",
-        ),
-        (
-            "for (int i = 0; i < n; i++) if (a[i]) break;",
-            "`break`",
-            "break",
-        ),
-        (
-            "for (int i = 0; i < a[0]; i++) a[i] = 0;",
-            "may be overwritten",
-            "a[0]",
-        ),
-        (
-            "for (unsigned i = n; i < n; i--) a[i] = 0;",
-            "does not bound",
-            "< n",
-        ),
-        (
-            "for (int i = 0; i < n; i++) a[i] = sqrt(i);",
-            "`sqrt`",
-            "sqrt",
-        ),
-        (
-            "for (int i = 0; i < n; i++) a[i] = port;",
-            "volatile",
-            "port",
-        ),
-        (
-            "for (int i = 0; i < n; i++) a[i] = n++;",
-            "changes inside",
-            "n; i",
-        ),
-        (
-            "for (int i = 0; i < n; i++) rows[i][0] = 0;",
-            "address that varies",
-            "rows",
-        ),
+        ("for (int i = 0; i < n; i++) { a[i] = 0; i++; }", "changed in the body", "i++; }"),
+        ("for (int i = 0; i < n; i++) if (a[i]) break;", "`break`", "break"),
+        ("for (int i = 0; i < a[0]; i++) a[i] = 0;", "may be overwritten", "a[0]"),
+        ("for (unsigned i = n; i < n; i--) a[i] = 0;", "does not bound", "< n"),
+        ("for (int i = 0; i < n; i++) a[i] = sqrt(i);", "`sqrt`", "sqrt"),
+        ("for (int i = 0; i < n; i++) a[i] = port;", "volatile", "port"),
+        ("for (int i = 0; i < n; i++) a[i] = n++;", "changes inside", "n; i"),
+        ("for (int i = 0; i < n; i++) rows[i][0] = 0;", "address that varies", "rows"),
         ("a[0] = tight.i;", "packing", "i;"),
         ("a[0] = 1 +;", "expected an expression", ";"),
     ] {
@@ -340,14 +255,9 @@ fn text_is_only_inserted() {
         let mut rest = output.iter();
         assert!(text.iter().all(|byte| rest.any(|other| other == byte)));
         let output = String::from_utf8_lossy(&output).replace('\r', "");
+        assert!(output.contains("int g(void *);\n#line 4 \"test.c\"\nvoid f"), "{output}");
         assert!(
-            output.contains("int g(void *);\n#line 4 \"test.c\"\nvoid f"),
-            "{output}"
-        );
-        assert!(
-            output.contains(
-                "{ if (!g((void *)a)) {\n#line 6 \"test.c\"\n\tEACH(\n i) a[i] = 0; } } // end"
-            ),
+            output.contains("{ if (!g((void *)a)) {\n#line 6 \"test.c\"\n\tEACH(\n i) a[i] = 0; } } // end"),
             "{output}"
         );
     }
@@ -355,14 +265,10 @@ fn text_is_only_inserted() {
 
 #[test]
 fn a_declaration_that_outlives_a_region_stays_outside() {
-    let file = marked(
-        "int f(int *a) { [[ a[0] = 1;\n int t = a[1];\n int u = 2; a[2] = t + u; ]]! return t; }",
-    );
-    let lines: Vec<_> = file
-        .regions()
-        .iter()
-        .map(|region| (region.location.line, region.model.is_ok()))
-        .collect();
+    let file =
+        marked("int f(int *a) { [[ a[0] = 1;\n int t = a[1];\n int u = 2; a[2] = t + u; ]]! return t; }");
+    let lines: Vec<_> =
+        file.regions().iter().map(|region| (region.location.line, region.model.is_ok())).collect();
     assert_eq!(lines, [(2, true), (5, true)]);
 }
 
@@ -384,11 +290,8 @@ void f(int n, float *a, float *b) {
     options.auto = true;
     let file = read_with(text.as_bytes(), &options);
     let statements = |model: &polyloom_scop::c::Model| model.scop.program.statements.len();
-    let found: Vec<_> = file
-        .regions()
-        .iter()
-        .map(|r| (r.location.line, r.model.as_ref().ok().map(statements)))
-        .collect();
+    let found: Vec<_> =
+        file.regions().iter().map(|r| (r.location.line, r.model.as_ref().ok().map(statements))).collect();
     assert_eq!(found, [(3, None), (4, Some(3)), (10, None)]);
 }
 
@@ -396,26 +299,12 @@ void f(int n, float *a, float *b) {
 fn limits_are_refusals() {
     let region = |body: String| refusal(&format!("void f(int *a) {{ [[ {body} ]]! }}")).cause;
     assert!(
-        region(format!("a[0] = {}1{};", "(".repeat(5000), ")".repeat(5000)))
-            .contains("nested more than")
+        region(format!("a[0] = {}1{};", "(".repeat(5000), ")".repeat(5000))).contains("nested more than")
     );
     assert!(region(format!("a[0] = {}1;", "a[1] + ".repeat(5000))).contains("operations deep"));
-    assert!(
-        region("for (int i = 0; i < 2; i++) ".repeat(40) + "a[0] = 0;")
-            .contains("nested more than")
-    );
+    assert!(region("for (int i = 0; i < 2; i++) ".repeat(40) + "a[0] = 0;").contains("nested more than"));
     let mut options = Options::default();
     options.steps = 10;
-    let file = read_with(
-        b"void f(int *a) {\n#pragma scop\na[0] = 1;\n#pragma endscop\n}",
-        &options,
-    );
-    assert!(
-        file.regions()[0]
-            .model
-            .as_ref()
-            .unwrap_err()
-            .cause
-            .contains("gave up")
-    );
+    let file = read_with(b"void f(int *a) {\n#pragma scop\na[0] = 1;\n#pragma endscop\n}", &options);
+    assert!(file.regions()[0].model.as_ref().unwrap_err().cause.contains("gave up"));
 }

@@ -2,8 +2,7 @@
 
 use polyloom_scop::Target;
 
-const FILE: &str =
-    "vector_bits = 256\nvector_registers = 16\nfma_latency = 8 # cycles\nfma_per_cycle = 1
+const FILE: &str = "vector_bits = 256\nvector_registers = 16\nfma_latency = 8 # cycles\nfma_per_cycle = 1
 caches = [{ bytes = 32768, ways = 8, line = 64 }]\n";
 
 #[test]
@@ -18,12 +17,7 @@ fn named_targets_survive_printing() {
 fn files_are_read_as_people_save_them() {
     let target: Target = FILE.parse().unwrap();
     assert_eq!((target.fma_latency, target.features.len()), (8, 0));
-    assert_eq!(
-        format!("\u{feff}{}", FILE.replace('\n', "\r\n"))
-            .parse::<Target>()
-            .unwrap(),
-        target
-    );
+    assert_eq!(format!("\u{feff}{}", FILE.replace('\n', "\r\n")).parse::<Target>().unwrap(), target);
 }
 
 #[test]

@@ -199,16 +199,16 @@ impl<'a> Finder<'a> {
         // Generated code needs none of the user's declarations, so any earlier boundary will do.
         let declarations = &self.unit.declarations;
         let earlier = &declarations[..declarations.partition_point(|&start| start <= function.tokens.start)];
-        let definitions = earlier.iter().rev().find_map(|&start| {
+        let boundary = |&start: &usize| {
             let is_bare = self.tokens.pragmas_before(start..start + 1).is_empty();
             is_bare
                 .then(|| self.map.before(start))
                 .flatten()
                 .or_else(|| self.map.after(start.checked_sub(1)?))
-        });
+        };
         match (self.map.before(tokens.start), self.map.after(tokens.end - 1)) {
             (Some(start), Some(end)) if start < end => Ok(Site {
-                definitions: definitions.unwrap_or(self.map.lines.start_of(1)),
+                definitions: earlier.iter().rev().find_map(boundary).unwrap_or(self.map.lines.start_of(1)),
                 statements: start..end,
             }),
             _ if self.map.renumbered_at.is_some() => Err(refuse(

@@ -40,15 +40,7 @@ impl Array {
         storage: Storage,
     ) -> Self {
         let live_out = matches!(storage, Storage::Memory { .. });
-        Self {
-            name: name.into(),
-            element,
-            extents,
-            storage,
-            live_out,
-            is_vector: false,
-            is_private: false,
-        }
+        Self { name: name.into(), element, extents, storage, live_out, is_vector: false, is_private: false }
     }
 
     /// The number of dimensions.

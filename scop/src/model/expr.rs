@@ -64,18 +64,8 @@ impl Type {
 
     /// The integer type of that size and signedness, if there is one.
     pub fn integer(bytes: u32, signed: bool) -> Option<Self> {
-        let all = [
-            Self::I8,
-            Self::I16,
-            Self::I32,
-            Self::I64,
-            Self::U8,
-            Self::U16,
-            Self::U32,
-            Self::U64,
-        ];
-        all.into_iter()
-            .find(|ty| ty.bytes() == bytes && ty.is_signed() == signed)
+        let all = [Self::I8, Self::I16, Self::I32, Self::I64, Self::U8, Self::U16, Self::U32, Self::U64];
+        all.into_iter().find(|ty| ty.bytes() == bytes && ty.is_signed() == signed)
     }
 
     /// The least and the greatest value of an integer type or of `Bool`.
@@ -121,20 +111,16 @@ impl Expr {
     }
 
     /// The same root over the operands that `change` makes of the old ones.
-    pub fn map_operands<E>(
-        &self,
-        mut change: impl FnMut(&Expr) -> Result<Expr, E>,
-    ) -> Result<Expr, E> {
+    pub fn map_operands<E>(&self, mut change: impl FnMut(&Expr) -> Result<Expr, E>) -> Result<Expr, E> {
         let kind = match self.kind() {
             ExprKind::Unary(op, a) => ExprKind::Unary(*op, change(a)?),
             ExprKind::Cast(a) => ExprKind::Cast(change(a)?),
             ExprKind::Binary(op, a, b) => ExprKind::Binary(*op, change(a)?, change(b)?),
             ExprKind::Compare(op, a, b) => ExprKind::Compare(*op, change(a)?, change(b)?),
             ExprKind::Select(a, b, c) => ExprKind::Select(change(a)?, change(b)?, change(c)?),
-            ExprKind::Call(function, arguments) => ExprKind::Call(
-                *function,
-                arguments.iter().map(change).collect::<Result<_, E>>()?,
-            ),
+            ExprKind::Call(function, arguments) => {
+                ExprKind::Call(*function, arguments.iter().map(change).collect::<Result<_, E>>()?)
+            }
             _ => return Ok(self.clone()),
         };
         Ok(Self::new(self.ty(), kind))

@@ -25,12 +25,7 @@ pub struct Input {
 impl Input {
     /// An input about whose target nothing is known.
     pub fn new(name: impl Into<String>, ty: Type, origin: Origin) -> Self {
-        Self {
-            name: name.into(),
-            ty,
-            origin,
-            provenance: Provenance::Unknown,
-        }
+        Self { name: name.into(), ty, origin, provenance: Provenance::Unknown }
     }
 }
 

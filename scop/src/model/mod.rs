@@ -36,12 +36,7 @@ pub struct Scop {
 impl Scop {
     /// A region from its parts.
     pub fn new(inputs: Vec<Input>, context: Set, assumptions: Set, program: Program) -> Self {
-        Self {
-            inputs,
-            context,
-            assumptions,
-            program,
-        }
+        Self { inputs, context, assumptions, program }
     }
 
     /// A conjunction that holds whenever generated code runs under `condition`.
@@ -77,11 +72,7 @@ pub struct Program {
 impl Program {
     /// A program from its parts.
     pub fn new(arrays: Vec<Array>, statements: Vec<Statement>, schedule: ScheduleTree) -> Self {
-        Self {
-            arrays,
-            statements,
-            schedule,
-        }
+        Self { arrays, statements, schedule }
     }
 }
 
@@ -100,10 +91,6 @@ pub struct Version {
 impl Version {
     /// A version from its parts.
     pub fn new(label: impl Into<String>, condition: Set, program: Program) -> Self {
-        Self {
-            label: label.into(),
-            condition,
-            program,
-        }
+        Self { label: label.into(), condition, program }
     }
 }

@@ -23,19 +23,8 @@ pub struct Statement {
 
 impl Statement {
     /// A statement with no source line.
-    pub fn new(
-        name: impl Into<String>,
-        domain: Set,
-        accesses: Vec<Access>,
-        body: Option<Body>,
-    ) -> Self {
-        Self {
-            name: name.into(),
-            domain,
-            accesses,
-            body,
-            line: 0,
-        }
+    pub fn new(name: impl Into<String>, domain: Set, accesses: Vec<Access>, body: Option<Body>) -> Self {
+        Self { name: name.into(), domain, accesses, body, line: 0 }
     }
 }
 
@@ -55,11 +44,7 @@ pub struct Body {
 impl Body {
     /// A store with no guard.
     pub fn new(target: usize, value: Expr) -> Self {
-        Self {
-            guard: None,
-            target,
-            value,
-        }
+        Self { guard: None, target, value }
     }
 }
 
@@ -83,19 +68,8 @@ pub struct Access {
 
 impl Access {
     /// An access that every instance in the domain of `relation` makes.
-    pub fn new(
-        kind: AccessKind,
-        array: ArrayId,
-        relation: Map,
-        subscripts: Vec<Subscript>,
-    ) -> Self {
-        Self {
-            kind,
-            array,
-            relation,
-            subscripts,
-            conditional: false,
-        }
+    pub fn new(kind: AccessKind, array: ArrayId, relation: Map, subscripts: Vec<Subscript>) -> Self {
+        Self { kind, array, relation, subscripts, conditional: false }
     }
 
     /// Whether it may change memory.

@@ -6,7 +6,7 @@ use polyloom_presburger::{Id, Set, Space};
 
 use super::assumptions::Duty;
 use super::formula::Formula;
-use super::paths::Root;
+use super::paths::{Path, Root};
 use super::polynomial::{Atom, Poly};
 use super::{Extractor, Outcome, Stop};
 use crate::c::syntax::{ExprId, ExprKind, Obstacle, Storage, SymbolId};
@@ -33,6 +33,8 @@ pub enum InputKey {
 pub struct Hoist {
     expr: ExprId,
     input: InputId,
+    /// For a load, the pointer that the source follows.
+    root: Option<Root>,
 }
 
 /// Hands out identifiers that differ from each other and from the keywords of the set notation.
@@ -164,7 +166,7 @@ impl Extractor<'_> {
             return self.refuse_with(object, cause, HELP);
         }
         let path = self.path(object, false)?;
-        let (Root::Input(base), Some(offset)) = (path.root, path.constant_offset()) else {
+        let Some((base, offset)) = self.fixed_address(&path) else {
             return self.refuse_with(
                 object,
                 format!("this {what} is loaded from an address that varies"),
@@ -183,8 +185,36 @@ impl Extractor<'_> {
             if unit.root_variable(object).is_some() { Set::universe(&Space::unit()) } else { nowhere() };
         let input =
             self.intern(InputKey::Load(base, offset, ty), &name, ty, Origin::Load { base, offset, when });
-        self.oblige(Duty::Provide(Hoist { expr: object, input }));
+        self.oblige(Duty::Provide(Hoist { expr: object, input, root: Some(path.root) }));
         Ok(input)
+    }
+
+    /// A path as a pointer and a constant. One such as `rows[k]`, in which only arguments occur,
+    /// becomes an argument itself: computed in integers, an address cannot fault or overflow.
+    fn fixed_address(&mut self, path: &Path) -> Option<(InputId, i64)> {
+        let Root::Input(base) = path.root else { return None };
+        if let Some(offset) = path.constant_offset() {
+            return Some((base, offset));
+        }
+        let mut bytes = Poly::default();
+        for level in &path.levels {
+            let scaled = level.index.mul(&level.size.bytes.into())?;
+            bytes = bytes
+                .add(&level.size.factors.iter().try_fold(scaled, |product, factor| product.mul(factor))?);
+        }
+        let as_integer =
+            |input: InputId| Some(format!("(unsigned long){}", self.inputs[input.0].text.as_ref()?));
+        let mut sum = as_integer(base)?;
+        for (monomial, coefficient) in bytes.terms() {
+            sum += &format!(" + {}ul", coefficient.rem_euclid(1 << 64));
+            for atom in monomial {
+                let Atom::Input(factor) = atom else { return None };
+                sum += &format!(" * {}", as_integer(factor)?);
+            }
+        }
+        let name = format!("{}_at", self.inputs[base.0].input.name);
+        let key = InputKey::Argument(format!("(void *)({sum})"));
+        Some((self.intern(key, &name, Type::Pointer, Origin::Argument), path.offset))
     }
 
     /// An integer that is invariant but not affine, as a parameter.
@@ -201,7 +231,7 @@ impl Extractor<'_> {
             return self.refuse(expr, "this is not a computed integer");
         }
         let input = self.intern(key, "invariant", ty, Origin::Computed { value, when: nowhere() });
-        self.oblige(Duty::Provide(Hoist { expr, input }));
+        self.oblige(Duty::Provide(Hoist { expr, input, root: None }));
         self.parameter(input)
     }
 
@@ -335,9 +365,9 @@ impl Extractor<'_> {
                 continue;
             };
             let is_member = matches!(self.unit[hoist.expr].kind, ExprKind::Member(..));
-            let mut same_base = writes.iter().filter(|write| write.path.root == Root::Input(base));
+            let mut same_base = writes.iter().filter(|write| Some(write.path.root) == hoist.root);
             if same_base.any(|write| match write.path.constant_offset() {
-                Some(written) => written == offset,
+                Some(written) => written == offset || write.path.root != Root::Input(base),
                 None => !is_member || write.path.offset == offset,
             }) {
                 overwritten.push(hoist.expr);

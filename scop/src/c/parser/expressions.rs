@@ -240,27 +240,8 @@ impl Parser<'_> {
         let name = self.bump();
         let symbol = match self.lookup(name) {
             Some(symbol) => symbol,
-            // The operands of these may be types.
             None if self.peek() == "(" && (name == "_Generic" || name.starts_with("__builtin_")) => {
-                if name == "__builtin_expect" {
-                    self.at += 1;
-                    return match self.list(")", Self::assignment)?[..] {
-                        [value, hint] if self.unit.constant(hint).is_some() => {
-                            self.convert(value, &Integer::LONG.into())
-                        }
-                        _ => self.unsupported("this built-in function", &[], token),
-                    };
-                }
-                self.skip_opaque("(")?;
-                return match name {
-                    "__builtin_inff" | "__builtin_huge_valf" => {
-                        self.node(ExprKind::Float(f64::INFINITY), Kind::Float.into(), token)
-                    }
-                    "__builtin_inf" | "__builtin_huge_val" => {
-                        self.node(ExprKind::Float(f64::INFINITY), Kind::Double.into(), token)
-                    }
-                    _ => self.unsupported("this built-in function", &[], token),
-                };
+                return self.built_in(name, token);
             }
             None => return self.unsupported("a name without a readable declaration", &[], token),
         };
@@ -274,6 +255,46 @@ impl Parser<'_> {
             _ => ExprKind::Variable(symbol),
         };
         self.node(kind, self.unit[symbol].ty.clone(), token)
+    }
+
+    fn built_in(&mut self, name: &str, token: usize) -> Parsed<ExprId> {
+        let name = name.trim_start_matches("__builtin_");
+        // These take types, or yield an object.
+        let operands = if let "_Generic" | "choose_expr" | "va_arg" | "offsetof" | "types_compatible_p"
+        | "convertvector" | "bit_cast" | "has_attribute" | "assoc_barrier" = name
+        {
+            self.skip_opaque("(")?;
+            Vec::new()
+        } else {
+            self.expect("(")?;
+            self.list(")", Self::assignment)?
+        };
+        let infinity = ExprKind::Float(f64::INFINITY);
+        match (name, &operands[..]) {
+            ("expect", &[value, hint]) if self.unit.constant(hint).is_some() => {
+                self.convert(value, &Integer::LONG.into())
+            }
+            ("inff" | "huge_valf", []) => self.node(infinity, Kind::Float.into(), token),
+            ("inf" | "huge_val", []) => self.node(infinity, Kind::Double.into(), token),
+            _ => self.unsupported("this built-in function", &[], token),
+        }
+    }
+
+    /// An item of an initializer list, which is parsed for the variables that it uses.
+    fn designated_item(&mut self) -> Parsed<ExprId> {
+        loop {
+            match (self.peek(), self.look(1)) {
+                (".", _) | (_, ":") => self.at += 2,
+                ("[", _) => drop(self.skip_brackets("[")?),
+                _ => break,
+            }
+        }
+        self.eat("=");
+        if self.peek() == "{" {
+            self.nested(|parser| parser.braced(&Type::unknown()))
+        } else {
+            self.assignment()
+        }
     }
 
     /// A list in braces. Only those of scalars and vectors are analysed.
@@ -297,7 +318,11 @@ impl Parser<'_> {
                     return self.node(ExprKind::Vector(items), ty.unqualified(), token);
                 }
             }
-            _ => self.skip_opaque("{")?,
+            _ if self.level == 0 => drop(self.skip_brackets("{")?),
+            _ => {
+                self.at += 1;
+                self.list("}", Self::designated_item)?;
+            }
         }
         self.node(ExprKind::Unsupported("a list in braces"), ty.clone(), token)
     }

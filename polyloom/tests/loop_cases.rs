@@ -1,0 +1,156 @@
+//! Small loops of kinds that optimizers get wrong. Each is optimized, compiled and run.
+
+#![cfg(feature = "cli")]
+
+mod sandbox;
+
+use sandbox::{Sandbox, succeed, text};
+
+const PRELUDE: &str = r#"#include <stdio.h>
+#include <string.h>
+#define FILL(a, type) for (size_t e = 0; e < sizeof a / sizeof(type); e++) ((type *)a)[e] = (e * 37 + __COUNTER__) % 101 / (type)7
+#define HASH(a) { unsigned long h = 0; for (size_t e = 0; e < sizeof a; e++) h = h * 31 + ((unsigned char *)a)[e]; printf("%lx\n", h); }
+"#;
+
+struct Outcome {
+    printed: String,
+    report: String,
+}
+
+/// Checks that `opt` with `options` keeps what a program prints. `main` calls `kernel`.
+#[track_caller]
+fn compare(options: &str, before: &str, region: &str, after: &str) -> Outcome {
+    let program = format!("{PRELUDE}{before}\n#pragma scop\n{region}\n#pragma endscop\n{after}\n");
+    let sandbox = Sandbox::with(&[("in.c", &program)]);
+    let report =
+        text(&succeed(&mut sandbox.polyloom(&format!("opt in.c -o out.c --report text {options}"))).stderr);
+    let printed = sandbox.build_and_run("out.c");
+    assert_eq!(printed, sandbox.build_and_run("in.c"), "{report}");
+    Outcome { printed, report }
+}
+
+#[test]
+fn convolution_with_flat_constant_rows() {
+    let rolled =
+        "for (a = 0; a < 7; a++) for (b = 0; b < 7; b++) s += p[(y + a) * 1030 + x + b] * w[7 * a + b];";
+    let unrolled: String =
+        (0..49).map(|t| format!("s += p[(y + {}) * 1030 + x + {}] * w[{t}];\n", t / 7, t % 7)).collect();
+    for taps in [rolled, &unrolled] {
+        compare(
+            "--strict",
+            "void kernel(int y0, int y1, int x0, int x1, float *p, float *w, float *q) { int x, y, a, b; float s;",
+            &format!("for (y = y0; y < y1; y++) for (x = x0; x < x1; x++) {{ s = 0; {taps} q[y * 1030 + x] = s; }}"),
+            "} float p[20 * 1030], q[20 * 1030], w[49];
+             int main() { FILL(p, float); FILL(w, float); kernel(1, 9, 3, 1020, p, w, q); kernel(9, 11, -5, 1040, p, w, q); HASH(q); }",
+        );
+    }
+}
+
+#[test]
+fn product_with_a_scalar_accumulator() {
+    for (shape, x) in [("[96][96]", "X[r][m]"), ("[96 * 96]", "X[96 * r + m]")] {
+        let outcome = compare(
+            "--strict",
+            &format!(
+                "double X{shape}, Y[96][96], Z[96][96]; int main() {{ int r, c, m; FILL(X, double); FILL(Y, double);"
+            ),
+            &format!(
+                "for (r = 0; r < 96; r++) for (c = 0; c < 96; c++) {{ double t = 0; for (m = 0; m < 96; m++) t += {x} * Y[m][c]; Z[r][c] = t; }}"
+            ),
+            "HASH(Z); }",
+        );
+        assert!(outcome.report.contains("product"), "{}", outcome.report);
+    }
+}
+
+#[test]
+fn base_pointer_that_changes() {
+    let outcome = compare(
+        "",
+        "int main() { int u[1], v[1], o[4], *cur[1], i;",
+        "u[0] = 1; v[0] = 5; cur[0] = u; for (i = 0; i < 4; i++) { o[i] = cur[0][0]; if (i == 1) cur[0] = v; }",
+        r#"printf("%d %d %d %d", o[0], o[1], o[2], o[3]); }"#,
+    );
+    assert_eq!(outcome.printed, "1 1 5 5");
+}
+
+#[test]
+fn unsigned_counter_above_int_max() {
+    let outcome = compare(
+        "--strict --tile-sizes 2",
+        "int kernel(unsigned lo) { int c = 0;",
+        "for (unsigned i = lo > 5u ? lo : 5u; i < 4000000003u; i++) c++;",
+        r#"return c; } int main() { printf("%d", kernel(4000000000u)); }"#,
+    );
+    assert_eq!(outcome.printed, "3");
+}
+
+#[test]
+fn dependences_that_forbid_plain_tiles() {
+    compare(
+        "--strict --tile-sizes 3",
+        "int G[7][20][20]; void kernel(int n, int a, int b) { int i, j;",
+        "for (i = 1; i < n; i++) for (j = 0; j < n - 1; j++) G[a * b][i][j] = G[a * b][i - 1][j + 1] + 1;",
+        "} int main() { FILL(G, int); kernel(20, 2, 3); HASH(G); }",
+    );
+    compare(
+        "--strict --tile-sizes 3,3",
+        "int H[8][8]; int main() { int i, j; FILL(H, int);",
+        "for (i = 0; i < 7; i++) for (j = 1; j < 8; j++) H[i][j] = 2 * H[i + 1][j - 1];",
+        "HASH(H); }",
+    );
+}
+
+#[test]
+fn vector_remainder() {
+    let outcome = compare(
+        "--strict --target x86-64-v2",
+        "int main() { int v[16], i; for (i = 0; i < 16; i++) v[i] = 1;",
+        "for (i = 0; i < 11; i++) v[i] += 2;",
+        r#"for (i = 0; i < 16; i++) printf("%d", v[i]); }"#,
+    );
+    assert_eq!(outcome.printed, "3333333333311111");
+}
+
+#[test]
+fn matrix_times_vector_with_and_without_overlap() {
+    compare(
+        "--strict",
+        "void kernel(int h, int w, float *m, float *x, float *y) {",
+        "for (int r = 0; r < h; r++) { float acc = 0; for (int c = 0; c < w; c++) acc += m[r * w + c] * x[c]; y[r] = acc; }",
+        "} float m[37 * 41], x[41], y[41];
+         int main() { FILL(m, float); FILL(x, float); kernel(37, 41, m, x, y); kernel(9, 41, m, x, x); HASH(x); HASH(y); }",
+    );
+}
+
+#[test]
+fn recurrence_in_both_directions() {
+    compare(
+        "--strict",
+        "void kernel(int n, double D[n][n]) { int r, c;",
+        "for (r = 1; r < n; r++) for (c = 1; c < n; c++) D[r][c] = 0.5 * (D[r - 1][c] + D[r][c - 1]);",
+        "} double D[70][70]; int main() { FILL(D, double); kernel(70, D); HASH(D); }",
+    );
+}
+
+#[test]
+fn strided_loop() {
+    let outcome = compare(
+        "--strict --tile-sizes 4",
+        "int seen[30]; int main() { int k;",
+        "for (k = 4; k < 23; k += 5) seen[k]++;",
+        r#"for (k = 0; k < 30; k++) if (seen[k]) printf("%d ", k); }"#,
+    );
+    assert_eq!(outcome.printed, "4 9 14 19 ");
+}
+
+#[test]
+fn names_and_final_counter() {
+    let outcome = compare(
+        "--strict --tile-sizes 4",
+        "int row_k_sum[9]; int kernel(int n) {",
+        "int k, c0 = 3; for (k = 0; k < n; k++) row_k_sum[k] = c0;",
+        r#"return k; } int main() { int a = kernel(-2), b = kernel(9); printf("%d %d %d", a, b, row_k_sum[8]); }"#,
+    );
+    assert_eq!(outcome.printed, "0 9 3");
+}
