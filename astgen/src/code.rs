@@ -235,7 +235,7 @@ impl Context {
     }
 
     /// Whether `test` is implied by the item's guard, and would save it one of its own.
-    fn requires(&mut self, item: &Guarded, test: &Constraint) -> bool {
+    pub fn requires(&mut self, item: &Guarded, test: &Constraint) -> bool {
         let own = &item.guard.all;
         own.iter().any(|constraint| constraint.plainly_implies(test))
             || (own.iter().any(|constraint| constraint.level() == test.level())

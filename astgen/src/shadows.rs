@@ -27,6 +27,8 @@ pub(crate) struct System {
 pub(crate) struct Shadows {
     /// The constraints of each level. Those up to a level bound the projection onto its dimensions.
     pub levels: Vec<Conjunction>,
+    /// The constraints that only say that a loop further in is not empty. They need no test.
+    pub derived: Conjunction,
     pub coordinates: Vec<Linear>,
 }
 
@@ -61,7 +63,11 @@ impl System {
         }
         let mut levels = Levels(vec![Conjunction::new(); depth + 1]);
         levels.extend(self.constraints, variables);
-        Ok(levels.complete(context)?.map(|()| Shadows { levels: levels.0, coordinates: self.coordinates }))
+        Ok(levels.complete(context)?.map(|derived| Shadows {
+            levels: levels.0,
+            derived,
+            coordinates: self.coordinates,
+        }))
     }
 
     fn exprs(&self) -> impl Iterator<Item = &Linear> {
@@ -169,8 +175,9 @@ impl Levels {
         }
     }
 
-    /// Adds the projections; `None` if the system is found empty.
-    fn complete(&mut self, context: &mut Context) -> Result<Option<()>> {
+    /// Adds the projections and returns those of bounds; `None` if the system is found empty.
+    fn complete(&mut self, context: &mut Context) -> Result<Option<Conjunction>> {
+        let mut derived = Conjunction::new();
         // Strides come first, as they tighten the bounds of inner dimensions too.
         for depth in (0..self.0.len() - 1).rev() {
             self.solve_lattice(Var::time(depth), &mut context.variables);
@@ -207,10 +214,14 @@ impl Levels {
                 };
                 bounds = pruned;
             }
-            self.extend(combinations(&bounds, var)?, &mut context.variables);
+            let combined = combinations(&bounds, var)?;
+            derived.extend_from_slice(&combined);
+            self.extend(combined, &mut context.variables);
             self.0[var.level()] = bounds.into_iter().chain(others).collect();
         }
-        Ok(tidy(std::mem::take(&mut self.0[0])).map(|parameters| self.0[0] = parameters))
+        let Some(parameters) = tidy(std::mem::take(&mut self.0[0])) else { return Ok(None) };
+        self.0[0] = parameters;
+        Ok(Some(derived))
     }
 
     /// Leaves `var` with one equality and nothing else, or with at most one congruence.

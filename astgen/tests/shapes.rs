@@ -28,24 +28,107 @@ fn check_tree(tree: &str, expected: Expect) {
 
 #[test]
 fn strides() {
-    check_map("{ f[k] -> [k] : 4 <= k < 23 and k mod 5 = 4 }", "{ }", expect![[r#""#]]);
-    check_map("[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }", "{ }", expect![[r#""#]]);
-    check_map("[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }", "{ }", expect![[r#""#]]);
+    check_map(
+        "{ f[k] -> [k] : 4 <= k < 23 and k mod 5 = 4 }",
+        "{ }",
+        expect![[r#"
+        for (int c0 = 4; c0 <= 19; c0 += 5)
+          f(c0);
+    "#]],
+    );
+    check_map(
+        "[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }",
+        "{ }",
+        expect![[r#"
+        if (n % 2 == 0)
+          for (int c0 = floord(1 - n, 2) + 2 * floord(n + 2, 4); c0 <= floord(1 - n, 2) + 2 * floord(n + 198, 4); c0 += 2)
+            S(c0);
+    "#]],
+    );
+    check_map(
+        "[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }",
+        "{ }",
+        expect![[r#"
+        for (int c0 = 0; c0 < n; c0 += 1) {
+          A(c0);
+          B(c0);
+        }
+    "#]],
+    );
 }
 
 #[test]
 fn loop_types() {
     let shifted = "[n] -> { A[i] -> [i, 0] : 0 <= i < n; B[i] -> [i + 1, 1] : 0 <= i < n }";
-    check_map(shifted, "{ [t, s] -> atomic[0] }", expect![[r#""#]]);
-    check_map(shifted, "{ [t, s] -> separate[0] }", expect![[r#""#]]);
-    check_map("[n] -> { S[i] -> [i] : n <= i < n + 3 and i < 9 }", "{ [t] -> unroll[0] }", expect![[r#""#]]);
+    check_map(
+        shifted,
+        "{ [t, s] -> atomic[0] }",
+        expect![[r#"
+        for (int c0 = 0; c0 <= n; c0 += 1) {
+          if (c0 < n)
+            A(c0);
+          if (c0 >= 1)
+            B(c0 - 1);
+        }
+    "#]],
+    );
+    check_map(
+        shifted,
+        "{ [t, s] -> separate[0] }",
+        expect![[r#"
+        {
+          if (n >= 1)
+            A(0);
+          for (int c0 = 1; c0 < n; c0 += 1) {
+            A(c0);
+            B(c0 - 1);
+          }
+          if (n >= 1)
+            B(n - 1);
+        }
+    "#]],
+    );
+    check_map(
+        "[n] -> { S[i] -> [i] : n <= i < n + 3 and i < 9 }",
+        "{ [t] -> unroll[0] }",
+        expect![[r#"
+        if (n <= 8) {
+          S(n);
+          if (n <= 7) {
+            S(n + 1);
+            if (n <= 6)
+              S(n + 2);
+          }
+        }
+    "#]],
+    );
 }
 
 #[test]
 fn conditions_are_hoisted_and_share_an_else() {
     let either = "[n, p] -> { A[i] -> [i] : 0 <= i < n and p > 0; B[i] -> [i] : 0 <= i < n and p <= 0 }";
-    check_map(either, "{ }", expect![[r#""#]]);
-    check_map("[n, p] -> { S[i] -> [i] : 0 <= i < n and p != 3 }", "{ }", expect![[r#""#]]);
+    check_map(
+        either,
+        "{ }",
+        expect![[r#"
+        if (p >= 1) {
+          for (int c0 = 0; c0 < n; c0 += 1)
+            A(c0);
+        } else {
+          for (int c0 = 0; c0 < n; c0 += 1)
+            B(c0);
+        }
+    "#]],
+    );
+    check_map(
+        "[n, p] -> { S[i] -> [i] : 0 <= i < n and p != 3 }",
+        "{ }",
+        expect![[r#"
+        if (p != 3)
+          for (int c0 = 0; c0 < n; c0 += 1)
+            S(c0);
+    "#]],
+    );
 }
 
 #[test]
@@ -60,12 +143,36 @@ child:
       schedule: "[{ S[i, j] -> [(i mod 4)] }, { S[i, j] -> [(j mod 8)] }]"
       options: "[n, m] -> { isolate[[a, b] -> [i, j]] : 4a + 3 < n and 8b + 7 < m }"
 "#;
-    check_tree(tree, expect![[r#""#]]);
+    check_tree(
+        tree,
+        expect![[r#"
+        for (int c0 = 0; c0 <= floord(n - 1, 4); c0 += 1)
+          for (int c1 = 0; c1 <= floord(m - 1, 8); c1 += 1) {
+            // tile
+            if (4 * c0 <= n - 4 && 8 * c1 <= m - 8) {
+              for (int c2 = 0; c2 <= 3; c2 += 1)
+                for (int c3 = 0; c3 <= 7; c3 += 1)
+                  S(4 * c0 + c2, 8 * c1 + c3);
+            } else {
+              for (int c2 = 0; c2 < min(4, n - 4 * c0); c2 += 1)
+                for (int c3 = 0; c3 < min(8, m - 8 * c1); c3 += 1)
+                  S(4 * c0 + c2, 8 * c1 + c3);
+            }
+          }
+    "#]],
+    );
 }
 
 #[test]
 fn counters_do_not_capture_parameters() {
-    check_map("[c0] -> { S[i] -> [i] : 0 <= i < c0 }", "{ }", expect![[r#""#]]);
+    check_map(
+        "[c0] -> { S[i] -> [i] : 0 <= i < c0 }",
+        "{ }",
+        expect![[r#"
+        for (int c_0 = 0; c_0 < c0; c_0 += 1)
+          S(c_0);
+    "#]],
+    );
 }
 
 #[test]
@@ -94,7 +201,8 @@ child:
 "#;
     let mut hooks = Subscripts(Vec::new());
     generate_with(&read(tree), &anything(), &mut hooks).unwrap();
-    expect![[r#""#]].assert_eq(&hooks.0.join("; "));
+    expect!["c2; c1; 8 * c1 + c2; c1 - 32 * c0; c1 - 32 * c0; 2 - (c1 - c2 + 8) % 3; (c2 + 1) % 8 == 0"]
+        .assert_eq(&hooks.0.join("; "));
 }
 
 #[test]

@@ -27,11 +27,8 @@ pub enum LoopType {
 
 impl LoopType {
     /// The types that are options in isl's notation, with their names there.
-    pub(crate) const NAMED: [(LoopType, &str); 3] = [
-        (Self::Atomic, "atomic"),
-        (Self::Separate, "separate"),
-        (Self::Unroll, "unroll"),
-    ];
+    pub(crate) const NAMED: [(LoopType, &str); 3] =
+        [(Self::Atomic, "atomic"), (Self::Separate, "separate"), (Self::Unroll, "unroll")];
 }
 
 /// One loop of a band.
@@ -60,12 +57,7 @@ impl Member {
     /// A member that is not coincident and has no options.
     pub fn new(schedule: UnionPwAff) -> Self {
         let (loop_type, isolated_loop_type) = Default::default();
-        Self {
-            schedule,
-            coincident: false,
-            loop_type,
-            isolated_loop_type,
-        }
+        Self { schedule, coincident: false, loop_type, isolated_loop_type }
     }
 
     /// Sets [`Member::coincident`].
@@ -83,10 +75,7 @@ impl Member {
     /// Sets [`Member::isolated_loop_type`].
     #[must_use]
     pub fn with_isolated_loop_type(self, isolated_loop_type: LoopType) -> Self {
-        Self {
-            isolated_loop_type,
-            ..self
-        }
+        Self { isolated_loop_type, ..self }
     }
 }
 
@@ -126,11 +115,7 @@ impl Band {
 
     /// A band of the given members that is not permutable and isolates nothing.
     pub fn from_members(members: impl IntoIterator<Item = Member>) -> Self {
-        Self {
-            members: members.into_iter().collect(),
-            permutable: false,
-            isolate: None,
-        }
+        Self { members: members.into_iter().collect(), permutable: false, isolate: None }
     }
 
     /// Sets [`Band::permutable`].
@@ -142,9 +127,6 @@ impl Band {
     /// Sets [`Band::isolate`].
     #[must_use]
     pub fn with_isolate(self, isolate: Set) -> Self {
-        Self {
-            isolate: Some(isolate),
-            ..self
-        }
+        Self { isolate: Some(isolate), ..self }
     }
 }

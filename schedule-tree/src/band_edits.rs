@@ -28,9 +28,7 @@ pub enum Tiling {
 impl Cursor {
     /// The band here.
     pub fn band(&self) -> Result<&Band> {
-        self.node()
-            .as_band()
-            .ok_or_else(|| Error::new("the node is not a band"))
+        self.node().as_band().ok_or_else(|| Error::new("the node is not a band"))
     }
 
     /// Splits the band into one of the first `count` members above one of the others.
@@ -38,20 +36,12 @@ impl Cursor {
         let mut outer = self.band()?.clone();
         let total = outer.members.len();
         if count > total {
-            return Err(Error::new(format!(
-                "cannot split off {count} of {total} members"
-            )));
+            return Err(Error::new(format!("cannot split off {count} of {total} members")));
         }
-        let inner = Band {
-            members: outer.members.split_off(count),
-            ..outer.clone()
-        };
+        let inner = Band { members: outer.members.split_off(count), ..outer.clone() };
         if let Some(isolate) = &inner.isolate {
-            outer.isolate = Some(isolate.project_out(
-                Dim::Set,
-                self.schedule_depth() + count,
-                total - count,
-            )?);
+            outer.isolate =
+                Some(isolate.project_out(Dim::Set, self.schedule_depth() + count, total - count)?);
         }
         self.replace(Node::band(outer, Node::band(inner, self.below())))
     }
@@ -63,46 +53,33 @@ impl Cursor {
         require_positive(sizes)?;
         let mut tiles = self.changed_members(sizes, |schedule, size| {
             let index = schedule.scale_down(size)?.floor();
-            Ok(if tiling == Tiling::Offsets {
-                index.scale(size)
-            } else {
-                index
-            })
+            Ok(if tiling == Tiling::Offsets { index.scale(size) } else { index })
         })?;
         for member in &mut tiles.members {
             (member.loop_type, member.isolated_loop_type) = Default::default();
         }
         let points = self.changed_members(sizes, |schedule, size| {
-            Ok(if tiling == Tiling::Unshifted {
-                schedule.clone()
-            } else {
-                schedule.modulo(size)?
-            })
+            Ok(if tiling == Tiling::Unshifted { schedule.clone() } else { schedule.modulo(size)? })
         })?;
         self.replace(Node::band(tiles, Node::band(points, self.below())))
     }
 
     /// Multiplies each member by its factor.
     pub fn scale(&self, factors: &[Int]) -> Result<Self> {
-        Ok(self.with_band(
-            self.changed_members(factors, |schedule, factor| Ok(schedule.scale(factor)))?,
-        ))
+        Ok(self.with_band(self.changed_members(factors, |schedule, factor| Ok(schedule.scale(factor)))?))
     }
 
     /// Divides each member by its divisor, rounding down.
     pub fn scale_down(&self, divisors: &[Int]) -> Result<Self> {
         require_positive(divisors)?;
-        let divide =
-            |schedule: &UnionPwAff, divisor: &Int| Ok(schedule.scale_down(divisor)?.floor());
+        let divide = |schedule: &UnionPwAff, divisor: &Int| Ok(schedule.scale_down(divisor)?.floor());
         Ok(self.with_band(self.changed_members(divisors, divide)?))
     }
 
     /// Reduces each member by its modulus.
     pub fn modulo(&self, moduli: &[Int]) -> Result<Self> {
         require_positive(moduli)?;
-        Ok(self.with_band(
-            self.changed_members(moduli, |schedule, modulus| Ok(schedule.modulo(modulus)?))?,
-        ))
+        Ok(self.with_band(self.changed_members(moduli, |schedule, modulus| Ok(schedule.modulo(modulus)?))?))
     }
 
     /// Adds to each member its offset, which must be defined for all instances.
@@ -117,18 +94,10 @@ impl Cursor {
         let band = self.free_band()?;
         let count = band.members.len();
         if order.len() != count || !(0..count).all(|position| order.contains(&position)) {
-            return Err(Error::new(format!(
-                "{order:?} is not a permutation of {count} members"
-            )));
+            return Err(Error::new(format!("{order:?} is not a permutation of {count} members")));
         }
-        let members = order
-            .iter()
-            .map(|&position| band.members[position].clone())
-            .collect();
-        Ok(self.with_band(Band {
-            members,
-            ..band.clone()
-        }))
+        let members = order.iter().map(|&position| band.members[position].clone()).collect();
+        Ok(self.with_band(Band { members, ..band.clone() }))
     }
 
     /// Moves the band down to each leaf of its subtree.
@@ -136,11 +105,7 @@ impl Cursor {
         fn above_leaves(node: &Node, band: &Node) -> Node {
             match node.kind() {
                 Kind::Leaf => band.clone(),
-                _ => node.with_children(
-                    node.children()
-                        .iter()
-                        .map(|child| above_leaves(child, band)),
-                ),
+                _ => node.with_children(node.children().iter().map(|child| above_leaves(child, band))),
             }
         }
         let band = Node::band(self.free_band()?.clone(), Node::leaf());
@@ -169,10 +134,7 @@ impl Cursor {
 
     /// Sets [`Band::isolate`].
     pub fn set_isolate(&self, isolate: Option<Set>) -> Result<Self> {
-        let band = Band {
-            isolate,
-            ..self.band()?.clone()
-        };
+        let band = Band { isolate, ..self.band()?.clone() };
         check_band(&band, &self.domain()?, self.schedule_depth())?;
         Ok(self.with_band(band))
     }
@@ -195,11 +157,7 @@ impl Cursor {
     /// The band here, provided that nothing depends on the values of its members.
     fn free_band(&self) -> Result<&Band> {
         let band = self.band()?;
-        if self.node().is_anchored() {
-            Err(anchored())
-        } else {
-            Ok(band)
-        }
+        if self.node().is_anchored() { Err(anchored()) } else { Ok(band) }
     }
 
     fn changed_members<T>(
@@ -210,9 +168,7 @@ impl Cursor {
         let mut band = self.free_band()?.clone();
         let (count, given) = (band.members.len(), operands.len());
         if count != given {
-            return Err(Error::new(format!(
-                "the band has {count} members, but {given} values were given"
-            )));
+            return Err(Error::new(format!("the band has {count} members, but {given} values were given")));
         }
         for (member, operand) in band.members.iter_mut().zip(operands) {
             member.schedule = change(&member.schedule, operand)?;
@@ -223,9 +179,7 @@ impl Cursor {
 
 fn require_positive(values: &[Int]) -> Result<()> {
     match values.iter().find(|&value| *value <= Int::from(0)) {
-        Some(value) => Err(Error::new(format!(
-            "a size or divisor must be positive, not {value}"
-        ))),
+        Some(value) => Err(Error::new(format!("a size or divisor must be positive, not {value}"))),
         None => Ok(()),
     }
 }

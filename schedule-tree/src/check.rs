@@ -29,27 +29,15 @@ pub(crate) fn check(
     height: usize,
     filters: Filters,
 ) -> Result<(), Fault> {
-    let here = |error| Fault {
-        error,
-        path: Vec::new(),
-    };
+    let here = |error| Fault { error, path: Vec::new() };
     if height >= MAX_HEIGHT {
-        return Err(here(Error::new(format!(
-            "the tree is more than {MAX_HEIGHT} nodes deep"
-        ))));
+        return Err(here(Error::new(format!("the tree is more than {MAX_HEIGHT} nodes deep"))));
     }
     check_shape(node).map_err(here)?;
     check_meaning(node, instances, depth, filters).map_err(here)?;
     let passed = passed_on(node, instances).map_err(here)?;
     for (position, child) in node.children().iter().enumerate() {
-        check(
-            child,
-            &passed,
-            depth + node.member_count(),
-            height + 1,
-            filters,
-        )
-        .map_err(|mut fault| {
+        check(child, &passed, depth + node.member_count(), height + 1, filters).map_err(|mut fault| {
             fault.path.push(position);
             fault
         })?;
@@ -88,22 +76,14 @@ fn check_meaning(node: &Node, instances: &UnionSet, depth: usize, filters: Filte
         Kind::Band(band) => check_band(band, instances, depth),
         Kind::Context(set) => check_outer_values("context", set, depth),
         Kind::Guard(set) => check_outer_values("guard", set, depth),
-        Kind::Sequence | Kind::Set if filters == Filters::Partition => {
-            check_partition(node, instances)
-        }
+        Kind::Sequence | Kind::Set if filters == Filters::Partition => check_partition(node, instances),
         Kind::Extension(extension) => {
             for map in extension.maps() {
                 check_dimensions("domain of the extension", map.space().dim(Dim::In), depth)?;
             }
-            require_none(
-                &extension.range()?.intersect(instances)?,
-                "the extension adds instances that exist",
-            )
+            require_none(&extension.range()?.intersect(instances)?, "the extension adds instances that exist")
         }
-        Kind::Expansion {
-            contraction,
-            expansion,
-        } => {
+        Kind::Expansion { contraction, expansion } => {
             let used = expansion.intersect_domain(instances)?;
             if used.reverse().is_subset(&contraction.to_union_map()?)? {
                 return Ok(());
@@ -117,17 +97,10 @@ fn check_meaning(node: &Node, instances: &UnionSet, depth: usize, filters: Filte
 pub(crate) fn check_band(band: &Band, instances: &UnionSet, depth: usize) -> Result<()> {
     for (position, member) in band.members.iter().enumerate() {
         let left_out = instances.subtract(&member.schedule.domain())?;
-        require_none(
-            &left_out,
-            &format!("member {position} of the band has no value for"),
-        )?;
+        require_none(&left_out, &format!("member {position} of the band has no value for"))?;
     }
     band.isolate.iter().try_for_each(|set| {
-        check_dimensions(
-            "isolated set",
-            set.space().dim(Dim::Set),
-            depth + band.members.len(),
-        )
+        check_dimensions("isolated set", set.space().dim(Dim::Set), depth + band.members.len())
     })
 }
 
@@ -152,9 +125,7 @@ fn check_dimensions(what: &str, found: usize, members: usize) -> Result<()> {
     if found == members {
         return Ok(());
     }
-    Err(Error::new(format!(
-        "the {what} has {found} dimensions, but there are {members} band members"
-    )))
+    Err(Error::new(format!("the {what} has {found} dimensions, but there are {members} band members")))
 }
 
 fn require_none(instances: &UnionSet, complaint: &str) -> Result<()> {

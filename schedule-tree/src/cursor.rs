@@ -31,10 +31,7 @@ pub struct Cursor {
 
 impl Cursor {
     pub(crate) fn at_root(node: Node) -> Self {
-        Self {
-            ancestors: Vec::new(),
-            node,
-        }
+        Self { ancestors: Vec::new(), node }
     }
 
     /// The node here, with its subtree.
@@ -44,27 +41,18 @@ impl Cursor {
 
     /// The tree that this cursor is in.
     pub fn tree(&self) -> ScheduleTree {
-        let attach =
-            |child, (parent, position): &(Node, usize)| with_child(parent, *position, child);
-        ScheduleTree {
-            root: self.ancestors.iter().rev().fold(self.node.clone(), attach),
-        }
+        let attach = |child, (parent, position): &(Node, usize)| with_child(parent, *position, child);
+        ScheduleTree { root: self.ancestors.iter().rev().fold(self.node.clone(), attach) }
     }
 
     /// The child positions that lead here from the root.
     pub fn path(&self) -> Vec<usize> {
-        self.ancestors
-            .iter()
-            .map(|(_, position)| *position)
-            .collect()
+        self.ancestors.iter().map(|(_, position)| *position).collect()
     }
 
     /// The number of band members above this node.
     pub fn schedule_depth(&self) -> usize {
-        self.ancestors
-            .iter()
-            .map(|(node, _)| node.member_count())
-            .sum()
+        self.ancestors.iter().map(|(node, _)| node.member_count()).sum()
     }
 
     /// The instances that reach this node, with all that the extensions above it can add.
@@ -72,21 +60,14 @@ impl Cursor {
         if let Kind::Domain(domain) = self.node.kind() {
             return Ok(domain.clone());
         }
-        self.ancestors
-            .iter()
-            .try_fold(UnionSet::empty(), |reaching, (node, _)| {
-                passed_on(node, &reaching)
-            })
+        self.ancestors.iter().try_fold(UnionSet::empty(), |reaching, (node, _)| passed_on(node, &reaching))
     }
 
     /// Moves to a child.
     pub fn child(&self, position: usize) -> Result<Self> {
         let children = self.node.children();
         let Some(node) = children.get(position).cloned() else {
-            return Err(Error::new(format!(
-                "no child {position}: the node has {}",
-                children.len()
-            )));
+            return Err(Error::new(format!("no child {position}: the node has {}", children.len())));
         };
         let mut ancestors = self.ancestors.clone();
         ancestors.push((self.node.clone(), position));
@@ -95,8 +76,7 @@ impl Cursor {
 
     /// Moves down along child positions.
     pub fn descendant(&self, path: &[usize]) -> Result<Self> {
-        path.iter()
-            .try_fold(self.clone(), |cursor, &position| cursor.child(position))
+        path.iter().try_fold(self.clone(), |cursor, &position| cursor.child(position))
     }
 
     /// Moves to the parent.
@@ -104,10 +84,7 @@ impl Cursor {
         let Some(((parent, position), ancestors)) = self.ancestors.split_last() else {
             return Err(Error::new("the root has no parent"));
         };
-        Ok(Self {
-            ancestors: ancestors.to_vec(),
-            node: with_child(parent, *position, self.node.clone()),
-        })
+        Ok(Self { ancestors: ancestors.to_vec(), node: with_child(parent, *position, self.node.clone()) })
     }
 
     /// Calls `rewrite` on each node of this subtree, children first.
@@ -140,14 +117,8 @@ impl Cursor {
     /// Replaces the subtree here.
     pub fn replace(&self, node: Node) -> Result<Self> {
         self.require_free_place()?;
-        check(
-            &node,
-            &self.domain()?,
-            self.schedule_depth(),
-            self.ancestors.len(),
-            Filters::Partition,
-        )
-        .map_err(|fault| fault.error)?;
+        check(&node, &self.domain()?, self.schedule_depth(), self.ancestors.len(), Filters::Partition)
+            .map_err(|fault| fault.error)?;
         Ok(self.with_node(node))
     }
 
@@ -195,37 +166,26 @@ impl Cursor {
 
     /// Inserts a sequence with a copy of this subtree under each filter.
     pub fn insert_sequence(&self, filters: impl IntoIterator<Item = UnionSet>) -> Result<Self> {
-        self.replace(Node::sequence(
-            filters
-                .into_iter()
-                .map(|filter| (filter, self.node.clone())),
-        ))
+        self.replace(Node::sequence(filters.into_iter().map(|filter| (filter, self.node.clone()))))
     }
 
     /// Inserts a set with a copy of this subtree under each filter.
     pub fn insert_set(&self, filters: impl IntoIterator<Item = UnionSet>) -> Result<Self> {
-        self.replace(Node::set(
-            filters
-                .into_iter()
-                .map(|filter| (filter, self.node.clone())),
-        ))
+        self.replace(Node::set(filters.into_iter().map(|filter| (filter, self.node.clone()))))
     }
 
     /// The same place with another subtree, which the caller knows to be valid there.
     pub(crate) fn with_node(&self, node: Node) -> Self {
-        Self {
-            ancestors: self.ancestors.clone(),
-            node,
-        }
+        Self { ancestors: self.ancestors.clone(), node }
     }
 
     /// Fails where the kind of node is fixed: at the root and right under a sequence or set.
     pub(crate) fn require_free_place(&self) -> Result<()> {
         match self.ancestors.last() {
             None => Err(Error::new("the root must stay a domain node")),
-            Some((parent, _)) if parent.is_branching() => Err(Error::new(
-                "a child of a sequence or set must stay a filter; edit below it",
-            )),
+            Some((parent, _)) if parent.is_branching() => {
+                Err(Error::new("a child of a sequence or set must stay a filter; edit below it"))
+            }
             Some(_) => Ok(()),
         }
     }

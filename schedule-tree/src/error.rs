@@ -29,10 +29,7 @@ enum Cause {
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self {
-            position: None,
-            cause: Cause::Message(message.into()),
-        }
+        Self { position: None, cause: Cause::Message(message.into()) }
     }
 
     /// Adds a position, unless a more precise one is known.
@@ -57,9 +54,6 @@ impl Error {
 
 impl From<polyloom_presburger::Error> for Error {
     fn from(error: polyloom_presburger::Error) -> Self {
-        Self {
-            position: None,
-            cause: Cause::Sets(error),
-        }
+        Self { position: None, cause: Cause::Sets(error) }
     }
 }

@@ -21,15 +21,13 @@ impl Cursor {
     /// The cursor follows the copy for the others.
     pub fn order_before(&self, filter: &UnionSet) -> Result<Self> {
         let others = self.domain()?.subtract(filter)?;
-        self.insert_sequence([filter.clone(), others])?
-            .descendant(&[1, 0])
+        self.insert_sequence([filter.clone(), others])?.descendant(&[1, 0])
     }
 
     /// As [`Cursor::order_before`], but after the others.
     pub fn order_after(&self, filter: &UnionSet) -> Result<Self> {
         let others = self.domain()?.subtract(filter)?;
-        self.insert_sequence([others, filter.clone()])?
-            .descendant(&[0, 0])
+        self.insert_sequence([others, filter.clone()])?.descendant(&[0, 0])
     }
 
     /// Makes one instance `id[outer values]` of all that reach this node with the same outer values.
@@ -48,11 +46,7 @@ impl Cursor {
         }
         let groups = contraction.range()?;
         let expansion = contraction.reverse();
-        let mut node = Node::expansion(
-            contraction.as_union_pw_multi_aff()?,
-            expansion,
-            self.node().clone(),
-        );
+        let mut node = Node::expansion(contraction.as_union_pw_multi_aff()?, expansion, self.node().clone());
         let mut depth = self.schedule_depth();
         for (ancestor, position) in self.ancestors.iter().rev() {
             depth -= ancestor.member_count();
@@ -62,14 +56,9 @@ impl Cursor {
                 }
                 Kind::Domain(domain) => {
                     let domain = domain.subtract(&members)?.union(&groups)?;
-                    return ScheduleTree::new(domain, node)?
-                        .cursor()
-                        .descendant(&self.path())?
-                        .child(0);
+                    return ScheduleTree::new(domain, node)?.cursor().descendant(&self.path())?.child(0);
                 }
-                Kind::Filter(filter) => {
-                    Kind::Filter(filter.subtract(&members)?.union(&all_groups)?)
-                }
+                Kind::Filter(filter) => Kind::Filter(filter.subtract(&members)?.union(&all_groups)?),
                 Kind::Band(band) => {
                     let mut band = band.clone();
                     for (offset, member) in band.members.iter_mut().enumerate() {
@@ -81,11 +70,7 @@ impl Cursor {
                 Kind::Extension(_) | Kind::Expansion { .. } => break,
                 other => other.clone(),
             };
-            node = with_child(
-                &Node::new(kind, ancestor.children().to_vec()),
-                *position,
-                node,
-            );
+            node = with_child(&Node::new(kind, ancestor.children().to_vec()), *position, node);
         }
         Err(Error::new("cannot group under an extension or expansion"))
     }
@@ -93,7 +78,6 @@ impl Cursor {
     fn graft(&self, extension: UnionMap, subtree: Node, position: usize) -> Result<Self> {
         let mut branches = vec![(self.domain()?, self.node().clone())];
         branches.insert(position, (extension.range()?, subtree));
-        self.replace(Node::extension(extension, Node::sequence(branches)))?
-            .descendant(&[0, 1 - position, 0])
+        self.replace(Node::extension(extension, Node::sequence(branches)))?.descendant(&[0, 1 - position, 0])
     }
 }

@@ -66,10 +66,7 @@ pub struct Node {
 
 impl Node {
     pub(crate) fn new(kind: Kind, children: impl IntoIterator<Item = Node>) -> Self {
-        Self {
-            kind: Arc::new(kind),
-            children: children.into_iter().collect(),
-        }
+        Self { kind: Arc::new(kind), children: children.into_iter().collect() }
     }
 
     /// A [`Kind::Leaf`].
@@ -84,22 +81,12 @@ impl Node {
 
     /// A [`Kind::Sequence`] with a filter above each of the subtrees.
     pub fn sequence(branches: impl IntoIterator<Item = (UnionSet, Node)>) -> Self {
-        Self::new(
-            Kind::Sequence,
-            branches
-                .into_iter()
-                .map(|(set, child)| Self::filter(set, child)),
-        )
+        Self::new(Kind::Sequence, branches.into_iter().map(|(set, child)| Self::filter(set, child)))
     }
 
     /// A [`Kind::Set`] with a filter above each of the subtrees.
     pub fn set(branches: impl IntoIterator<Item = (UnionSet, Node)>) -> Self {
-        Self::new(
-            Kind::Set,
-            branches
-                .into_iter()
-                .map(|(set, child)| Self::filter(set, child)),
-        )
+        Self::new(Kind::Set, branches.into_iter().map(|(set, child)| Self::filter(set, child)))
     }
 
     /// A [`Kind::Filter`].
@@ -124,13 +111,7 @@ impl Node {
 
     /// A [`Kind::Expansion`].
     pub fn expansion(contraction: UnionPwMultiAff, expansion: UnionMap, child: Node) -> Self {
-        Self::new(
-            Kind::Expansion {
-                contraction,
-                expansion,
-            },
-            [child],
-        )
+        Self::new(Kind::Expansion { contraction, expansion }, [child])
     }
 
     /// A [`Kind::Mark`].
@@ -159,20 +140,14 @@ impl Node {
     /// The same node above other children.
     #[must_use]
     pub fn with_children(&self, children: impl IntoIterator<Item = Node>) -> Self {
-        Self {
-            kind: self.kind.clone(),
-            children: children.into_iter().collect(),
-        }
+        Self { kind: self.kind.clone(), children: children.into_iter().collect() }
     }
 
     /// Whether this subtree refers to outer values, so that the bands above it must stay as they are.
     pub fn is_anchored(&self) -> bool {
         match self.kind() {
             Kind::Context(set) | Kind::Guard(set) if !set.space().is_params() => true,
-            Kind::Extension(_)
-            | Kind::Band(Band {
-                isolate: Some(_), ..
-            }) => true,
+            Kind::Extension(_) | Kind::Band(Band { isolate: Some(_), .. }) => true,
             _ => self.children().iter().any(Self::is_anchored),
         }
     }

@@ -24,13 +24,9 @@ impl ScheduleTree {
         let child = read_child(value)?;
         check(&child, &domain, 0, 1, Filters::Any).map_err(|fault| {
             let path = std::iter::once(&0).chain(fault.path.iter().rev());
-            fault.error.at(path
-                .fold(value, |parent, &position| source_of_child(parent, position))
-                .position())
+            fault.error.at(path.fold(value, |parent, &position| source_of_child(parent, position)).position())
         })?;
-        Ok(Self {
-            root: Node::new(Kind::Domain(domain), [child]),
-        })
+        Ok(Self { root: Node::new(Kind::Domain(domain), [child]) })
     }
 }
 
@@ -42,48 +38,36 @@ fn source_of_child(parent: &Value, position: usize) -> &Value {
 }
 
 fn read_child(parent: &Value) -> Result<Node> {
-    parent
-        .get("child")
-        .map_or_else(|| Ok(Node::leaf()), read_node)
+    parent.get("child").map_or_else(|| Ok(Node::leaf()), read_node)
 }
 
 fn read_node(value: &Value) -> Result<Node> {
     let kind = read_kind(value)?;
     let children = match kind {
         Kind::Leaf => Vec::new(),
-        Kind::Sequence | Kind::Set => value.entries()?[0]
-            .1
-            .items()?
-            .iter()
-            .map(read_node)
-            .collect::<Result<_>>()?,
+        Kind::Sequence | Kind::Set => {
+            value.entries()?[0].1.items()?.iter().map(read_node).collect::<Result<_>>()?
+        }
         _ => vec![read_child(value)?],
     };
     Ok(Node::new(kind, children))
 }
 
 fn read_kind(value: &Value) -> Result<Kind> {
-    if value
-        .text()
-        .is_ok_and(|text| matches!(text.trim_matches(['{', '}', ' ']), "leaf"))
-    {
+    if value.text().is_ok_and(|text| matches!(text.trim_matches(['{', '}', ' ']), "leaf")) {
         return Ok(Kind::Leaf);
     }
     for (key, content) in value.entries()? {
         let name = key.text()?;
         let (kind, keys): (Kind, &[&str]) = match name {
             "child" | "permutable" | "coincident" | "options" | "contraction" => continue,
-            "schedule" => (
-                Kind::Band(read_band(value)?),
-                &[name, "permutable", "coincident", "options", "child"],
-            ),
+            "schedule" => {
+                (Kind::Band(read_band(value)?), &[name, "permutable", "coincident", "options", "child"])
+            }
             "expansion" => {
                 let contraction = value.require("contraction")?.parse()?;
                 (
-                    Kind::Expansion {
-                        contraction,
-                        expansion: content.parse()?,
-                    },
+                    Kind::Expansion { contraction, expansion: content.parse()? },
                     &[name, "contraction", "child"],
                 )
             }
@@ -95,9 +79,7 @@ fn read_kind(value: &Value) -> Result<Kind> {
             "extension" => (Kind::Extension(content.parse()?), &[name, "child"]),
             "mark" => (Kind::Mark(Id::new(content.text()?)), &[name, "child"]),
             _ => {
-                return Err(key.error(format!(
-                    "`{name}` is not a kind of node that can stand here"
-                )));
+                return Err(key.error(format!("`{name}` is not a kind of node that can stand here")));
             }
         };
         value.allow_keys(keys)?;
@@ -112,10 +94,7 @@ fn read_band(value: &Value) -> Result<Band> {
     if let Some(list) = value.get("coincident") {
         let flags = list.items()?;
         if flags.len() != band.members.len() {
-            return Err(list.error(format!(
-                "expected {} flags, one for each member",
-                band.members.len()
-            )));
+            return Err(list.error(format!("expected {} flags, one for each member", band.members.len())));
         }
         for (member, flag) in band.members.iter_mut().zip(flags) {
             member.coincident = read_flag(flag)?;
@@ -144,9 +123,8 @@ fn read_members(value: &Value) -> Result<Vec<UnionPwAff>> {
     let text = value.text()?;
     let head = &text[..text.find('{').unwrap_or(text.len())];
     let parameters = head.find("->").map_or("", |arrow| &head[..arrow + 2]);
-    let expected = |at: usize, what| {
-        Err(value.error_at(at, format!("expected {what} in the list of band members")))
-    };
+    let expected =
+        |at: usize, what| Err(value.error_at(at, format!("expected {what} in the list of band members")));
     let Some(open) = head[parameters.len()..].find('[') else {
         return expected(parameters.len(), "`[`");
     };
@@ -158,10 +136,7 @@ fn read_members(value: &Value) -> Result<Vec<UnionPwAff>> {
             return expected(at, "`{ .. }`");
         };
         let own_parameters = !text[at..].starts_with('{');
-        members.push(value.parse_part(
-            if own_parameters { "" } else { parameters },
-            at..at + length + 1,
-        )?);
+        members.push(value.parse_part(if own_parameters { "" } else { parameters }, at..at + length + 1)?);
         at = skip_space(at + length + 1);
         match text[at..].chars().next() {
             Some(',') => at = skip_space(at + 1),
@@ -177,38 +152,24 @@ fn read_members(value: &Value) -> Result<Vec<UnionPwAff>> {
 }
 
 fn apply_option(band: &mut Band, option: &Set) -> Result<()> {
-    let name = |set: &Set| {
-        set.space()
-            .tuple_id(Dim::Set)
-            .map(|id| id.name().to_owned())
-    };
+    let name = |set: &Set| set.space().tuple_id(Dim::Set).map(|id| id.name().to_owned());
     let unknown = || Error::new(format!("unknown option {option}"));
     if name(option).as_deref() == Some("isolate") {
         band.isolate = Some(option.flatten().reset_tuple_id());
         return Ok(());
     }
     let isolated = option.space().is_wrapping();
-    let positions = if isolated {
-        option.unwrap()?.range()?
-    } else {
-        option.clone()
-    };
+    let positions = if isolated { option.unwrap()?.range()? } else { option.clone() };
     if isolated && name(&option.unwrap()?.domain()?).as_deref() != Some("isolate") {
         return Err(unknown());
     }
-    let named = LoopType::NAMED
-        .iter()
-        .find(|(_, known)| name(&positions).as_deref() == Some(known));
+    let named = LoopType::NAMED.iter().find(|(_, known)| name(&positions).as_deref() == Some(known));
     let Some(&(loop_type, _)) = named.filter(|_| positions.space().dim(Dim::Set) == 1) else {
         return Err(unknown());
     };
     for (position, member) in (0_i64..).zip(&mut band.members) {
         if !positions.fix(Dim::Set, 0, position)?.is_empty()? {
-            let slot = if isolated {
-                &mut member.isolated_loop_type
-            } else {
-                &mut member.loop_type
-            };
+            let slot = if isolated { &mut member.isolated_loop_type } else { &mut member.loop_type };
             if std::mem::replace(slot, loop_type) != LoopType::Default {
                 return Err(Error::new(format!("member {position} has two loop types")));
             }

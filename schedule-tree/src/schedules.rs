@@ -7,11 +7,9 @@ use crate::{Band, Cursor, Kind, Node, Result};
 impl Band {
     /// Extends `outer`, a relation from instances to an unnamed tuple, with the members' values.
     fn appended_to(&self, outer: &UnionMap) -> Result<UnionMap> {
-        self.members
-            .iter()
-            .try_fold(outer.clone(), |values, member| {
-                Ok(values.flat_range_product(&member.schedule.to_union_map()?)?)
-            })
+        self.members.iter().try_fold(outer.clone(), |values, member| {
+            Ok(values.flat_range_product(&member.schedule.to_union_map()?)?)
+        })
     }
 }
 
@@ -30,20 +28,15 @@ impl Cursor {
 
     /// Maps the instances that reach this band to the values of its members.
     pub fn partial_schedule(&self) -> Result<UnionMap> {
-        self.band()?
-            .appended_to(&UnionMap::from_domain(&self.domain()?))
+        self.band()?.appended_to(&UnionMap::from_domain(&self.domain()?))
     }
 
     /// Maps the instances that run in this subtree to their times among those with the same outer
     /// values. The layout is that of [`ScheduleTree::flat_schedule`](crate::ScheduleTree::flat_schedule).
     pub fn subtree_schedule(&self) -> Result<UnionMap> {
         let outer = self.schedule_depth();
-        let mut flattener = Flattener {
-            outer,
-            width: width(self.node()),
-            positions: Vec::new(),
-            times: UnionMap::empty(),
-        };
+        let mut flattener =
+            Flattener { outer, width: width(self.node()), positions: Vec::new(), times: UnionMap::empty() };
         flattener.visit(self.node(), &self.prefix_schedule()?, outer)?;
         Ok(flattener.times)
     }
@@ -58,11 +51,8 @@ fn prefix_below(node: &Node, prefix: &UnionMap, depth: usize) -> Result<UnionMap
         Kind::Guard(guard) => prefix.intersect_range(&guard.clone().into())?,
         Kind::Expansion { expansion, .. } => prefix.apply_domain(expansion)?,
         Kind::Extension(extension) => {
-            let reached = if depth == 0 {
-                UnionSet::from(Set::universe(&Space::set(0)))
-            } else {
-                prefix.range()?
-            };
+            let reached =
+                if depth == 0 { UnionSet::from(Set::universe(&Space::set(0))) } else { prefix.range()? };
             prefix.union(&extension.intersect_domain(&reached)?.reverse())?
         }
         _ => prefix.clone(),
@@ -110,9 +100,7 @@ impl Flattener {
         let used = map.space().dim(Dim::Out) + self.positions.len();
         let padding = (used..self.width).map(|dimension| (dimension, 0));
         for (dimension, value) in self.positions.iter().copied().chain(padding) {
-            map = map
-                .insert_dims(Dim::Out, dimension, 1)?
-                .fix(Dim::Out, dimension, value)?;
+            map = map.insert_dims(Dim::Out, dimension, 1)?.fix(Dim::Out, dimension, value)?;
         }
         Ok(map)
     }

@@ -36,16 +36,12 @@ impl ScheduleTree {
     /// The tree in which `child` schedules `domain`.
     pub fn new(domain: UnionSet, child: Node) -> Result<Self> {
         check(&child, &domain, 0, 1, Filters::Partition).map_err(|fault| fault.error)?;
-        Ok(Self {
-            root: Node::new(Kind::Domain(domain), [child]),
-        })
+        Ok(Self { root: Node::new(Kind::Domain(domain), [child]) })
     }
 
     /// The tree that leaves `domain` unordered.
     pub fn from_domain(domain: UnionSet) -> Self {
-        Self {
-            root: Node::new(Kind::Domain(domain), [Node::leaf()]),
-        }
+        Self { root: Node::new(Kind::Domain(domain), [Node::leaf()]) }
     }
 
     /// The domain node.

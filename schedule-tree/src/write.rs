@@ -15,30 +15,15 @@ impl fmt::Display for ScheduleTree {
 
 /// Writes a node as a block mapping; as an item of a block sequence if `is_item`.
 fn write_node(out: &mut impl Write, node: &Node, indent: usize, is_item: bool) -> fmt::Result {
-    for (line, (key, value)) in entries(node.kind())
-        .map_err(|_| fmt::Error)?
-        .iter()
-        .enumerate()
-    {
+    for (line, (key, value)) in entries(node.kind()).map_err(|_| fmt::Error)?.iter().enumerate() {
         let dash = if is_item && line == 0 { "- " } else { "" };
         writeln!(out, "{dash:>indent$}{key}: {value}")?;
     }
     match (node.kind(), node.children()) {
         (Kind::Sequence | Kind::Set, children) => {
-            let key = if matches!(node.kind(), Kind::Set) {
-                "set"
-            } else {
-                "sequence"
-            };
-            writeln!(
-                out,
-                "{:indent$}{key}:{}",
-                "",
-                if children.is_empty() { " []" } else { "" }
-            )?;
-            children
-                .iter()
-                .try_for_each(|child| write_node(out, child, indent + 2, true))
+            let key = if matches!(node.kind(), Kind::Set) { "set" } else { "sequence" };
+            writeln!(out, "{:indent$}{key}:{}", "", if children.is_empty() { " []" } else { "" })?;
+            children.iter().try_for_each(|child| write_node(out, child, indent + 2, true))
         }
         (_, [child]) if !matches!(child.kind(), Kind::Leaf) => {
             writeln!(out, "{:indent$}child:", "")?;
@@ -56,14 +41,8 @@ fn entries(kind: &Kind) -> Result<Vec<(&'static str, String)>> {
         Kind::Filter(set) => vec![("filter", quoted(set))],
         Kind::Extension(map) => vec![("extension", quoted(map))],
         Kind::Mark(id) => vec![("mark", quoted(&id.name()))],
-        Kind::Expansion {
-            contraction,
-            expansion,
-        } => {
-            vec![
-                ("contraction", quoted(contraction)),
-                ("expansion", quoted(expansion)),
-            ]
+        Kind::Expansion { contraction, expansion } => {
+            vec![("contraction", quoted(contraction)), ("expansion", quoted(expansion))]
         }
         Kind::Band(band) => band_entries(band)?,
         Kind::Sequence | Kind::Set | Kind::Leaf => Vec::new(),
@@ -76,11 +55,8 @@ fn band_entries(band: &Band) -> Result<Vec<(&'static str, String)>> {
         entries.push(("permutable", "1".into()));
     }
     if band.members.iter().any(|member| member.coincident) {
-        let flags: Vec<_> = band
-            .members
-            .iter()
-            .map(|member| if member.coincident { "1" } else { "0" })
-            .collect();
+        let flags: Vec<_> =
+            band.members.iter().map(|member| if member.coincident { "1" } else { "0" }).collect();
         entries.push(("coincident", format!("[ {} ]", flags.join(", "))));
     }
     let options = options(band)?;
@@ -93,27 +69,17 @@ fn band_entries(band: &Band) -> Result<Vec<(&'static str, String)>> {
 /// Splits `[a, b] -> { body }` into the parameters and the body.
 fn parts(literal: &str) -> (impl Iterator<Item = &str>, &str) {
     let (head, body) = literal.split_once('{').unwrap_or(("", literal));
-    let names = head
-        .split(['[', ']', ',', ' ', '-', '>'])
-        .filter(|name| !name.is_empty());
+    let names = head.split(['[', ']', ',', ' ', '-', '>']).filter(|name| !name.is_empty());
     (names, body.trim_end_matches('}').trim())
 }
 
 fn with_parameters(names: &[&str], body: &str) -> String {
-    if names.is_empty() {
-        body.to_owned()
-    } else {
-        format!("[{}] -> {body}", names.join(", "))
-    }
+    if names.is_empty() { body.to_owned() } else { format!("[{}] -> {body}", names.join(", ")) }
 }
 
 /// The members under one list of parameters, which is the only form that isl reads.
 fn members(band: &Band) -> String {
-    let literals: Vec<_> = band
-        .members
-        .iter()
-        .map(|member| member.schedule.to_string())
-        .collect();
+    let literals: Vec<_> = band.members.iter().map(|member| member.schedule.to_string()).collect();
     let (mut parameters, mut bodies) = (Vec::new(), Vec::new());
     for (names, body) in literals.iter().map(|literal| parts(literal)) {
         for name in names {
@@ -132,10 +98,7 @@ fn options(band: &Band) -> Result<String> {
     if let Some(set) = &band.isolate {
         let outer = set.space().dim(Dim::Set) - band.members.len();
         let relation = Map::from_range(set).move_dims(Dim::In, 0, Dim::Out, 0, outer)?;
-        isolated = relation
-            .wrap()
-            .set_tuple_id(&Id::new("isolate"))
-            .to_string();
+        isolated = relation.wrap().set_tuple_id(&Id::new("isolate")).to_string();
     }
     let (parameters, body) = parts(&isolated);
     let mut options: Vec<String> = band.isolate.iter().map(|_| body.to_owned()).collect();
@@ -153,8 +116,5 @@ fn options(band: &Band) -> Result<String> {
     if options.is_empty() {
         return Ok(String::new());
     }
-    Ok(with_parameters(
-        &parameters.collect::<Vec<_>>(),
-        &format!("{{ {} }}", options.join("; ")),
-    ))
+    Ok(with_parameters(&parameters.collect::<Vec<_>>(), &format!("{{ {} }}", options.join("; "))))
 }

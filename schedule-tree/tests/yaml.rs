@@ -25,28 +25,18 @@ fn all_styles_give_the_same_tree() {
         B[] }", child: { sequence: [ { filter: "{ A[i] }", child: { schedule: "[n] -> L[{ A[i] -> [(n - i)] }]",
         permutable: 1, coincident: [ 1 ], options: "{ separate[x] }" } }, { "filter": "{ B[] }" } ] } }"#;
     let bare = TREE.replace('"', "").replace("; ", "; # why not\n ");
-    let saved = format!(
-        "\u{feff}{}",
-        TREE.replace('\n', "\r\n").replace("  ", "\t\t")
-    );
+    let saved = format!("\u{feff}{}", TREE.replace('\n', "\r\n").replace("  ", "\t\t"));
     let expected = TREE.parse::<ScheduleTree>().unwrap().to_string();
     for text in [flow, &bare, &saved, &expected] {
-        assert_eq!(
-            text.parse::<ScheduleTree>().unwrap().to_string(),
-            expected,
-            "{text}"
-        );
+        assert_eq!(text.parse::<ScheduleTree>().unwrap().to_string(), expected, "{text}");
     }
 }
 
 #[test]
 fn a_mark_keeps_any_name() {
     let name = "a \"b\" \\ # c\nchild: d";
-    let tree = ScheduleTree::new(
-        "{ S[] }".parse().unwrap(),
-        Node::mark(Id::new(name), Node::leaf()),
-    )
-    .unwrap();
+    let tree =
+        ScheduleTree::new("{ S[] }".parse().unwrap(), Node::mark(Id::new(name), Node::leaf())).unwrap();
     let reread: ScheduleTree = tree.to_string().parse().unwrap();
     assert!(matches!(reread.root().children()[0].kind(), Kind::Mark(id) if id.name() == name));
 }
@@ -54,18 +44,10 @@ fn a_mark_keeps_any_name() {
 #[test]
 fn literals_follow_each_other() {
     let literals =
-        yaml::parse_literals("# maps\n[n] ->\n { A[] -> [n] } { }\n[n]\n-> { B[] -> [0] }")
-            .unwrap();
-    let starts: Vec<_> = literals
-        .iter()
-        .map(|literal| literal.position().to_string())
-        .collect();
+        yaml::parse_literals("# maps\n[n] ->\n { A[] -> [n] } { }\n[n]\n-> { B[] -> [0] }").unwrap();
+    let starts: Vec<_> = literals.iter().map(|literal| literal.position().to_string()).collect();
     assert_eq!(starts, ["2:1", "3:17", "4:1"]);
-    assert!(
-        literals
-            .iter()
-            .all(|literal| literal.parse::<UnionMap>().is_ok())
-    );
+    assert!(literals.iter().all(|literal| literal.parse::<UnionMap>().is_ok()));
 }
 
 #[test]
@@ -84,11 +66,23 @@ fn errors_have_a_line_a_column_and_a_cause() {
         format!("{TREE}domain: x"),
         "[".repeat(5000),
     ];
-    let messages: String = broken
-        .iter()
-        .map(|text| format!("{}\n", text.parse::<ScheduleTree>().unwrap_err()))
-        .collect();
-    expect![[r#""#]].assert_eq(&messages);
+    let messages: String =
+        broken.iter().map(|text| format!("{}\n", text.parse::<ScheduleTree>().unwrap_err())).collect();
+    expect![[r#"
+        1:1: expected a value
+        7:42: unknown identifier `k`
+        8:7: unknown key `permutible`; expected one of: schedule, permutable, coincident, options, child
+        9:19: expected 1 flags, one for each member
+        10:7: expected `,` or `]`
+        10:17: member 0 has two loop types
+        7:7: member 0 of the band has no value for: [n] -> { A[i] : 0 <= i < n }
+        4:3: the children of a sequence or set must be filters
+        12:13: this quote is never closed
+        8:6: unexpected text; is it indented correctly?
+        13:1: repeated key `domain`
+        1:1001: nested more than 1000 levels deep
+    "#]]
+    .assert_eq(&messages);
 }
 
 proptest! {

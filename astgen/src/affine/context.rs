@@ -5,10 +5,13 @@
 //! so a query that runs out of budget just says no, and the caller's next `tick` reports it.
 
 use num_integer::Integer;
-use polyloom_presburger::{Int, Optimum, Result, Solver};
+use polyloom_presburger::{Budget, Int, Optimum, Result, Solver};
 use smallvec::SmallVec;
 
 use super::{Conjunction, Constraint, Linear, Relation, Var, Variables};
+
+/// The budget steps after which the search for an integer point gives up.
+const INTEGER_EFFORT: u64 = 2000;
 
 /// A stack of facts. They enter a simplex tableau only once a question needs it.
 #[derive(Default)]
@@ -65,7 +68,8 @@ impl Context {
     pub fn is_empty(&mut self) -> bool {
         let is_thorough = self.has_floors();
         let ask = |Tableau { solver, .. }: &mut Tableau, _: &mut Variables| {
-            Ok(solver.is_rationally_empty() || (is_thorough && solver.is_empty()?))
+            let has_no_integer_point = || Budget::new().with_steps(INTEGER_EFFORT).run(|| solver.is_empty());
+            Ok(solver.is_rationally_empty() || (is_thorough && has_no_integer_point().unwrap_or(false)))
         };
         self.ask(ask).unwrap_or(false)
     }
@@ -85,11 +89,10 @@ impl Context {
         match constraint.relation {
             Relation::Zero => constraint.halves().all(|half| self.implies(&half)),
             Relation::NonNegative if self.can_decrease(&constraint.expr) => false,
-            Relation::NonNegative if self.has_floors() || constraint.expr.has_floor() => {
-                self.ask_about(&constraint.expr, Solver::implies).unwrap_or(false)
-            }
             Relation::NonNegative => {
                 self.ask_about(&constraint.expr, Solver::rationally_implies).unwrap_or(false)
+                    || ((self.has_floors() || constraint.expr.has_floor())
+                        && self.excludes([&constraint.opposite()]))
             }
             Relation::MultipleOf(_) => {
                 let can_fix_residues = |fact: &Constraint| !fact.is_inequality() || fact.expr.has_floor();

@@ -28,12 +28,23 @@ impl Context {
     /// Simplifies and tidies a conjunction; `None` if it plainly has no points.
     pub fn simplify_all(&mut self, constraints: impl IntoIterator<Item = Constraint>) -> Option<Conjunction> {
         tidy(constraints.into_iter().map(|constraint| {
+            if let Some(equality) = self.only_multiple(&constraint) {
+                return equality;
+            }
             if !constraint.expr.has_floor() {
                 return constraint;
             }
             let expr = self.simplify(&constraint.expr);
             self.variables.constraint(expr, constraint.relation)
         }))
+    }
+
+    /// A congruence as an equality, if the range of its expression has at most one multiple.
+    fn only_multiple(&mut self, congruence: &Constraint) -> Option<Constraint> {
+        let modulus = congruence.modulus()?;
+        let last = self.greatest(&congruence.expr)?.div_floor(modulus) * modulus;
+        let is_first = self.least(&congruence.expr).finite()? > &last - modulus;
+        is_first.then(|| Constraint::zero(congruence.expr.clone().shifted(-last)))
     }
 
     fn floor(&mut self, numerator: &Linear, denominator: &Int) -> Linear {

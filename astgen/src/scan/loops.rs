@@ -88,7 +88,9 @@ impl Scanner<'_> {
         // Inner dimensions may have turned out to bound this one further.
         let mut found = items.first().map_or_else(Vec::new, |first| first.guard.all.clone());
         found.retain(|test| test.is_inequality() && test.level() == var.level() && test.is_convex_in(var));
-        found.retain(|test| items.iter().all(|item| item.guard.all.contains(test)));
+        found.retain(|test| {
+            items.iter().all(|item| self.context.assuming(&bounds, |context| context.requires(item, test)))
+        });
         for test in &found {
             items.iter_mut().for_each(|item| item.guard.all.retain(|own| own != test));
             for case in if test.expr.leads_negative() { &mut upper } else { &mut lower } {
@@ -181,8 +183,9 @@ impl Scanner<'_> {
 
     /// `pending` without what the context now implies; `None` if it plainly cannot hold.
     fn pruned(&mut self, pending: Conjunction) -> Option<Conjunction> {
-        let may_change =
-            pending.iter().any(|constraint| constraint.expr.has_floor() || constraint.truth().is_some());
+        let may_change = pending.iter().any(|constraint| {
+            constraint.expr.has_floor() || constraint.modulus().is_some() || constraint.truth().is_some()
+        });
         let mut pending = if may_change { self.context.simplify_all(pending)? } else { pending };
         pending.retain(|constraint| !self.context.implies(constraint));
         Some(pending)

@@ -147,8 +147,8 @@ impl Scanner<'_> {
         let regions = match loop_type {
             _ if groups.len() <= 1 => None,
             LoopType::Separate => {
-                let bounds = self.distinct_bounds(level, &groups);
-                Some(self.separated(&bounds.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
+                let tested = self.tested_ranges(level, &groups);
+                Some(self.separated(&tested.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
             }
             LoopType::Default => self.convex_regions(&ranges(&groups))?,
             _ => None,
@@ -159,14 +159,25 @@ impl Scanner<'_> {
         }
     }
 
-    /// The ranges of `groups` without their conditions on outer dimensions.
-    fn distinct_bounds(&mut self, level: Level, groups: &[Group]) -> Vec<Conjunction> {
+    /// The distinct ranges of the parts, without the constraints that their inner loops enforce anyway.
+    fn tested_ranges(&mut self, level: Level, groups: &[Group]) -> Vec<Conjunction> {
         let mut distinct = Vec::new();
-        for Group { range, .. } in groups {
-            let (outer, bounds) = range.split_at(range.partition_point(|c| c.level() <= level.depth));
-            let bounds = self.context.assuming(outer, |context| context.gist(bounds.to_vec()));
-            if !distinct.contains(&bounds) {
-                distinct.push(bounds);
+        for Group { range, parts } in groups {
+            let range = self.context.gist(range.clone());
+            for part in parts {
+                let derived = self.plan.pieces[part.piece].shadows.derived.iter();
+                let mut derived = self.in_counters(derived.filter(|c| c.level() <= level.var().level()));
+                if !level.lattice.stride.is_one() {
+                    let member = level.lattice.at(&level.var().into()).shifted(&part.phase);
+                    derived
+                        .iter_mut()
+                        .for_each(|c| *c = self.context.variables.replace_in(c, level.var(), &member));
+                }
+                let mut tested = range.clone();
+                tested.retain(|constraint| !derived.iter().any(|free| free.plainly_implies(constraint)));
+                if !distinct.contains(&tested) {
+                    distinct.push(tested);
+                }
             }
         }
         distinct

@@ -38,13 +38,7 @@ pub fn parse_literals(text: &str) -> Result<Vec<Value>> {
 
 /// Writes `text` as a quoted scalar.
 pub fn quoted(text: &impl fmt::Display) -> String {
-    format!(
-        "\"{}\"",
-        text.to_string()
-            .replace('\\', "\\\\")
-            .replace('"', "\\\"")
-            .replace('\n', "\\n")
-    )
+    format!("\"{}\"", text.to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// A place in a text. It prints as `line:column`.
@@ -65,14 +59,8 @@ pub struct Position {
 impl Position {
     fn after(self, character: char) -> Self {
         match character {
-            '\n' => Self {
-                line: self.line + 1,
-                column: 1,
-            },
-            _ => Self {
-                column: self.column + 1,
-                ..self
-            },
+            '\n' => Self { line: self.line + 1, column: 1 },
+            _ => Self { column: self.column + 1, ..self },
         }
     }
 }
@@ -146,19 +134,14 @@ impl Value {
 
     /// The value of a key, if this is a mapping that has it.
     pub fn get(&self, key: &str) -> Option<&Value> {
-        let entry = self
-            .entries()
-            .ok()?
-            .iter()
-            .find(|(name, _)| name.text().is_ok_and(|name| name == key));
+        let entry = self.entries().ok()?.iter().find(|(name, _)| name.text().is_ok_and(|name| name == key));
         entry.map(|(_, value)| value)
     }
 
     /// The value of a key that must be there.
     pub fn require(&self, key: &str) -> Result<&Value> {
         self.entries()?;
-        self.get(key)
-            .ok_or_else(|| self.error(format!("missing key `{key}`")))
+        self.get(key).ok_or_else(|| self.error(format!("missing key `{key}`")))
     }
 
     /// Fails unless this is a mapping with no other keys than these.
@@ -166,10 +149,7 @@ impl Value {
         for (key, _) in self.entries()? {
             let name = key.text()?;
             if !keys.contains(&name) {
-                return Err(key.error(format!(
-                    "unknown key `{name}`; expected one of: {}",
-                    keys.join(", ")
-                )));
+                return Err(key.error(format!("unknown key `{name}`; expected one of: {}", keys.join(", "))));
             }
         }
         Ok(())
@@ -187,28 +167,18 @@ impl Value {
         part: std::ops::Range<usize>,
     ) -> Result<T> {
         let text = self.text()?;
-        format!("{prefix}{}", &text[part.clone()]).parse().map_err(
-            |error: polyloom_presburger::Error| {
-                let Some(at) = error.location() else {
-                    return Error::from(error).at(self.position);
-                };
-                let offset = at
-                    .offset
-                    .checked_sub(prefix.len())
-                    .map_or(at.offset, |past| part.start + past);
-                self.error_at(offset, error.cause())
-            },
-        )
+        format!("{prefix}{}", &text[part.clone()]).parse().map_err(|error: polyloom_presburger::Error| {
+            let Some(at) = error.location() else {
+                return Error::from(error).at(self.position);
+            };
+            let offset = at.offset.checked_sub(prefix.len()).map_or(at.offset, |past| part.start + past);
+            self.error_at(offset, error.cause())
+        })
     }
 
     /// An error at a byte of a scalar.
     pub(crate) fn error_at(&self, offset: usize, message: impl fmt::Display) -> Error {
-        let before = self
-            .text()
-            .unwrap_or("")
-            .char_indices()
-            .take_while(|(at, _)| *at < offset);
-        Error::new(message.to_string())
-            .at(before.fold(self.position, |at, (_, passed)| at.after(passed)))
+        let before = self.text().unwrap_or("").char_indices().take_while(|(at, _)| *at < offset);
+        Error::new(message.to_string()).at(before.fold(self.position, |at, (_, passed)| at.after(passed)))
     }
 }

@@ -18,11 +18,7 @@ pub(super) struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
         let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self {
-            rest,
-            position: Position { line: 1, column: 1 },
-            nesting: 0,
-        }
+        Self { rest, position: Position { line: 1, column: 1 }, nesting: 0 }
     }
 
     pub fn document(mut self) -> Result<Value> {
@@ -61,10 +57,9 @@ impl<'a> Parser<'a> {
         }
         let value = match next {
             None => return Err(self.error("expected a value")),
-            Some('{') if self.at_flow_mapping() => mapping(
-                position,
-                self.flow_list('}', |parser| Ok((parser.key()?, parser.value(false)?)))?,
-            )?,
+            Some('{') if self.at_flow_mapping() => {
+                mapping(position, self.flow_list('}', |parser| Ok((parser.key()?, parser.value(false)?)))?)?
+            }
             Some('[') if self.at_flow_sequence() => Value {
                 position,
                 content: Content::Sequence(self.flow_list(']', |parser| parser.value(false))?),
@@ -86,10 +81,7 @@ impl<'a> Parser<'a> {
             self.skip_blank();
             let on_later_line = self.position.line > key.position.line;
             let column = self.position.column;
-            if on_later_line
-                && column <= position.column
-                && !(column == position.column && self.at_dash())
-            {
+            if on_later_line && column <= position.column && !(column == position.column && self.at_dash()) {
                 return Err(key.error("this key has no value"));
             }
             entries.push((key, self.value(on_later_line)?));
@@ -104,21 +96,14 @@ impl<'a> Parser<'a> {
             self.advance();
             items.push(self.value(true)?);
         }
-        Ok(Value {
-            position,
-            content: Content::Sequence(items),
-        })
+        Ok(Value { position, content: Content::Sequence(items) })
     }
 
     fn continues_block(&mut self, column: usize) -> bool {
         self.skip_blank().is_some() && self.position.column == column
     }
 
-    fn flow_list<T>(
-        &mut self,
-        close: char,
-        item: impl Fn(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
+    fn flow_list<T>(&mut self, close: char, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
         self.advance();
         let mut items = Vec::new();
         while !self.accept(close) {
@@ -136,23 +121,14 @@ impl<'a> Parser<'a> {
             self.quoted()?
         } else {
             let (position, text) = (self.position, self.rest);
-            let length = text
-                .find(|c: char| !c.is_alphanumeric() && c != '_')
-                .unwrap_or(text.len());
+            let length = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
             if length == 0 {
                 return Err(self.error("expected a key"));
             }
             self.advance_by(length);
-            Value {
-                position,
-                content: Content::Scalar(text[..length].to_owned()),
-            }
+            Value { position, content: Content::Scalar(text[..length].to_owned()) }
         };
-        if self.accept(':') {
-            Ok(key)
-        } else {
-            Err(key.error("expected `:` after this key"))
-        }
+        if self.accept(':') { Ok(key) } else { Err(key.error("expected `:` after this key")) }
     }
 
     fn quoted(&mut self) -> Result<Value> {
@@ -162,10 +138,7 @@ impl<'a> Parser<'a> {
         loop {
             match self.advance().ok_or_else(|| unclosed.clone())? {
                 '"' => {
-                    return Ok(Value {
-                        position,
-                        content: Content::Scalar(text),
-                    });
+                    return Ok(Value { position, content: Content::Scalar(text) });
                 }
                 '\\' if matches!(self.peek(), Some('\r' | '\n')) => text.push(' '),
                 '\\' => text.extend(self.advance().map(|c| if c == 'n' { '\n' } else { c })),
@@ -206,10 +179,7 @@ impl<'a> Parser<'a> {
             return Err(self.error("expected a value"));
         }
         text.truncate(text.trim_end().len());
-        Ok(Value {
-            position,
-            content: Content::Scalar(text),
-        })
+        Ok(Value { position, content: Content::Scalar(text) })
     }
 
     fn at_key(mut self) -> bool {
@@ -217,9 +187,7 @@ impl<'a> Parser<'a> {
     }
 
     fn at_dash(self) -> bool {
-        self.rest
-            .strip_prefix('-')
-            .is_some_and(|after| after.starts_with(char::is_whitespace))
+        self.rest.strip_prefix('-').is_some_and(|after| after.starts_with(char::is_whitespace))
     }
 
     fn at_arrow(mut self) -> bool {
@@ -291,8 +259,5 @@ fn mapping(position: Position, entries: Vec<(Value, Value)>) -> Result<Value> {
             return Err(key.error(format!("repeated key `{}`", key.text()?)));
         }
     }
-    Ok(Value {
-        position,
-        content: Content::Mapping(entries),
-    })
+    Ok(Value { position, content: Content::Mapping(entries) })
 }
