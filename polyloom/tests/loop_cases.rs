@@ -154,3 +154,22 @@ fn names_and_final_counter() {
     );
     assert_eq!(outcome.printed, "0 9 3");
 }
+
+#[test]
+fn floors_are_exact_under_fast_math() {
+    let program = r#"#include <stdio.h>
+int kernel(int lo, int hi) {
+  int count = 0;
+#pragma scop
+  for (int i = -9; i < 9; i++)
+    if (49 * i > lo && 49 * i <= hi)
+      count++;
+#pragma endscop
+  return count;
+}
+int main(int argc, char **argv) { printf("%d", kernel(-50 * argc, 49 * argc)); }"#;
+    let sandbox = Sandbox::with(&[("in.c", program)]);
+    succeed(&mut sandbox.polyloom("opt in.c -o out.c --strict --tile-sizes 2"));
+    assert_ne!(sandbox.read("out.c"), program);
+    assert_eq!(sandbox.build_and_run("-O2 -ffast-math out.c"), "3");
+}

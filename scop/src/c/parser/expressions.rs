@@ -285,7 +285,7 @@ impl Parser<'_> {
         loop {
             match (self.peek(), self.look(1)) {
                 (".", _) | (_, ":") => self.at += 2,
-                ("[", _) => drop(self.skip_brackets("[")?),
+                ("[", _) => _ = self.skip_brackets("[")?,
                 _ => break,
             }
         }
@@ -318,7 +318,7 @@ impl Parser<'_> {
                     return self.node(ExprKind::Vector(items), ty.unqualified(), token);
                 }
             }
-            _ if self.level == 0 => drop(self.skip_brackets("{")?),
+            _ if self.level == 0 => _ = self.skip_brackets("{")?,
             _ => {
                 self.at += 1;
                 self.list("}", Self::designated_item)?;
