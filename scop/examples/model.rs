@@ -1,5 +1,7 @@
 //! Prints the model of each region of a C file: `cargo run --example model FILE [FLAGS]...`
 
+use std::io::Write;
+
 use polyloom_scop::Origin;
 use polyloom_scop::c::{Compiler, Options, SourceFile};
 
@@ -9,24 +11,25 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut options = Options::default();
     (options.compiler, options.auto) = (Compiler::from_variable("CC").with_flags(arguments), true);
     let file = SourceFile::read(path.as_ref(), &options)?;
+    let mut out = std::io::stdout();
     for region in file.regions() {
         let scop = match &region.model {
             Ok(model) => &model.scop,
             Err(refusal) => {
-                println!("{}:{}: refused: {}", file.name(), refusal.location.line, refusal.cause);
+                writeln!(out, "{}:{}: refused: {}", file.name(), refusal.location.line, refusal.cause)?;
                 continue;
             }
         };
-        println!("{}:{}: assuming {}", file.name(), region.location.line, scop.assumptions);
+        writeln!(out, "{}:{}: assuming {}", file.name(), region.location.line, scop.assumptions)?;
         for input in &scop.inputs {
             if let Origin::Load { when, .. } | Origin::Computed { when, .. } = &input.origin {
-                println!("  {} is hoisted when {when}", input.name);
+                writeln!(out, "  {} is hoisted when {when}", input.name)?;
             }
         }
         for statement in &scop.program.statements {
-            println!("  {}", statement.domain);
+            writeln!(out, "  {}", statement.domain)?;
             for access in &statement.accesses {
-                println!("    {:?} {}", access.kind, access.relation.gist_domain(&statement.domain)?);
+                writeln!(out, "    {:?} {}", access.kind, access.relation.gist_domain(&statement.domain)?)?;
             }
         }
     }
