@@ -46,37 +46,25 @@ impl Budget {
     /// Allows each run at most `steps`.
     #[must_use]
     pub fn with_steps(self, steps: u64) -> Self {
-        Self {
-            steps: Some(steps),
-            ..self
-        }
+        Self { steps: Some(steps), ..self }
     }
 
     /// Ends the work at `deadline`.
     #[must_use]
     pub fn with_deadline(self, deadline: Instant) -> Self {
-        Self {
-            deadline: Some(deadline),
-            ..self
-        }
+        Self { deadline: Some(deadline), ..self }
     }
 
     /// Ends the work `timeout` from now.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self {
-            deadline: Instant::now().checked_add(timeout),
-            ..self
-        }
+        Self { deadline: Instant::now().checked_add(timeout), ..self }
     }
 
     /// Ends the work once any thread sets `flag`.
     #[must_use]
     pub fn with_cancel_flag(self, flag: Arc<AtomicBool>) -> Self {
-        Self {
-            cancel: Some(flag),
-            ..self
-        }
+        Self { cancel: Some(flag), ..self }
     }
 
     /// Runs `work` within the limits. Those of enclosing runs hold too.
@@ -89,12 +77,7 @@ impl Budget {
             }
         }
         let steps = self.steps.map(|steps| steps.saturating_add(SPENT.get()));
-        SCOPES.with_borrow_mut(|scopes| {
-            scopes.push(Self {
-                steps,
-                ..self.clone()
-            })
-        });
+        SCOPES.with_borrow_mut(|scopes| scopes.push(Self { steps, ..self.clone() }));
         CHECKPOINT.set(0);
         let _close = Close;
         work()
@@ -113,11 +96,7 @@ impl Budget {
 pub fn tick(steps: u64) -> Result<()> {
     let spent = SPENT.get().saturating_add(steps);
     SPENT.set(spent);
-    if spent > CHECKPOINT.get() {
-        check_scopes(spent)
-    } else {
-        Ok(())
-    }
+    if spent > CHECKPOINT.get() { check_scopes(spent) } else { Ok(()) }
 }
 
 #[cold]
@@ -126,26 +105,13 @@ fn check_scopes(spent: u64) -> Result<()> {
         let mut checkpoint = spent.saturating_add(POLL_INTERVAL);
         for scope in scopes {
             if scope.steps.is_some_and(|last| spent > last) {
-                return Err(Error::new(
-                    ErrorKind::OutOfSteps,
-                    "the step budget is exhausted",
-                ));
+                return Err(Error::new(ErrorKind::OutOfSteps, "the step budget is exhausted"));
             }
-            if scope
-                .cancel
-                .as_ref()
-                .is_some_and(|flag| flag.load(Ordering::Relaxed))
-            {
+            if scope.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 return Err(Error::new(ErrorKind::Cancelled, "the work was cancelled"));
             }
-            if scope
-                .deadline
-                .is_some_and(|deadline| Instant::now() >= deadline)
-            {
-                return Err(Error::new(
-                    ErrorKind::DeadlinePassed,
-                    "the deadline has passed",
-                ));
+            if scope.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Err(Error::new(ErrorKind::DeadlinePassed, "the deadline has passed"));
             }
             checkpoint = checkpoint.min(scope.steps.unwrap_or(u64::MAX));
         }

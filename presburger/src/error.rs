@@ -75,11 +75,7 @@ pub struct Location {
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details {
-            kind,
-            cause: cause.into(),
-            location: None,
-        }))
+        Self(Box::new(Details { kind, cause: cause.into(), location: None }))
     }
 
     pub(crate) fn invalid(cause: impl Into<String>) -> Self {
@@ -92,10 +88,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn mismatch(left: &Space, right: &Space) -> Self {
-        Self::new(
-            ErrorKind::SpaceMismatch,
-            format!("the spaces {left} and {right} do not match"),
-        )
+        Self::new(ErrorKind::SpaceMismatch, format!("the spaces {left} and {right} do not match"))
     }
 
     #[cold]
@@ -105,11 +98,7 @@ impl Error {
         let line = 1 + before.matches('\n').count();
         let column = 1 + before[line_start..].chars().count();
         let mut error = Self::new(ErrorKind::Parse, cause);
-        error.0.location = Some(Location {
-            offset,
-            line,
-            column,
-        });
+        error.0.location = Some(Location { offset, line, column });
         error
     }
 

@@ -27,18 +27,12 @@ struct Named {
 impl Id {
     /// An identifier without data.
     pub fn new(name: impl AsRef<str>) -> Self {
-        Self(Arc::new(Named {
-            name: name.as_ref().into(),
-            user: None,
-        }))
+        Self(Arc::new(Named { name: name.as_ref().into(), user: None }))
     }
 
     /// An identifier that carries `user`.
     pub fn with_user(name: impl AsRef<str>, user: impl Any + Send + Sync) -> Self {
-        Self(Arc::new(Named {
-            name: name.as_ref().into(),
-            user: Some(Box::new(user)),
-        }))
+        Self(Arc::new(Named { name: name.as_ref().into(), user: Some(Box::new(user)) }))
     }
 
     /// The name.

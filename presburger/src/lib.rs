@@ -46,8 +46,8 @@ mod notation;
 mod api;
 
 pub use api::{
-    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set,
-    Snapshot, Solver, Stride, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Snapshot,
+    Solver, Stride, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
 };
 pub use arith::{Int, Rational};
 pub use budget::{Budget, tick};

@@ -68,15 +68,8 @@ impl Space {
     /// A parameter space. Repeated identifiers count once.
     pub fn from_params(ids: impl IntoIterator<Item = Id>) -> Self {
         let mut seen = std::collections::HashSet::new();
-        let params = ids
-            .into_iter()
-            .filter(|id| seen.insert(id.clone()))
-            .collect();
-        Self {
-            params,
-            input: None,
-            output: None,
-        }
+        let params = ids.into_iter().filter(|id| seen.insert(id.clone())).collect();
+        Self { params, input: None, output: None }
     }
 
     /// The space of an unnamed tuple, without parameters.
@@ -100,12 +93,7 @@ impl Space {
             return Err(Error::mismatch(domain, range));
         }
         let params = domain.merged_params(range);
-        Self {
-            params,
-            input: domain.output.clone(),
-            output: range.output.clone(),
-        }
-        .checked()
+        Self { params, input: domain.output.clone(), output: range.output.clone() }.checked()
     }
 
     /// The space of an unnamed tuple, with these parameters.
@@ -227,11 +215,7 @@ impl Space {
 
     /// Swaps the tuples of a map space. Other spaces stay.
     pub fn reverse(&self) -> Self {
-        if self.is_map() {
-            self.with_tuples(self.output.clone(), self.input.clone())
-        } else {
-            self.clone()
-        }
+        if self.is_map() { self.with_tuples(self.output.clone(), self.input.clone()) } else { self.clone() }
     }
 
     /// The set space of the pairs of a map space. Other spaces stay.
@@ -255,11 +239,7 @@ impl Space {
     /// Inserts unnamed dimensions in a tuple, which loses its name and nesting.
     pub fn insert_dims(&self, kind: Dim, position: usize, n: usize) -> Result<Self> {
         self.vars(kind, position, 0)?;
-        self.splice(
-            kind,
-            position..position,
-            vec![None; n.min(MAX_DIMENSIONS + 1)],
-        )
+        self.splice(kind, position..position, vec![None; n.min(MAX_DIMENSIONS + 1)])
     }
 
     /// Appends unnamed dimensions to a tuple, which loses its name and nesting.
@@ -319,9 +299,7 @@ impl Space {
     }
 
     pub(crate) fn tuple_or_empty(&self, kind: Dim) -> Tuple {
-        self.tuple(kind)
-            .cloned()
-            .unwrap_or_else(|| Tuple::anonymous(0))
+        self.tuple(kind).cloned().unwrap_or_else(|| Tuple::anonymous(0))
     }
 
     pub(crate) fn factors(&self, kind: Dim) -> Option<(&Tuple, &Tuple)> {
@@ -329,19 +307,11 @@ impl Space {
     }
 
     pub(crate) fn with_tuples(&self, input: Option<Tuple>, output: Option<Tuple>) -> Self {
-        Self {
-            params: self.params.clone(),
-            input,
-            output,
-        }
+        Self { params: self.params.clone(), input, output }
     }
 
     pub(crate) fn with_params(&self, params: Arc<[Id]>) -> Self {
-        Self {
-            params,
-            input: self.input.clone(),
-            output: self.output.clone(),
-        }
+        Self { params, input: self.input.clone(), output: self.output.clone() }
     }
 
     /// With `[]` as the output if there is none.
@@ -351,10 +321,7 @@ impl Space {
 
     /// With `[]` for each missing tuple.
     pub(crate) fn as_map(&self) -> Self {
-        self.with_tuples(
-            Some(self.tuple_or_empty(Dim::In)),
-            Some(self.tuple_or_empty(Dim::Out)),
-        )
+        self.with_tuples(Some(self.tuple_or_empty(Dim::In)), Some(self.tuple_or_empty(Dim::Out)))
     }
 
     /// The space of a function with one value on this set space or parameter space.
@@ -364,11 +331,7 @@ impl Space {
 
     /// A map space whose tuples can be compared on the first `n` dimensions, or else on all.
     pub(crate) fn as_endomorphism(&self, n: Option<usize>) -> Result<Self> {
-        let space = if self.is_map() {
-            self.clone()
-        } else {
-            self.map_from_set()
-        };
+        let space = if self.is_map() { self.clone() } else { self.map_from_set() };
         let (n_in, n_out) = (space.dim(Dim::In), space.dim(Dim::Out));
         if n.map_or(n_in != n_out, |n| n > n_in.min(n_out)) {
             return Err(Error::mismatch(&space.domain(), &space.range()));
@@ -385,18 +348,11 @@ impl Space {
     }
 
     pub(crate) fn dim_ids(&self, kind: Dim) -> Vec<Option<Id>> {
-        (0..self.dim(kind))
-            .map(|position| self.dim_id(kind, position).cloned())
-            .collect()
+        (0..self.dim(kind)).map(|position| self.dim_id(kind, position).cloned()).collect()
     }
 
     /// Replaces the dimensions `old` by ones named `new`.
-    pub(crate) fn splice(
-        &self,
-        kind: Dim,
-        old: Range<usize>,
-        new: Vec<Option<Id>>,
-    ) -> Result<Self> {
+    pub(crate) fn splice(&self, kind: Dim, old: Range<usize>, new: Vec<Option<Id>>) -> Result<Self> {
         let mut ids = self.dim_ids(kind);
         ids.splice(old, new);
         match kind {
@@ -419,15 +375,9 @@ impl Space {
 
     /// Refuses a space that is past the limits.
     pub(crate) fn checked(self) -> Result<Self> {
-        let tuples: usize = self
-            .input
-            .iter()
-            .chain(&self.output)
-            .map(Tuple::count)
-            .sum();
+        let tuples: usize = self.input.iter().chain(&self.output).map(Tuple::count).sum();
         if self.n_var() > MAX_DIMENSIONS || tuples > MAX_TUPLES {
-            let cause =
-                format!("a space may have {MAX_DIMENSIONS} dimensions and {MAX_TUPLES} tuples");
+            let cause = format!("a space may have {MAX_DIMENSIONS} dimensions and {MAX_TUPLES} tuples");
             return Err(Error::new(ErrorKind::Limit, cause));
         }
         Ok(self)
@@ -435,8 +385,7 @@ impl Space {
 
     /// These parameters, then those that only `other` has.
     pub(crate) fn merged_params(&self, other: &Self) -> Arc<[Id]> {
-        if self.has_params(&other.params) || other.params.iter().all(|id| self.params.contains(id))
-        {
+        if self.has_params(&other.params) || other.params.iter().all(|id| self.params.contains(id)) {
             return self.params.clone();
         }
         if other.params.starts_with(&self.params) {
@@ -454,11 +403,7 @@ impl Space {
     /// Where each parameter is among `params`, which must include it.
     pub(crate) fn param_positions<'a>(&'a self, params: &'a [Id]) -> impl Iterator<Item = usize> {
         self.params.iter().enumerate().map(move |(at, id)| {
-            if params.get(at) == Some(id) {
-                at
-            } else {
-                params.iter().take_while(|p| *p != id).count()
-            }
+            if params.get(at) == Some(id) { at } else { params.iter().take_while(|p| *p != id).count() }
         })
     }
 
@@ -469,19 +414,11 @@ impl Space {
     }
 
     pub(crate) fn expect_equal_tuples(&self, other: &Self) -> Result<()> {
-        if self.has_equal_tuples(other) {
-            Ok(())
-        } else {
-            Err(Error::mismatch(self, other))
-        }
+        if self.has_equal_tuples(other) { Ok(()) } else { Err(Error::mismatch(self, other)) }
     }
 
     pub(crate) fn expect_tuple(&self, kind: Dim, other: &Self, other_kind: Dim) -> Result<()> {
-        if self.tuple_is_equal(kind, other, other_kind) {
-            Ok(())
-        } else {
-            Err(Error::mismatch(self, other))
-        }
+        if self.tuple_is_equal(kind, other, other_kind) { Ok(()) } else { Err(Error::mismatch(self, other)) }
     }
 }
 

@@ -52,30 +52,20 @@ impl Aff {
 
     /// A constant function on `domain`.
     pub fn from_constant(domain: &Space, value: impl Into<Int>) -> Self {
-        Self(Affine::new(
-            domain.wrap(),
-            Expr::constant(domain.n_var(), value.into()),
-        ))
+        Self(Affine::new(domain.wrap(), Expr::constant(domain.n_var(), value.into())))
     }
 
     /// A parameter or dimension of `domain`. In a map space, inputs and outputs are told apart.
     pub fn var(domain: &Space, kind: Dim, position: usize) -> Result<Self> {
         let kind = if domain.is_map() { kind } else { kind.in_set() };
         let var = domain.vars(kind, position, 1)?.start;
-        Ok(Self(Affine::new(
-            domain.wrap(),
-            Expr::var(domain.n_var(), var),
-        )))
+        Ok(Self(Affine::new(domain.wrap(), Expr::var(domain.n_var(), var))))
     }
 
     /// The parameter `id`, which is added to `domain` if it is missing.
     pub fn param(domain: &Space, id: &Id) -> Self {
         let domain = domain.add_param(id).wrap();
-        let var = domain
-            .param_ids()
-            .iter()
-            .take_while(|param| *param != id)
-            .count();
+        let var = domain.param_ids().iter().take_while(|param| *param != id).count();
         let expr = Expr::var(domain.n_var(), var);
         Self(Affine::new(domain, expr))
     }
@@ -83,15 +73,9 @@ impl Aff {
     /// The affine function with the row `[constant, parameters.., dimensions..]`.
     pub fn from_row(domain: &Space, row: &[Int]) -> Result<Self> {
         if row.len() != 1 + domain.n_var() {
-            return Err(Error::invalid(format!(
-                "a row of {} does not fit {domain}",
-                row.len()
-            )));
+            return Err(Error::invalid(format!("a row of {} does not fit {domain}", row.len())));
         }
-        Ok(Self(Affine::new(
-            domain.wrap(),
-            Expr::linear(row.iter().cloned().collect()),
-        )))
+        Ok(Self(Affine::new(domain.wrap(), Expr::linear(row.iter().cloned().collect()))))
     }
 
     /// The space on which the function is defined.
@@ -124,23 +108,14 @@ impl Aff {
     /// # Panics
     /// If there is no such variable.
     pub fn coefficient(&self, kind: Dim, position: usize) -> Int {
-        assert!(
-            position < self.dim(kind),
-            "no dimension {position} in {}",
-            self.0.domain
-        );
-        self.0
-            .expr
-            .numerator
-            .get(1 + self.0.domain.offset(kind.in_set()) + position)
+        assert!(position < self.dim(kind), "no dimension {position} in {}", self.0.domain);
+        self.0.expr.numerator.get(1 + self.0.domain.offset(kind.in_set()) + position)
     }
 
     /// The terms `coefficient * floor(argument)` of the numerator. No coefficient is zero.
     pub fn floors(&self) -> Vec<(Int, Aff)> {
         let floors = self.0.expr.floors().into_iter();
-        floors
-            .map(|(coefficient, argument)| (coefficient, self.with(argument)))
-            .collect()
+        floors.map(|(coefficient, argument)| (coefficient, self.with(argument))).collect()
     }
 
     /// The value, if no variable occurs.
@@ -253,10 +228,7 @@ impl MultiAff {
     pub fn zero(space: &Space) -> Self {
         let domain = space.domain();
         let zero = Expr::constant(domain.n_var(), Int::ZERO);
-        Self(Multi {
-            space: space.with_range(),
-            exprs: vec![zero; space.dim(Dim::Out)],
-        })
+        Self(Multi { space: space.with_range(), exprs: vec![zero; space.dim(Dim::Out)] })
     }
 
     /// The identity on a set space, or between the equally large tuples of a map space.
@@ -290,19 +262,12 @@ impl MultiAff {
     /// The outputs.
     pub fn affs(&self) -> Vec<Aff> {
         let domain = self.0.space.domain();
-        self.0
-            .exprs
-            .iter()
-            .map(|expr| Aff(Affine::new(domain.clone(), expr.clone())))
-            .collect()
+        self.0.exprs.iter().map(|expr| Aff(Affine::new(domain.clone(), expr.clone()))).collect()
     }
 
     /// Names the input or output tuple.
     pub fn set_tuple_id(&self, kind: Dim, id: &Id) -> Self {
-        Self(Multi {
-            space: self.0.space.set_tuple_id(kind, id),
-            exprs: self.0.exprs.clone(),
-        })
+        Self(Multi { space: self.0.space.set_tuple_id(kind, id), exprs: self.0.exprs.clone() })
     }
 
     /// The graph. An output that is not an integer has no image.

@@ -24,26 +24,17 @@ pub struct Constraint {
 
 impl Constraint {
     pub(crate) fn from_parts((aff, is_equality): (Affine, bool)) -> Self {
-        Self {
-            aff: Aff(aff),
-            is_equality,
-        }
+        Self { aff: Aff(aff), is_equality }
     }
 
     /// `aff = 0`.
     pub fn equality(aff: &Aff) -> Self {
-        Self {
-            aff: aff.numerator(),
-            is_equality: true,
-        }
+        Self { aff: aff.numerator(), is_equality: true }
     }
 
     /// `aff >= 0`.
     pub fn inequality(aff: &Aff) -> Self {
-        Self {
-            aff: aff.numerator(),
-            is_equality: false,
-        }
+        Self { aff: aff.numerator(), is_equality: false }
     }
 
     /// Whether the expression is zero, rather than not negative.

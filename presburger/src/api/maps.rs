@@ -258,10 +258,7 @@ impl Map {
 impl Set {
     /// A box that holds the set, if some lower bound of each dimension gives one.
     pub fn box_hull(&self) -> Result<Option<FixedBox>> {
-        Ok(self.0.box_hull()?.map(|(offset, size)| FixedBox {
-            offset: MultiAff(offset),
-            size,
-        }))
+        Ok(self.0.box_hull()?.map(|(offset, size)| FixedBox { offset: MultiAff(offset), size }))
     }
 }
 

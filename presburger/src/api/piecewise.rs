@@ -237,10 +237,7 @@ impl PwAff {
 
     /// The disjoint sets, each with its function.
     pub fn pieces(&self) -> Vec<(Set, Aff)> {
-        self.0
-            .split()
-            .map(|(set, multi)| (Set(set), Aff(multi.into_scalar())))
-            .collect()
+        self.0.split().map(|(set, multi)| (Set(set), Aff(multi.into_scalar()))).collect()
     }
 
     /// The function, if it has one piece that is plainly the whole space.
@@ -270,8 +267,7 @@ impl PwAff {
 
     /// `self` on `condition`, and `otherwise` outside it.
     pub fn select(&self, condition: &Set, otherwise: &Self) -> Result<Self> {
-        self.intersect_domain(condition)?
-            .union_add(&otherwise.subtract_domain(condition)?)
+        self.intersect_domain(condition)?.union_add(&otherwise.subtract_domain(condition)?)
     }
 
     /// The points where the function is zero.
@@ -307,10 +303,7 @@ impl PwMultiAff {
 
     /// The disjoint sets, each with its function.
     pub fn pieces(&self) -> Vec<(Set, MultiAff)> {
-        self.0
-            .split()
-            .map(|(set, multi)| (Set(set), MultiAff(multi)))
-            .collect()
+        self.0.split().map(|(set, multi)| (Set(set), MultiAff(multi))).collect()
     }
 
     /// The function, if it has one piece that is plainly the whole space.
@@ -325,10 +318,7 @@ impl PwMultiAff {
 
     /// Names the input or output tuple.
     pub fn set_tuple_id(&self, kind: Dim, id: &Id) -> Self {
-        Self(Piecewise {
-            space: self.0.space.set_tuple_id(kind, id),
-            ..self.0.clone()
-        })
+        Self(Piecewise { space: self.0.space.set_tuple_id(kind, id), ..self.0.clone() })
     }
 
     forward! {
@@ -346,11 +336,7 @@ impl UnionPwAff {
     pub fn from_constant(domain: &UnionSet, value: impl Into<Int>) -> Result<Self> {
         let value = value.into();
         let on = |set: &Set| PwAff::new(set, &Aff::from_constant(set.space(), value.clone()));
-        let members = domain
-            .sets()
-            .iter()
-            .map(|set| Ok(on(set)?.0))
-            .collect::<Result<_>>()?;
+        let members = domain.sets().iter().map(|set| Ok(on(set)?.0)).collect::<Result<_>>()?;
         UnionPiecewise::new(domain.space(), members).map(Self)
     }
 
@@ -364,11 +350,7 @@ impl UnionPwMultiAff {
     /// The identity on `domain`.
     pub fn identity(domain: &UnionSet) -> Result<Self> {
         let on = |set: &Set| PwMultiAff::new(set, &MultiAff::identity(set.space())?);
-        let members = domain
-            .sets()
-            .iter()
-            .map(|set| Ok(on(set)?.0))
-            .collect::<Result<_>>()?;
+        let members = domain.sets().iter().map(|set| Ok(on(set)?.0)).collect::<Result<_>>()?;
         UnionPiecewise::new(domain.space(), members).map(Self)
     }
 

@@ -25,15 +25,9 @@ impl Point {
     pub fn new(space: &Space, values: impl IntoIterator<Item = impl Into<Int>>) -> Result<Self> {
         let values: Vec<Int> = values.into_iter().map(Into::into).collect();
         if values.len() != space.n_var() {
-            return Err(Error::invalid(format!(
-                "{} values do not fit {space}",
-                values.len()
-            )));
+            return Err(Error::invalid(format!("{} values do not fit {space}", values.len())));
         }
-        Ok(Self {
-            space: space.wrap(),
-            values,
-        })
+        Ok(Self { space: space.wrap(), values })
     }
 
     /// The parameters and the tuple.

@@ -1,18 +1,12 @@
 //! The methods that sets and maps have in common.
 
 use super::{
-    BasicMap, BasicSet, Constraint, Map, PwAff, PwMultiAff, Set, UnionMap, UnionPwMultiAff,
-    UnionSet,
+    BasicMap, BasicSet, Constraint, Map, PwAff, PwMultiAff, Set, UnionMap, UnionPwMultiAff, UnionSet,
 };
 use crate::relation::{Relation, Union};
 use crate::{Dim, Id, Int, Result, Space};
 
-wrapper!(
-    BasicSet(Relation),
-    BasicMap(Relation),
-    Set(Relation),
-    Map(Relation)
-);
+wrapper!(BasicSet(Relation), BasicMap(Relation), Set(Relation), Map(Relation));
 wrapper!(UnionSet(Union), UnionMap(Union));
 
 /// For all six types. `$many` can hold a disjunction, and `$params` is a parameter set.

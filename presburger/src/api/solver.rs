@@ -39,14 +39,8 @@ pub struct Snapshot(solve::Solver);
 
 impl Default for Solver {
     fn default() -> Self {
-        let system = System {
-            equalities: Matrix::new(1),
-            inequalities: Matrix::new(1),
-        };
-        Self(solve::Solver {
-            system,
-            tableau: solve::Tableau::new(0, 0),
-        })
+        let system = System { equalities: Matrix::new(1), inequalities: Matrix::new(1) };
+        Self(solve::Solver { system, tableau: solve::Tableau::new(0, 0) })
     }
 }
 
@@ -129,30 +123,17 @@ impl Solver {
     /// Whether the expression is not negative at any integer point.
     pub fn implies(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<bool> {
         let row = self.row(terms, constant)?;
-        Ok(self.0.tableau.implies(row.row())?
-            || self.0.point_with(row.row().complement().row())?.is_none())
+        Ok(self.0.tableau.implies(row.row())? || self.0.point_with(row.row().complement().row())?.is_none())
     }
 
     /// The least value of the expression at a rational point.
-    pub fn rational_minimum(
-        &mut self,
-        terms: &[(usize, Int)],
-        constant: &Int,
-    ) -> Result<Optimum<Rational>> {
+    pub fn rational_minimum(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<Optimum<Rational>> {
         let row = self.row(terms, constant)?;
-        Ok(self
-            .0
-            .tableau
-            .minimum(row.row())?
-            .map(|value| value.reduced()))
+        Ok(self.0.tableau.minimum(row.row())?.map(|value| value.reduced()))
     }
 
     /// The least value of the expression at an integer point.
-    pub fn integer_minimum(
-        &mut self,
-        terms: &[(usize, Int)],
-        constant: &Int,
-    ) -> Result<Optimum<Int>> {
+    pub fn integer_minimum(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<Optimum<Int>> {
         let row = self.row(terms, constant)?;
         self.0.minimum(row.row())
     }

@@ -4,8 +4,8 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{
-    Aff, BasicMap, BasicSet, Map, MultiAff, PwAff, PwMultiAff, Set, UnionMap, UnionPwAff,
-    UnionPwMultiAff, UnionSet,
+    Aff, BasicMap, BasicSet, Map, MultiAff, PwAff, PwMultiAff, Set, UnionMap, UnionPwAff, UnionPwMultiAff,
+    UnionSet,
 };
 use crate::notation::{self, Kind, Print};
 use crate::{Error, Result};
@@ -70,10 +70,7 @@ impl UnionPwAff {
     /// A name before the list is ignored. In the form `([...] : { domain })`, the functions are
     /// restricted to the domain.
     pub fn parse_list(text: &str) -> Result<Vec<Self>> {
-        Ok(notation::read_function_list(text)?
-            .into_iter()
-            .map(Self)
-            .collect())
+        Ok(notation::read_function_list(text)?.into_iter().map(Self).collect())
     }
 
     /// Prints what [`parse_list`](Self::parse_list) reads.

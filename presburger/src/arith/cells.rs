@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Int, Row, fits};
+use super::{Int, Row, small};
 
 #[derive(Clone, Debug)]
 pub(super) enum Cells {
@@ -23,26 +23,6 @@ macro_rules! buffer {
     };
 }
 pub(super) use buffer;
-
-/// `target = a * target + b * source`. Fails with the first entry that was left as it is.
-#[inline]
-pub(super) fn combine_small(
-    target: &mut [i64],
-    a: i64,
-    source: &[i64],
-    b: i64,
-) -> Result<(), usize> {
-    for (at, (entry, &other)) in target.iter_mut().zip(source).enumerate() {
-        let (left, left_overflows) = entry.overflowing_mul(a);
-        let (right, right_overflows) = other.overflowing_mul(b);
-        let (sum, sum_overflows) = left.overflowing_add(right);
-        if left_overflows || right_overflows || sum_overflows || !fits(sum) {
-            return Err(at);
-        }
-        *entry = sum;
-    }
-    Ok(())
-}
 
 impl Cells {
     #[inline]
@@ -77,12 +57,17 @@ impl Cells {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, index: usize, value: Int) {
         match (&mut *self, value.small()) {
             (Self::Small(buffer), Some(small)) => buffer[index] = small,
-            _ => self.promote()[index] = value,
+            _ => self.set_big(index, value),
         }
+    }
+
+    #[cold]
+    fn set_big(&mut self, index: usize, value: Int) {
+        self.promote()[index] = value;
     }
 
     #[inline]
@@ -94,9 +79,7 @@ impl Cells {
     pub fn extend(&mut self, row: Row) {
         match (&mut *self, row) {
             (Self::Small(buffer), Row::Small(entries)) => buffer.extend_from_slice(entries),
-            (Self::Small(buffer), Row::Big(entries))
-                if entries.iter().all(|e| e.small().is_some()) =>
-            {
+            (Self::Small(buffer), Row::Big(entries)) if entries.iter().all(|e| e.small().is_some()) => {
                 buffer.extend(entries.iter().filter_map(Int::small));
             }
             _ => self.promote().extend(row.iter()),
@@ -105,28 +88,14 @@ impl Cells {
 
     #[inline]
     pub fn negate(&mut self, range: Range<usize>) {
-        buffer!(self, |buffer| buffer[range]
-            .iter_mut()
-            .for_each(|entry| *entry = -&*entry));
+        buffer!(self, |buffer| buffer[range].iter_mut().for_each(|entry| *entry = -&*entry));
     }
 
     /// Divides entries that are multiples of the positive `divisor`.
     pub fn divide(&mut self, range: Range<usize>, divisor: &Int) {
         match (&mut *self, divisor.small()) {
-            (Self::Small(buffer), Some(divisor)) if divisor.count_ones() == 1 => {
-                buffer[range]
-                    .iter_mut()
-                    .for_each(|entry| *entry >>= divisor.trailing_zeros());
-            }
-            (Self::Small(buffer), Some(divisor)) => {
-                buffer[range]
-                    .iter_mut()
-                    .filter(|entry| **entry != 0)
-                    .for_each(|entry| *entry /= divisor);
-            }
-            _ => self.promote()[range]
-                .iter_mut()
-                .for_each(|entry| *entry /= divisor),
+            (Self::Small(buffer), Some(divisor)) => small::divide(&mut buffer[range], divisor),
+            _ => self.promote()[range].iter_mut().for_each(|entry| *entry /= divisor),
         }
     }
 
@@ -143,7 +112,7 @@ impl Cells {
         if let (Self::Small(buffer), Some(a), Row::Small(source), Some(b)) =
             (&mut *self, a.small(), source, b.small())
         {
-            match combine_small(&mut buffer[start..], a, source, b) {
+            match small::combine(&mut buffer[start..], a, source, b) {
                 Ok(()) => return,
                 Err(stopped) => done = stopped,
             }

@@ -2,9 +2,7 @@
 
 use std::cmp::Ordering;
 use std::fmt;
-use std::ops::{
-    Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign,
-};
+use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Rem, RemAssign, Sub, SubAssign};
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -141,11 +139,7 @@ impl Int {
     /// The absolute value.
     #[inline]
     pub fn abs(&self) -> Self {
-        if self.is_negative() {
-            -self
-        } else {
-            self.clone()
-        }
+        if self.is_negative() { -self } else { self.clone() }
     }
 
     /// The number of bits of the absolute value.
@@ -182,9 +176,7 @@ impl Int {
         if self.is_positive() {
             Ok(self)
         } else {
-            Err(Error::invalid(format!(
-                "the divisor {self} is not positive"
-            )))
+            Err(Error::invalid(format!("the divisor {self} is not positive")))
         }
     }
 }
@@ -355,9 +347,7 @@ impl Num for Int {
 
     fn from_str_radix(text: &str, radix: u32) -> Result<Self> {
         let parsed = IBig::from_str_radix(text, radix);
-        parsed
-            .map(Self::from_big)
-            .map_err(|_| Error::invalid(format!("`{text}` is not an integer")))
+        parsed.map(Self::from_big).map_err(|_| Error::invalid(format!("`{text}` is not an integer")))
     }
 }
 
@@ -365,9 +355,7 @@ impl FromStr for Int {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        text.parse::<i64>()
-            .map(Self::from)
-            .or_else(|_| Self::from_str_radix(text, 10))
+        text.parse::<i64>().map(Self::from).or_else(|_| Self::from_str_radix(text, 10))
     }
 }
 
@@ -415,31 +403,19 @@ impl Integer for Int {
     #[inline]
     fn div_floor(&self, other: &Self) -> Self {
         let (quotient, remainder) = self.div_rem(other);
-        if remainder.sign() * other.sign() < 0 {
-            quotient - 1
-        } else {
-            quotient
-        }
+        if remainder.sign() * other.sign() < 0 { quotient - 1 } else { quotient }
     }
 
     #[inline]
     fn div_ceil(&self, other: &Self) -> Self {
         let (quotient, remainder) = self.div_rem(other);
-        if remainder.sign() * other.sign() > 0 {
-            quotient + 1
-        } else {
-            quotient
-        }
+        if remainder.sign() * other.sign() > 0 { quotient + 1 } else { quotient }
     }
 
     #[inline]
     fn mod_floor(&self, other: &Self) -> Self {
         let remainder = self % other;
-        if remainder.sign() * other.sign() < 0 {
-            remainder + other
-        } else {
-            remainder
-        }
+        if remainder.sign() * other.sign() < 0 { remainder + other } else { remainder }
     }
 
     #[inline]
@@ -453,21 +429,12 @@ impl Integer for Int {
     }
 
     fn lcm(&self, other: &Self) -> Self {
-        if self.is_zero() {
-            Self::ZERO
-        } else {
-            (self / Integer::gcd(self, other) * other).abs()
-        }
+        if self.is_zero() { Self::ZERO } else { (self / Integer::gcd(self, other) * other).abs() }
     }
 
     #[inline]
     fn is_multiple_of(&self, other: &Self) -> bool {
-        other.is_one()
-            || if other.is_zero() {
-                self.is_zero()
-            } else {
-                (self % other).is_zero()
-            }
+        other.is_one() || if other.is_zero() { self.is_zero() } else { (self % other).is_zero() }
     }
 
     fn is_even(&self) -> bool {

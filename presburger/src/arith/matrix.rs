@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use num_integer::Integer;
 
-use super::cells::{Cells, buffer, combine_small};
-use super::{Int, Row};
+use super::cells::{Cells, buffer};
+use super::{Int, Row, small};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Matrix {
@@ -22,11 +22,7 @@ impl Matrix {
     }
 
     pub fn with_capacity(rows: usize, width: usize) -> Self {
-        Self {
-            cells: Cells::Small(Vec::with_capacity(rows * width)),
-            height: 0,
-            width,
-        }
+        Self { cells: Cells::Small(Vec::with_capacity(rows * width)), height: 0, width }
     }
 
     /// The rows that pick each of `columns`.
@@ -96,7 +92,16 @@ impl Matrix {
         self.cells.all().sign(row * self.width + column)
     }
 
-    #[inline]
+    /// All entries, row by row, while they are machine integers.
+    #[inline(always)]
+    pub fn small_cells(&mut self) -> Option<&mut [i64]> {
+        match &mut self.cells {
+            Cells::Small(buffer) => Some(buffer),
+            Cells::Big(_) => None,
+        }
+    }
+
+    #[inline(always)]
     pub fn set(&mut self, row: usize, column: usize, value: Int) {
         self.cells.set(row * self.width + column, value);
     }
@@ -108,7 +113,7 @@ impl Matrix {
 
     #[inline]
     pub fn uses_column(&self, column: usize) -> bool {
-        (0..self.height).any(|row| self.sign(row, column) != 0)
+        buffer!(&self.cells, |buffer| buffer.iter().skip(column).step_by(self.width).any(|entry| *entry != 0))
     }
 
     /// Appends a row, padded with zeros, and returns its index.
@@ -142,8 +147,19 @@ impl Matrix {
         self.height += other.height;
         self.cells.resize(self.height * self.width);
         for (row, source) in (first..).zip(other.rows()) {
-            for (column, entry) in source.terms() {
-                self.add_at(row, columns[column], &entry);
+            let mut done = 0;
+            if let (Cells::Small(buffer), Row::Small(entries)) = (&mut self.cells, source) {
+                let target = &mut buffer[row * self.width..];
+                for &entry in entries {
+                    if entry != 0 {
+                        let Some(sum) = small::multiply_add(target[columns[done]], entry, 1) else { break };
+                        target[columns[done]] = sum;
+                    }
+                    done += 1;
+                }
+            }
+            for (column, entry) in source.tail(done).terms() {
+                self.add_at(row, columns[done + column], &entry);
             }
         }
     }
@@ -156,8 +172,7 @@ impl Matrix {
     }
 
     pub fn set_row(&mut self, row: usize, entries: Row) {
-        self.cells
-            .combine(row * self.width, &Int::ZERO, entries, &Int::ONE);
+        self.cells.combine(row * self.width, &Int::ZERO, entries, &Int::ONE);
     }
 
     #[inline]
@@ -177,8 +192,11 @@ impl Matrix {
     }
 
     /// Removes a row, and puts the last in its place.
+    #[inline]
     pub fn swap_remove(&mut self, row: usize) {
-        self.swap_rows(row, self.height - 1);
+        if row + 1 < self.height {
+            self.swap_rows(row, self.height - 1);
+        }
         self.truncate(self.height - 1);
     }
 
@@ -201,9 +219,7 @@ impl Matrix {
             self.cells.resize(self.height * width);
             buffer!(&mut self.cells, |buffer| {
                 for row in (1..self.height).rev() {
-                    (0..old)
-                        .rev()
-                        .for_each(|at| buffer.swap(row * old + at, row * width + at));
+                    (0..old).rev().for_each(|at| buffer.swap(row * old + at, row * width + at));
                 }
             });
         }
@@ -213,9 +229,9 @@ impl Matrix {
     pub fn keep_columns(&mut self, columns: &[usize]) {
         buffer!(&mut self.cells, |buffer| {
             let mut next = 0;
-            for row in 0..self.height {
+            for start in (0..self.height).map(|row| row * self.width) {
                 for column in columns {
-                    buffer.swap(next, row * self.width + column);
+                    buffer[next] = std::mem::take(&mut buffer[start + column]);
                     next += 1;
                 }
             }
@@ -235,9 +251,7 @@ impl Matrix {
                 buffer.truncate(len - self.height);
                 self.width -= 1;
             }
-            Cells::Big(_) => {
-                self.keep_columns(&(0..width).filter(|&c| c != column).collect::<Vec<_>>())
-            }
+            Cells::Big(_) => self.keep_columns(&(0..width).filter(|&c| c != column).collect::<Vec<_>>()),
         }
     }
 
@@ -312,17 +326,15 @@ impl Matrix {
     pub fn combine_rows(&mut self, target: usize, a: &Int, source: usize, b: &Int) {
         let (target, source, mut done) = (self.span(target), self.span(source), 0);
         if let (Cells::Small(buffer), Some(a), Some(b)) = (&mut self.cells, a.small(), b.small()) {
-            let [into, from] = buffer
-                .get_disjoint_mut([target.clone(), source.clone()])
-                .expect("distinct rows");
-            match combine_small(into, a, from, b) {
+            let [into, from] =
+                buffer.get_disjoint_mut([target.clone(), source.clone()]).expect("distinct rows");
+            match small::combine(into, a, from, b) {
                 Ok(()) => return,
                 Err(stopped) => done = stopped,
             }
         }
         let source = self.cells.row(source).to_vector();
-        self.cells
-            .combine_big(target.start + done, a, source.row().tail(done), b);
+        self.cells.combine_big(target.start + done, a, source.row().tail(done), b);
     }
 
     /// Clears an entry by adding a multiple of `pivot` to a positive multiple of its row.
@@ -334,10 +346,7 @@ impl Matrix {
             (Int::ONE, -(ours * theirs))
         } else {
             let divisor = ours.gcd(&theirs);
-            (
-                theirs.abs() / &divisor,
-                ours / divisor * i64::from(-theirs.sign()),
-            )
+            (theirs.abs() / &divisor, ours / divisor * i64::from(-theirs.sign()))
         };
         self.combine(row, &a, pivot, &b);
         a
@@ -363,23 +372,15 @@ impl Matrix {
                 return false;
             };
             self.swap_columns(columns.start, columns.start + least);
-            others
-                .iter_mut()
-                .for_each(|other| other.swap_columns(columns.start, columns.start + least));
-            if self
-                .row(row)
-                .slice(columns.start + 1..columns.end)
-                .is_zero()
-            {
+            others.iter_mut().for_each(|other| other.swap_columns(columns.start, columns.start + least));
+            if self.row(row).slice(columns.start + 1..columns.end).is_zero() {
                 return true;
             }
             for column in columns.start + 1..columns.end {
                 let factor = -(self.get(row, column) * 2 + &divisor).div_floor(&(&divisor * 2));
                 if !factor.is_zero() {
                     self.add_column(column, columns.start, &factor);
-                    others
-                        .iter_mut()
-                        .for_each(|other| other.add_column(column, columns.start, &factor));
+                    others.iter_mut().for_each(|other| other.add_column(column, columns.start, &factor));
                 }
             }
         }
@@ -396,9 +397,9 @@ impl Matrix {
                 };
                 product(at(a, 0), at(b, 1)).cmp(&product(at(b, 0), at(a, 1)))
             }
-            Cells::Big(cells) => (&cells[at(a, 0)] * &cells[at(b, 1)])
-                .abs()
-                .cmp(&(&cells[at(b, 0)] * &cells[at(a, 1)]).abs()),
+            Cells::Big(cells) => {
+                (&cells[at(a, 0)] * &cells[at(b, 1)]).abs().cmp(&(&cells[at(b, 0)] * &cells[at(a, 1)]).abs())
+            }
         }
     }
 
@@ -415,7 +416,8 @@ impl Matrix {
             self.negate_row(row);
         }
         let denominator = entry.abs();
-        for other in (0..self.height).filter(|&other| other != row) {
+        let done = self.substitute_small(row, column, &denominator);
+        for other in (done..self.height).filter(|&other| other != row) {
             if self.sign(other, column) != 0 {
                 let factor = self.get(other, column);
                 self.set(other, column, Int::ZERO);
@@ -425,12 +427,44 @@ impl Matrix {
         }
         self.set(row, 0, denominator);
     }
+
+    /// The loop of [`pivot`](Self::pivot) on machine integers. Returns how many rows it has done.
+    fn substitute_small(&mut self, row: usize, column: usize, denominator: &Int) -> usize {
+        let (Cells::Small(buffer), Some(denominator)) = (&mut self.cells, denominator.small()) else {
+            return 0;
+        };
+        let (before, rest) = buffer.split_at_mut(row * self.width);
+        let (source, after) = rest.split_at_mut(self.width);
+        let mut overflow = None;
+        'rows: for (first, rows) in [(0, before), (row + 1, after)] {
+            for (index, target) in (first..).zip(rows.chunks_exact_mut(self.width)) {
+                let entry = std::mem::take(&mut target[column]);
+                if entry == 0 {
+                    continue;
+                }
+                let (scale, magnitude) = small::cancel(denominator, entry.abs());
+                let factor = magnitude * entry.signum();
+                if let Err(stopped) = small::combine(target, scale, source, factor) {
+                    overflow = Some((index, stopped, scale, factor));
+                    break 'rows;
+                }
+                if target[0] != 1 {
+                    small::reduce(target);
+                }
+            }
+        }
+        let Some((index, stopped, scale, factor)) = overflow else {
+            return self.height;
+        };
+        let rest = Row::Small(&source[stopped..]).to_vector();
+        self.cells.combine_big(index * self.width + stopped, &scale.into(), rest.row(), &factor.into());
+        self.reduce_row(index);
+        index + 1
+    }
 }
 
 impl PartialEq for Matrix {
     fn eq(&self, other: &Self) -> bool {
-        self.width == other.width
-            && self.height == other.height
-            && self.cells.all() == other.cells.all()
+        self.width == other.width && self.height == other.height && self.cells.all() == other.cells.all()
     }
 }

@@ -4,6 +4,7 @@ mod cells;
 mod int;
 mod matrix;
 mod row;
+pub(crate) mod small;
 mod vector;
 
 pub use int::{Int, Rational};
@@ -14,11 +15,7 @@ pub(crate) use vector::Vector;
 /// Whether `value` may be stored as a machine integer. Its negation then may be too.
 #[inline(always)]
 const fn fits(value: i64) -> bool {
-    if cfg!(feature = "early-promotion") {
-        -128 < value && value < 128
-    } else {
-        value != i64::MIN
-    }
+    if cfg!(feature = "early-promotion") { -128 < value && value < 128 } else { value != i64::MIN }
 }
 
 /// Binary gcd, after one division that brings the operands to the same size.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_integer::Integer;
 
-use super::{Int, Vector, gcd};
+use super::{Int, Vector, small};
 
 /// A view of a row, in whichever form its owner stores it.
 ///
@@ -47,7 +47,13 @@ impl<'a> Row<'a> {
         }
     }
 
-    #[inline]
+    /// Whether an entry is 1 or -1.
+    #[inline(always)]
+    pub fn is_unit(self, column: usize) -> bool {
+        entries!(self, |entries| entries[column] == 1 || entries[column] == -1)
+    }
+
+    #[inline(always)]
     pub fn slice(self, columns: Range<usize>) -> Self {
         match self {
             Self::Small(entries) => Self::Small(&entries[columns]),
@@ -74,16 +80,11 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn last_nonzero(self) -> Option<usize> {
-        entries!(self, |entries| entries
-            .iter()
-            .rposition(|entry| *entry != 0))
+        entries!(self, |entries| entries.iter().rposition(|entry| *entry != 0))
     }
 
     pub fn count_nonzero(self) -> usize {
-        entries!(self, |entries| entries
-            .iter()
-            .filter(|entry| **entry != 0)
-            .count())
+        entries!(self, |entries| entries.iter().filter(|entry| **entry != 0).count())
     }
 
     pub fn iter(self) -> impl Iterator<Item = Int> + 'a {
@@ -93,48 +94,35 @@ impl<'a> Row<'a> {
     /// The entries that are not zero, with their columns.
     #[inline]
     pub fn terms(self) -> impl Iterator<Item = (usize, Int)> + 'a {
-        (0..self.len())
-            .filter(move |&at| self.sign(at) != 0)
-            .map(move |at| (at, self.get(at)))
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let at = next + entries!(self, |entries| entries[next..].iter().position(|entry| *entry != 0))?;
+            next = at + 1;
+            Some((at, self.get(at)))
+        })
     }
 
     /// The greatest common divisor, or 0 for a zero row.
     #[inline]
     pub fn gcd(self) -> Int {
         match self {
-            Self::Small(entries) => {
-                let mut divisor = 0;
-                for entry in entries.iter().filter(|entry| **entry != 0) {
-                    divisor = gcd(divisor, entry.unsigned_abs());
-                    if divisor == 1 {
-                        break;
-                    }
-                }
-                Int::from_small(divisor as i64)
-            }
+            Self::Small(entries) => Int::from_small(small::row_gcd(entries)),
             Self::Big(entries) => entries
                 .iter()
-                .try_fold(Int::ZERO, |divisor, entry| {
-                    Some(divisor.gcd(entry)).filter(|d| !d.is_one())
-                })
+                .try_fold(Int::ZERO, |divisor, entry| Some(divisor.gcd(entry)).filter(|d| !d.is_one()))
                 .unwrap_or(Int::ONE),
         }
     }
 
     /// The largest absolute value.
     pub fn magnitude(self) -> Int {
-        self.iter()
-            .map(|entry| entry.abs())
-            .max()
-            .unwrap_or_default()
+        self.iter().map(|entry| entry.abs()).max().unwrap_or_default()
     }
 
     #[inline]
     pub fn is_opposite(self, other: Row) -> bool {
         match (self, other) {
-            (Self::Small(ours), Row::Small(theirs)) => {
-                ours.iter().zip(theirs).all(|(a, b)| *a == -b)
-            }
+            (Self::Small(ours), Row::Small(theirs)) => ours.iter().zip(theirs).all(|(a, b)| *a == -b),
             _ => self.iter().zip(other.iter()).all(|(a, b)| a == -b),
         }
     }
@@ -142,8 +130,7 @@ impl<'a> Row<'a> {
     /// A hash that is negated with the row, so that opposite rows are as easy to find as equal ones.
     #[inline]
     pub fn fingerprint(self) -> i64 {
-        let mix =
-            |hash: i64, entry: i64| hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry);
+        let mix = |hash: i64, entry: i64| hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry);
         match self {
             Self::Small(entries) => entries.iter().copied().fold(0, mix),
             Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, mix),
@@ -152,11 +139,7 @@ impl<'a> Row<'a> {
 
     /// The value of the affine expression at `point`. Coefficients past its end must be zero.
     pub fn eval(self, point: &[Int]) -> Int {
-        self.tail(1)
-            .terms()
-            .fold(self.get(0), |sum, (at, coefficient)| {
-                sum + coefficient * &point[at]
-            })
+        self.tail(1).terms().fold(self.get(0), |sum, (at, coefficient)| sum + coefficient * &point[at])
     }
 
     pub fn dot(self, other: Row) -> Int {
@@ -192,7 +175,10 @@ impl PartialEq for Row<'_> {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
-            (Row::Small(ours), Row::Small(theirs)) => ours == theirs,
+            // Most rows differ within a few entries, sooner than a call to `memcmp` starts.
+            (Row::Small(ours), Row::Small(theirs)) => {
+                ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a == b)
+            }
             _ => self.iter().eq(other.iter()),
         }
     }

@@ -8,6 +8,8 @@
 //! The candidate has the constraints of each disjunct that hold on the other, perhaps after being
 //! relaxed by one. If that is not enough, constraints are rotated about the relaxed ones.
 
+use num_integer::Integer;
+
 use super::{Columns, Conjunct, Part, Parts, Probe};
 use crate::arith::{Matrix, Row, Vector};
 use crate::solve::{Optimum, Tableau};
@@ -16,7 +18,11 @@ use crate::{Int, Result, tick};
 /// The same points, in disjuncts that are not empty, are irredundant, and do not merge.
 pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
     let mut done: Vec<Disjunct> = Vec::new();
-    for part in parts {
+    'parts: for part in parts {
+        tick(1 + done.len() as u64 / 8)?;
+        if done.iter().any(|earlier| part.plain_is_subset(&earlier.probe.conjunct)) {
+            continue;
+        }
         let Some(mut new) = Disjunct::irredundant(Conjunct::clone(part))? else {
             continue;
         };
@@ -26,25 +32,20 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
         let mut at = done.len();
         while at > 0 {
             at -= 1;
-            if let Some(merged) = merge(&mut done[at], &mut new)? {
-                let old = done.remove(at);
-                new = match merged {
-                    Merged::First => old,
-                    Merged::Second => new,
-                    Merged::Fused(both) => match Disjunct::irredundant(both)? {
-                        Some(fused) => fused,
-                        None => unreachable!("the fused disjunct contains two that are not empty"),
-                    },
-                };
-                at = done.len();
+            match merge(&mut done[at], &mut new)? {
+                None => {}
+                Some(Merged::First) => continue 'parts,
+                Some(Merged::Second) => _ = done.remove(at),
+                Some(Merged::Fused(both)) => {
+                    done.remove(at);
+                    new = Disjunct::irredundant(both)?.expect("it contains two disjuncts that are not empty");
+                    at = done.len();
+                }
             }
         }
         done.push(new);
     }
-    Ok(done
-        .into_iter()
-        .map(|disjunct| disjunct.probe.conjunct.into())
-        .collect())
+    Ok(done.into_iter().map(|disjunct| disjunct.probe.conjunct.into()).collect())
 }
 
 struct Disjunct {
@@ -70,10 +71,7 @@ enum Status {
 
 impl Disjunct {
     fn new(probe: Probe) -> Self {
-        Self {
-            half_spaces: probe.conjunct.half_spaces(),
-            probe,
-        }
+        Self { half_spaces: probe.conjunct.half_spaces(), probe }
     }
 
     fn irredundant(conjunct: Conjunct) -> Result<Option<Self>> {
@@ -102,16 +100,74 @@ impl Disjunct {
 
 fn merge(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> {
     tick(1)?;
+    if first.probe.conjunct.plain_is_apart(&second.probe.conjunct) {
+        return Ok(None);
+    }
     if first.probe.conjunct.locals == second.probe.conjunct.locals {
         // Existentials are paired by position: a union that is exact with them is so without.
         return merge_aligned(first, second);
     }
-    let mut wide_first = first.probe.fork()?;
-    let wide_second = Probe::new(wide_first.translate(&second.probe.conjunct)?)?;
-    merge_aligned(
-        &mut Disjunct::new(wide_first),
-        &mut Disjunct::new(wide_second),
-    )
+    let (mut a, mut b) = (first.probe.conjunct.clone(), second.probe.conjunct.clone());
+    share_strides(&mut a, &mut b);
+    let mut wide_first = Probe::new(a)?;
+    let wide_second = Probe::new(wide_first.translate(&b)?)?;
+    merge_aligned(&mut Disjunct::new(wide_first), &mut Disjunct::new(wide_second))
+}
+
+/// Where floors differ only in their constant and one divides exactly, rewrites that one in terms
+/// of the other. Residue classes then are values of the same remainder, and can be adjacent.
+fn share_strides(a: &mut Conjunct, b: &mut Conjunct) {
+    let n = a.locals.first_column();
+    for i in (0..a.locals.len()).filter(|&i| a.locals.is_floor(i)).collect::<Columns>() {
+        for j in 0..b.locals.len() {
+            let (ours, theirs) = (a.locals.numerators.row(i), b.locals.numerators.row(j));
+            let denominator = &a.locals.denominators[i];
+            if *denominator != b.locals.denominators[j]
+                || ours.slice(1..n) != theirs.slice(1..n)
+                || !ours.tail(n).is_zero()
+                || !theirs.tail(n).is_zero()
+            {
+                continue;
+            }
+            let shift = ours.get(0) - theirs.get(0);
+            let is_near = shift.mod_floor(denominator) * 2 <= *denominator;
+            match (a.divides_exactly(i), b.divides_exactly(j)) {
+                (true, exact) if !(exact && is_near) => a.shift_exact_floor(i, &-shift),
+                (_, true) => b.shift_exact_floor(j, &shift),
+                _ => {}
+            }
+        }
+    }
+}
+
+impl Conjunct {
+    /// Whether opposite constraints on the variables leave a gap between the two.
+    fn plain_is_apart(&self, other: &Self) -> bool {
+        let n = 1 + self.n_var();
+        let on_variables = |row: &Row| row.tail(n).is_zero();
+        self.inequalities.rows().filter(on_variables).any(|ours| {
+            let faces_away = |theirs: Row| {
+                ours.slice(1..n).is_opposite(theirs.slice(1..n))
+                    && ours.get(0) + theirs.get(0) < -1
+                    && on_variables(&theirs)
+            };
+            other.inequalities.rows().any(faces_away)
+        })
+    }
+
+    /// Whether an equality says that a floor rounds nothing off.
+    fn divides_exactly(&self, local: usize) -> bool {
+        let mut exact = self.locals.numerators.row(local).negated();
+        exact.set(self.locals.column(local), self.locals.denominators[local].clone());
+        self.equalities.rows().any(|row| row == exact.row())
+    }
+
+    /// Replaces `floor(f / d)`, where `d` divides `f`, by `floor((f + shift) / d) - floor(shift / d)`.
+    fn shift_exact_floor(&mut self, local: usize, shift: &Int) {
+        let (column, excess) = (self.locals.column(local), shift.div_floor(&self.locals.denominators[local]));
+        self.locals.numerators.add_at(local, 0, shift);
+        self.matrices_mut().into_iter().for_each(|matrix| matrix.add_column(0, column, &-&excess));
+    }
 }
 
 fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> {
@@ -130,13 +186,8 @@ fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<M
     }
 
     let mut candidate = Conjunct::over(first.probe.conjunct.locals.clone());
-    let mut broken = [
-        Matrix::new(candidate.width()),
-        Matrix::new(candidate.width()),
-    ];
-    for (side, (disjunct, statuses)) in [(&*first, &of_first), (&*second, &of_second)]
-        .into_iter()
-        .enumerate()
+    let mut broken = [Matrix::new(candidate.width()), Matrix::new(candidate.width())];
+    for (side, (disjunct, statuses)) in [(&*first, &of_first), (&*second, &of_second)].into_iter().enumerate()
     {
         for (row, &status) in disjunct.half_spaces.rows().zip(statuses) {
             if status != Status::Holds {
@@ -144,11 +195,7 @@ fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<M
             }
             if status != Status::Cuts && !candidate.plain_implies(row) {
                 let added = candidate.inequalities.push(row);
-                candidate.inequalities.add_at(
-                    added,
-                    0,
-                    &Int::from(u32::from(status == Status::Nearly)),
-                );
+                candidate.inequalities.add_at(added, 0, &Int::from(u32::from(status == Status::Nearly)));
             }
         }
     }
@@ -163,13 +210,18 @@ fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<M
     Ok(covered.then_some(Merged::Fused(candidate.conjunct)))
 }
 
-/// Whether no integer point of the candidate breaks a constraint of both disjuncts.
+/// Whether it can be shown that no integer point of the candidate breaks a constraint of both disjuncts.
 fn is_covered(candidate: &Probe, [of_first, of_second]: &[Matrix; 2]) -> Result<bool> {
     for row in of_first.rows() {
         let mut outside_first = candidate.fork()?;
         outside_first.add_inequality(row.complement().row())?;
         for other in of_second.rows() {
-            if !outside_first.implies(other)? {
+            // Without locals, a rational point that is in neither is seldom the only kind.
+            let inside = match candidate.conjunct.locals.is_empty() {
+                true => outside_first.tableau.implies(other)?,
+                false => outside_first.implies(other)?,
+            };
+            if !inside {
                 return Ok(false);
             }
         }
@@ -190,14 +242,12 @@ fn add_wraps(
     of_rim: &[Status],
 ) -> Result<()> {
     let mut largest: Option<Int> = None;
-    for (row, _) in body
-        .half_spaces
-        .rows()
-        .zip(of_body)
-        .filter(|(_, status)| **status == Status::Nearly)
-    {
+    for (row, _) in body.half_spaces.rows().zip(of_body).filter(|(_, status)| **status == Status::Nearly) {
         let hinge = row.to_vector().plus(&Int::ONE);
         let is_flat = !rim.probe.tableau.reaches(hinge.row(), 1)?;
+        if !is_flat && of_body.contains(&Status::Cuts) {
+            continue;
+        }
         let mut cone = normalized_cone(&body.probe.conjunct, hinge.row())?;
         for (constraint, &status) in rim.half_spaces.rows().zip(of_rim) {
             if status == Status::Holds && !is_flat {
@@ -215,13 +265,9 @@ fn add_wraps(
             // A merge that needs larger coefficients than there were is no simplification.
             let largest = largest.get_or_insert_with(|| {
                 let rows = body.half_spaces.rows().chain(rim.half_spaces.rows());
-                rows.map(|row| row.tail(1).magnitude())
-                    .max()
-                    .unwrap_or_default()
+                rows.map(|row| row.tail(1).magnitude()).max().unwrap_or_default()
             });
-            if wrapped.row().tail(1).magnitude() <= *largest
-                && !candidate.tableau.implies(wrapped.row())?
-            {
+            if wrapped.row().tail(1).magnitude() <= *largest && !candidate.tableau.implies(wrapped.row())? {
                 candidate.add_inequality(wrapped.row())?;
             }
         }

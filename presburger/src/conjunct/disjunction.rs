@@ -18,10 +18,7 @@ pub(crate) fn map_parts(
     parts: &[Part],
     mut transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>,
 ) -> Result<Parts> {
-    parts
-        .iter()
-        .filter_map(|part| transform(part).map(|new| new.map(Arc::new)).transpose())
-        .collect()
+    parts.iter().filter_map(|part| transform(part).map(|new| new.map(Arc::new)).transpose()).collect()
 }
 
 pub(crate) fn is_empty(parts: &[Part]) -> Result<bool> {
@@ -34,10 +31,8 @@ pub(crate) fn is_empty(parts: &[Part]) -> Result<bool> {
 }
 
 pub(crate) fn plain_is_equal(left: &[Part], right: &[Part]) -> bool {
-    let within = |a: &[Part], b: &[Part]| {
-        a.iter()
-            .all(|part| b.iter().any(|other| part.plain_is_equal(other)))
-    };
+    let within =
+        |a: &[Part], b: &[Part]| a.iter().all(|part| b.iter().any(|other| part.plain_is_equal(other)));
     left.len() == right.len() && within(left, right) && (left.len() == 1 || within(right, left))
 }
 

@@ -23,10 +23,7 @@ impl Conjunct {
         while n > 0 && row < self.equalities.height() {
             let equality = self.equalities.row(row);
             // Without locals in the equality, substitution keeps the floors defined.
-            let unit = hidden
-                .clone()
-                .rev()
-                .find(|&column| equality.get(column).is_unit());
+            let unit = hidden.clone().rev().find(|&column| equality.get(column).is_unit());
             match unit.filter(|_| equality.tail(first_local).is_zero()) {
                 Some(column) => {
                     tick(self.cost() / 4)?;
@@ -38,32 +35,22 @@ impl Conjunct {
             }
         }
         if !self.locals.is_empty() {
-            self.demote_floors(
-                &self
-                    .locals
-                    .dependent_columns(hidden.start - 1..hidden.end - 1),
-            );
+            self.demote_floors(&self.locals.dependent_columns(hidden.start - 1..hidden.end - 1));
         }
-        let used = |&column: &usize| {
-            self.equalities.uses_column(column) || self.inequalities.uses_column(column)
-        };
-        let kept: Columns = (0..self.width())
-            .filter(|column| !hidden.contains(column) || used(column))
-            .collect();
+        let used =
+            |&column: &usize| self.equalities.uses_column(column) || self.inequalities.uses_column(column);
+        let kept: Columns =
+            (0..self.width()).filter(|column| !hidden.contains(column) || used(column)).collect();
         let n_left = n - (self.width() - kept.len());
         if n_left < n {
-            self.matrices_mut()
-                .into_iter()
-                .for_each(|matrix| matrix.keep_columns(&kept));
+            self.matrices_mut().into_iter().for_each(|matrix| matrix.keep_columns(&kept));
         }
         if n_left > 0 {
             let mut numerators = Matrix::with_capacity(n_left + self.locals.len(), kept.len());
             numerators.truncate(n_left);
             numerators.append(&self.locals.numerators);
             self.locals.numerators = numerators;
-            self.locals
-                .denominators
-                .splice(0..0, std::iter::repeat_n(Int::ZERO, n_left));
+            self.locals.denominators.splice(0..0, std::iter::repeat_n(Int::ZERO, n_left));
         }
         self.simplified()
     }
@@ -73,16 +60,9 @@ impl Conjunct {
         loop {
             let existentials = self.sort_locals()..self.width();
             let involves = |row: Row| !row.slice(existentials.clone()).is_zero();
-            let has_unit = |row: Row| {
-                row.slice(existentials.clone())
-                    .terms()
-                    .any(|(_, c)| c.is_unit())
-            };
+            let has_unit = |row: Row| row.slice(existentials.clone()).terms().any(|(_, c)| c.is_unit());
             let rows = || self.equalities.rows();
-            let Some(row) = rows()
-                .position(has_unit)
-                .or_else(|| rows().position(involves))
-            else {
+            let Some(row) = rows().position(has_unit).or_else(|| rows().position(involves)) else {
                 return Ok(Progress::Stable);
             };
             tick(self.cost())?;
@@ -90,8 +70,7 @@ impl Conjunct {
                 return Ok(Progress::Empty);
             }
             let column = existentials.start;
-            self.equalities
-                .gather(row, existentials, &mut [&mut self.inequalities]);
+            self.equalities.gather(row, existentials, &mut [&mut self.inequalities]);
             if self.equalities.sign(row, column) < 0 {
                 self.equalities.negate_row(row);
             }
@@ -110,12 +89,7 @@ impl Conjunct {
         let mut candidates: smallvec::SmallVec<[(isize, usize); 8]> = (existentials.clone())
             .map(|column| (column, self.bounds(column)))
             .filter(|(_, (lower, upper))| lower.len() + upper.len() > 0)
-            .map(|(column, (lower, upper))| {
-                (
-                    (lower.len() as isize - 1) * (upper.len() as isize - 1),
-                    column,
-                )
-            })
+            .map(|(column, (lower, upper))| ((lower.len() as isize - 1) * (upper.len() as isize - 1), column))
             .collect();
         candidates.sort_unstable();
         for &(_, column) in &candidates {
@@ -123,14 +97,8 @@ impl Conjunct {
                 return self.fourier_motzkin(column);
             }
         }
-        let defined = candidates
-            .iter()
-            .any(|&(_, column)| self.define_by_bounds(column, &existentials));
-        Ok(if defined {
-            Progress::Changed
-        } else {
-            Progress::Stable
-        })
+        let defined = candidates.iter().any(|&(_, column)| self.define_by_bounds(column, &existentials));
+        Ok(if defined { Progress::Changed } else { Progress::Stable })
     }
 
     /// The inequalities that bound a column from below, and from above.
@@ -160,9 +128,7 @@ impl Conjunct {
                 dark.combine(0, &b, rows.row(high), &a);
                 dark.add_at(0, 0, &-((a - 1) * (b - 1)));
                 let known = if dark.tighten_row(0) {
-                    rows.rows().any(|row| {
-                        row.tail(1) == dark.row(0).tail(1) && row.get(0) <= dark.get(0, 0)
-                    })
+                    rows.rows().any(|row| row.tail(1) == dark.row(0).tail(1) && row.get(0) <= dark.get(0, 0))
                 } else {
                     dark.sign(0, 0) >= 0
                 };
@@ -178,11 +144,8 @@ impl Conjunct {
     fn fourier_motzkin(&mut self, column: usize) -> Result<Progress> {
         let (lower, upper) = self.bounds(column);
         let old = std::mem::replace(&mut self.inequalities, Matrix::new(0));
-        self.inequalities =
-            Matrix::with_capacity(old.height() + 2 * self.locals.len(), old.width());
-        old.rows()
-            .filter(|row| row.sign(column) == 0)
-            .for_each(|row| _ = self.inequalities.push(row));
+        self.inequalities = Matrix::with_capacity(old.height() + 2 * self.locals.len(), old.width());
+        old.rows().filter(|row| row.sign(column) == 0).for_each(|row| _ = self.inequalities.push(row));
         for &low in &lower {
             tick((upper.len() * (1 + old.width() / 32)) as u64)?;
             for &high in &upper {
@@ -193,11 +156,7 @@ impl Conjunct {
         }
         // Left alone, redundant rows multiply with each elimination.
         let crowded = self.inequalities.height() > old.height().max(8 + 2 * old.width());
-        Ok(if crowded && !self.prune()? {
-            Progress::Empty
-        } else {
-            Progress::Changed
-        })
+        Ok(if crowded && !self.prune()? { Progress::Empty } else { Progress::Changed })
     }
 
     /// Makes an existential `e` a floor if `0 <= f - d e <= c` for some `c < d` and known `f`.
@@ -208,24 +167,14 @@ impl Conjunct {
                 low.tail(1).is_opposite(high.tail(1)) && low.get(0) + high.get(0) < low.get(column)
             };
             high.slice(existentials.clone()).count_nonzero() == 1
-                && lower
-                    .iter()
-                    .any(|&low| is_partner(self.inequalities.row(low)))
+                && lower.iter().any(|&low| is_partner(self.inequalities.row(low)))
         };
-        let Some(high) = upper
-            .iter()
-            .map(|&high| self.inequalities.row(high))
-            .find(pins)
-        else {
+        let Some(high) = upper.iter().map(|&high| self.inequalities.row(high)).find(pins) else {
             return false;
         };
         let mut numerator = high.to_vector();
         numerator.set(column, Int::ZERO);
-        self.locals.define(
-            column - self.locals.first_column(),
-            numerator.row(),
-            -high.get(column),
-        );
+        self.locals.define(column - self.locals.first_column(), numerator.row(), -high.get(column));
         true
     }
 
@@ -261,11 +210,7 @@ impl Conjunct {
         self.demote_floors(marked);
         for column in (1..self.width()).rev().filter(|&column| marked[column]) {
             tick(self.cost())?;
-            let equality = self
-                .equalities
-                .rows()
-                .find(|row| row.sign(column) != 0)
-                .map(Row::to_vector);
+            let equality = self.equalities.rows().find(|row| row.sign(column) != 0).map(Row::to_vector);
             if let Some(equality) = equality {
                 self.substitute(column, equality.row());
             }
@@ -281,11 +226,7 @@ impl Conjunct {
     /// A superset without the locals that `remove` picks, by rational elimination.
     pub fn without_locals(&self, remove: impl Fn(usize) -> bool) -> Result<Option<Self>> {
         let marked: Vec<bool> = (0..self.width())
-            .map(|column| {
-                column
-                    .checked_sub(self.locals.first_column())
-                    .is_some_and(&remove)
-            })
+            .map(|column| column.checked_sub(self.locals.first_column()).is_some_and(&remove))
             .collect();
         if marked.contains(&true) {
             self.clone().eliminated_rationally(&marked)

@@ -21,21 +21,14 @@ impl Expr {
     pub fn new(mut locals: Locals, mut numerator: Vector, mut denominator: Int) -> Self {
         numerator.resize(locals.width());
         if let Some(columns) = locals.drop_unused(|column| numerator.row().sign(column) != 0) {
-            numerator = columns
-                .iter()
-                .map(|&column| numerator.get(column))
-                .collect();
+            numerator = columns.iter().map(|&column| numerator.get(column)).collect();
         }
         if !denominator.is_one() {
             let common = numerator.row().gcd().gcd(&denominator);
             numerator.divide(&common);
             denominator /= common;
         }
-        Self {
-            locals,
-            numerator,
-            denominator,
-        }
+        Self { locals, numerator, denominator }
     }
 
     /// A row of a conjunct, which must use no existential.
@@ -44,11 +37,7 @@ impl Expr {
     }
 
     pub fn linear(row: Vector) -> Self {
-        Self {
-            locals: Locals::none(row.len() - 1),
-            numerator: row,
-            denominator: Int::ONE,
-        }
+        Self { locals: Locals::none(row.len() - 1), numerator: row, denominator: Int::ONE }
     }
 
     pub fn constant(n_var: usize, value: Int) -> Self {
@@ -68,24 +57,19 @@ impl Expr {
     }
 
     pub fn as_constant(&self) -> Option<Rational> {
-        self.is_constant()
-            .then(|| Rational::new_raw(self.numerator.get(0), self.denominator.clone()))
+        self.is_constant().then(|| Rational::new_raw(self.numerator.get(0), self.denominator.clone()))
     }
 
     pub fn plain_is_equal(&self, other: &Self) -> bool {
         if self.locals == other.locals {
-            return self.denominator == other.denominator
-                && self.numerator.row() == other.numerator.row();
+            return self.denominator == other.denominator && self.numerator.row() == other.numerator.row();
         }
         self.minus(other).numerator.row().is_zero()
     }
 
     pub fn involves(&self, vars: Range<usize>) -> bool {
         let dependent = self.locals.dependent_columns(vars);
-        self.numerator
-            .row()
-            .terms()
-            .any(|(column, _)| dependent[column])
+        self.numerator.row().terms().any(|(column, _)| dependent[column])
     }
 
     /// `self + factor * other`.
@@ -113,14 +97,8 @@ impl Expr {
 
     /// The product, if one factor is constant.
     pub fn times(&self, other: &Self) -> Option<Self> {
-        let (factor, rest) = if self.is_constant() {
-            (self, other)
-        } else {
-            (other, self)
-        };
-        factor
-            .is_constant()
-            .then(|| rest.scaled(&factor.numerator.get(0), &factor.denominator))
+        let (factor, rest) = if self.is_constant() { (self, other) } else { (other, self) };
+        factor.is_constant().then(|| rest.scaled(&factor.numerator.get(0), &factor.denominator))
     }
 
     pub fn plus_constant(&self, value: &Int) -> Self {
@@ -170,11 +148,7 @@ impl Expr {
             && inside.get(last).is_one()
         {
             inside.set(last, Int::ZERO);
-            inside.combine(
-                &locals.denominators[local],
-                locals.numerators.row(local),
-                &Int::ONE,
-            );
+            inside.combine(&locals.denominators[local], locals.numerators.row(local), &Int::ONE);
             denominator *= &locals.denominators[local];
         }
         if inside.row().is_constant() {
@@ -208,14 +182,8 @@ impl Expr {
 
     /// The coefficient and argument of each floor in the numerator.
     pub fn floors(&self) -> Vec<(Int, Self)> {
-        let terms = self
-            .numerator
-            .row()
-            .tail(self.locals.first_column())
-            .terms();
-        terms
-            .map(|(local, coefficient)| (coefficient, Self::argument(&self.locals, local)))
-            .collect()
+        let terms = self.numerator.row().tail(self.locals.first_column()).terms();
+        terms.map(|(local, coefficient)| (coefficient, Self::argument(&self.locals, local))).collect()
     }
 
     /// The same expression on `n_var` variables, with the constant and variables at `columns`.
@@ -233,8 +201,8 @@ impl Expr {
 
     /// Replaces each variable by its entry of `values`, which are on `n_var` variables.
     pub fn substituted(&self, values: &[Self], n_var: usize) -> Self {
-        let Ok(result) = self
-            .rewritten::<std::convert::Infallible>(values, n_var, |argument| Ok(argument.floor()));
+        let Ok(result) =
+            self.rewritten::<std::convert::Infallible>(values, n_var, |argument| Ok(argument.floor()));
         result
     }
 
@@ -256,8 +224,7 @@ impl Expr {
             }
             sum.scaled(&Int::ONE, denominator)
         };
-        for (numerator, denominator) in self.locals.numerators.rows().zip(&self.locals.denominators)
-        {
+        for (numerator, denominator) in self.locals.numerators.rows().zip(&self.locals.denominators) {
             floors.push(round(combine(numerator, denominator, &floors))?);
         }
         Ok(combine(self.numerator.row(), &self.denominator, &floors))

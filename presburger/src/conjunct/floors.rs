@@ -31,19 +31,14 @@ impl Conjunct {
             let mut order: Columns = (0..n).collect();
             order.sort_by_key(|&local| !self.locals.is_floor(local));
             let mut columns: Columns = (0..first + n).collect();
-            order
-                .iter()
-                .enumerate()
-                .for_each(|(new, old)| columns[first + old] = first + new);
+            order.iter().enumerate().for_each(|(new, old)| columns[first + old] = first + new);
             let numerators = self.locals.numerators.clone();
             order
                 .iter()
                 .enumerate()
                 .for_each(|(new, &old)| self.locals.numerators.set_row(new, numerators.row(old)));
-            self.locals.denominators = order
-                .iter()
-                .map(|&old| self.locals.denominators[old].clone())
-                .collect();
+            self.locals.denominators =
+                order.iter().map(|&old| self.locals.denominators[old].clone()).collect();
             for matrix in self.matrices_mut() {
                 *matrix = matrix.scattered(&columns, first + n);
             }
@@ -84,9 +79,7 @@ impl Conjunct {
                 self.locals.denominators[other] == self.locals.denominators[local]
                     && self.locals.numerators.row(other) == numerator
             };
-            let twin = (0..local)
-                .find(is_same)
-                .map(|other| self.locals.column(other));
+            let twin = (0..local).find(is_same).map(|other| self.locals.column(other));
             if twin.is_some() || numerator.is_constant() {
                 for matrix in self.matrices_mut() {
                     if let Some(twin) = twin {
@@ -110,11 +103,7 @@ impl Conjunct {
         let Some(factor) = unfold(&mut numerator, &self.locals) else {
             return false;
         };
-        self.locals.define(
-            local,
-            numerator.row(),
-            factor * &self.locals.denominators[local],
-        );
+        self.locals.define(local, numerator.row(), factor * &self.locals.denominators[local]);
         true
     }
 
@@ -122,13 +111,7 @@ impl Conjunct {
     /// `(-d/2, d/2]`, the first positive, and the constant in `[0, d)`.
     fn reduce_floor(&mut self, local: usize) -> bool {
         let column = self.locals.column(local);
-        let common = self
-            .locals
-            .numerators
-            .row(local)
-            .tail(1)
-            .gcd()
-            .gcd(&self.locals.denominators[local]);
+        let common = self.locals.numerators.row(local).tail(1).gcd().gcd(&self.locals.denominators[local]);
         if !common.is_one() {
             self.locals.numerators.divide_row(local, &common);
             self.locals.denominators[local] /= &common;
@@ -137,22 +120,14 @@ impl Conjunct {
         let half = &denominator / 2;
         let mut changed = false;
         let residue = |coefficient: Int| coefficient.mod_floor(&denominator) * 2;
-        let residues = self
-            .locals
-            .numerators
-            .row(local)
-            .tail(1)
-            .terms()
-            .map(|(_, c)| residue(c));
+        let residues = self.locals.numerators.row(local).tail(1).terms().map(|(_, c)| residue(c));
         if residues
             .into_iter()
             .find(|twice| !twice.is_zero() && *twice != denominator)
             .is_some_and(|twice| twice > denominator)
         {
             // floor(f / d) is -floor((-f + d - 1) / d).
-            self.matrices_mut()
-                .into_iter()
-                .for_each(|matrix| matrix.negate_column(column));
+            self.matrices_mut().into_iter().for_each(|matrix| matrix.negate_column(column));
             self.locals.numerators.negate_row(local);
             self.locals.numerators.add_at(local, 0, &(&denominator - 1));
             changed = true;
@@ -168,12 +143,8 @@ impl Conjunct {
                 Integer::div_ceil(&(entry - &half), &denominator)
             };
             if !multiple.is_zero() {
-                self.matrices_mut()
-                    .into_iter()
-                    .for_each(|matrix| matrix.add_column(at, column, &multiple));
-                self.locals
-                    .numerators
-                    .add_at(local, at, &-(multiple * &denominator));
+                self.matrices_mut().into_iter().for_each(|matrix| matrix.add_column(at, column, &multiple));
+                self.locals.numerators.add_at(local, at, &-(multiple * &denominator));
                 changed = true;
             }
         }

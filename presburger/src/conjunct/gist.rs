@@ -2,7 +2,7 @@
 
 use super::{Conjunct, Part, Parts, Probe, is_subset, simple_hull};
 use crate::Result;
-use crate::arith::Matrix;
+use crate::arith::{Row, Vector};
 use crate::solve::has_integer_point;
 
 /// A disjunction that has the same points as `parts` within `context`.
@@ -49,8 +49,7 @@ pub(crate) fn gist(parts: &[Part], context: &[Part]) -> Result<Parts> {
 /// `None` if the part does not meet the context.
 fn gist_part(part: &Conjunct, mut context: Probe) -> Result<Option<Conjunct>> {
     let mut part = context.translate(part)?;
-    part.inequalities
-        .retain(|_, row| !context.conjunct.plain_implies(row));
+    part.inequalities.retain(|_, row| !context.conjunct.plain_implies(row));
     let mut implied = Vec::new();
     for equality in part.equalities.rows() {
         implied.push(context.tableau.implies_equality(equality)?);
@@ -78,41 +77,36 @@ fn gist_part(part: &Conjunct, mut context: Probe) -> Result<Option<Conjunct>> {
     }
     part.inequalities.retain(|row, _| !redundant[row]);
 
-    drop_integer_redundant(&mut part, &context)?;
+    drop_integer_redundant(&mut part, context)?;
     part.simplified()
 }
 
 /// Drops the equalities, and the inequalities among locals, that hold at all integer points of
 /// the context and the other constraints.
-fn drop_integer_redundant(part: &mut Conjunct, context: &Probe) -> Result<()> {
-    let others = |part: &Conjunct| -> Result<Probe> {
-        let mut probe = context.fork()?;
-        part.equalities
-            .rows()
-            .try_for_each(|row| probe.add_equality(row))?;
-        part.inequalities
-            .rows()
-            .try_for_each(|row| probe.add_inequality(row))?;
-        Ok(probe)
-    };
-    let take = |rows: &mut Matrix, row: usize| {
-        let taken = rows.row(row).to_vector();
-        rows.swap_remove(row);
-        taken
-    };
-    if !part.locals.is_empty() {
-        for row in (0..part.inequalities.height()).rev() {
-            let inequality = take(&mut part.inequalities, row);
-            if !others(part)?.implies(inequality.row())? {
-                part.inequalities.push(inequality.row());
-            }
-        }
+fn drop_integer_redundant(part: &mut Conjunct, mut context: Probe) -> Result<()> {
+    let first_local = part.locals.first_column();
+    let has_locals = |row: Row| !row.tail(first_local).is_zero();
+    if part.equalities.is_empty() && !part.inequalities.rows().any(has_locals) {
+        return Ok(());
     }
-    for row in (0..part.equalities.height()).rev() {
-        let equality = take(&mut part.equalities, row);
-        let mut rest = others(part)?;
-        if !rest.implies(equality.row())? || !rest.implies(equality.row().negated().row())? {
-            part.equalities.push(equality.row());
+    // Each constraint that is in doubt, and whether it is an equality.
+    let mut doubtful: Vec<(Vector, bool)> =
+        part.equalities.rows().map(|row| (row.to_vector(), true)).collect();
+    doubtful
+        .extend(part.inequalities.rows().filter(|row| has_locals(*row)).map(|row| (row.to_vector(), false)));
+    part.equalities.truncate(0);
+    part.inequalities.retain(|_, row| !has_locals(row));
+    part.inequalities.rows().try_for_each(|row| context.add_inequality(row))?;
+    let add = |probe: &mut Probe, (row, is_equality): &(Vector, bool)| {
+        if *is_equality { probe.add_equality(row.row()) } else { probe.add_inequality(row.row()) }
+    };
+    while let Some(constraint) = doubtful.pop() {
+        let mut others = context.fork()?;
+        doubtful.iter().try_for_each(|other| add(&mut others, other))?;
+        let (row, is_equality) = (constraint.0.row(), constraint.1);
+        if !others.implies(row)? || (is_equality && !others.implies(row.negated().row())?) {
+            add(&mut context, &constraint)?;
+            if is_equality { &mut part.equalities } else { &mut part.inequalities }.push(row);
         }
     }
     Ok(())

@@ -65,22 +65,14 @@ impl Conjunct {
 pub(crate) fn affine_hull(parts: &[Part]) -> Result<Option<Conjunct>> {
     let mut span = Span(None);
     for part in parts {
-        if span
-            .0
-            .as_ref()
-            .is_none_or(|equalities| !equalities.is_empty())
-        {
+        if span.0.as_ref().is_none_or(|equalities| !equalities.is_empty()) {
             span.include(&mut Probe::new(Conjunct::clone(part))?, part.n_var())?;
         }
     }
     let Span(Some(equalities)) = span else {
         return Ok(None);
     };
-    Conjunct {
-        equalities,
-        ..Conjunct::universe(parts[0].n_var())
-    }
-    .simplified()
+    Conjunct { equalities, ..Conjunct::universe(parts[0].n_var()) }.simplified()
 }
 
 /// The constraints of the parts that hold on all of them, after relaxing their constants if `shift`.
@@ -114,10 +106,7 @@ pub(crate) fn simple_hull(parts: &[Part], shift: bool) -> Result<Option<Conjunct
     for probe in &probes {
         for row in probe.conjunct.half_spaces().rows() {
             tick(candidates.cost())?;
-            if !candidates
-                .rows()
-                .any(|seen| seen.tail(usize::from(shift)) == row.tail(usize::from(shift)))
-            {
+            if !candidates.rows().any(|seen| seen.tail(usize::from(shift)) == row.tail(usize::from(shift))) {
                 candidates.push(row);
             }
         }
@@ -139,11 +128,7 @@ fn relaxed(mut inequality: Vector, probes: &mut [Probe], shift: bool) -> Result<
         if conjunct.plain_implies(inequality.row()) || tableau.implies(inequality.row())? {
             continue;
         }
-        match if shift {
-            tableau.minimum(inequality.row())?
-        } else {
-            Optimum::Unbounded
-        } {
+        match if shift { tableau.minimum(inequality.row())? } else { Optimum::Unbounded } {
             Optimum::Finite(least) => inequality.add_at(0, &-ceil(&least)),
             _ => return Ok(None),
         }
@@ -166,10 +151,7 @@ pub(crate) fn convex_hull(parts: &[Part]) -> Result<Option<Conjunct>> {
         return Ok(polyhedra.pop());
     }
     let width = polyhedra[0].width();
-    let mut generators = System {
-        equalities: Matrix::new(width),
-        inequalities: Matrix::new(width),
-    };
+    let mut generators = System { equalities: Matrix::new(width), inequalities: Matrix::new(width) };
     for polyhedron in &polyhedra {
         let mut cone = polyhedron.system();
         cone.inequalities.push(Vector::term(1, 0, 1).row());
@@ -177,14 +159,6 @@ pub(crate) fn convex_hull(parts: &[Part]) -> Result<Option<Conjunct>> {
         generators.equalities.append(&own.equalities);
         generators.inequalities.append(&own.inequalities);
     }
-    let System {
-        equalities,
-        inequalities,
-    } = dual_cone(&generators)?;
-    Conjunct {
-        equalities,
-        inequalities,
-        ..Conjunct::universe(width - 1)
-    }
-    .simplified()
+    let System { equalities, inequalities } = dual_cone(&generators)?;
+    Conjunct { equalities, inequalities, ..Conjunct::universe(width - 1) }.simplified()
 }

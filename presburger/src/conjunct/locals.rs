@@ -22,10 +22,7 @@ pub(crate) struct Locals {
 
 impl Locals {
     pub fn none(n_var: usize) -> Self {
-        Self {
-            numerators: Matrix::new(1 + n_var),
-            denominators: Vec::new(),
-        }
+        Self { numerators: Matrix::new(1 + n_var), denominators: Vec::new() }
     }
 
     #[inline]
@@ -98,10 +95,7 @@ impl Locals {
             let column = if denominator.is_zero() {
                 self.push_existential()
             } else {
-                self.floor_column(
-                    numerator.scattered(&columns, self.width()),
-                    denominator.clone(),
-                )
+                self.floor_column(numerator.scattered(&columns, self.width()), denominator.clone())
             };
             columns.push(column);
         }
@@ -142,8 +136,7 @@ impl Locals {
         (first..self.len())
             .filter(|&local| self.is_floor(local))
             .for_each(|local| self.push_definition(local, &mut rows));
-        rows.rows()
-            .try_for_each(|row| tableau.add_inequality(row).map(drop))
+        rows.rows().try_for_each(|row| tableau.add_inequality(row).map(drop))
     }
 
     /// For each column, whether it is one of `vars` or a floor that depends on one.
@@ -164,9 +157,7 @@ impl Locals {
         for local in (0..self.len()).rev() {
             let column = self.column(local);
             if is_used(column)
-                || kept
-                    .iter()
-                    .any(|user| self.numerators.sign(user - self.first_column(), column) != 0)
+                || kept.iter().any(|user| self.numerators.sign(user - self.first_column(), column) != 0)
             {
                 kept.push(column);
             } else {
@@ -177,13 +168,9 @@ impl Locals {
             return None;
         }
         let first = self.first_column();
-        self.denominators = kept
-            .iter()
-            .rev()
-            .map(|column| self.denominators[column - first].clone())
-            .collect();
-        self.numerators
-            .retain(|local, _| kept.contains(&(first + local)));
+        self.denominators =
+            kept.iter().rev().map(|column| self.denominators[column - first].clone()).collect();
+        self.numerators.retain(|local, _| kept.contains(&(first + local)));
         let columns: Columns = (0..first).chain(kept.into_iter().rev()).collect();
         self.numerators.keep_columns(&columns);
         Some(columns)

@@ -30,8 +30,7 @@ mod subtract;
 
 pub(crate) use coalesce::coalesce;
 pub(crate) use disjunction::{
-    Part, Parts, compute_divs, intersect, is_disjoint, is_empty, map_parts, plain_is_equal,
-    unless_empty,
+    Part, Parts, compute_divs, intersect, is_disjoint, is_empty, map_parts, plain_is_equal, unless_empty,
 };
 pub(crate) use expr::Expr;
 pub(crate) use gist::gist;
@@ -61,11 +60,7 @@ impl Conjunct {
 
     /// No constraints, on the columns of `locals`.
     pub fn over(locals: Locals) -> Self {
-        Self {
-            equalities: Matrix::new(locals.width()),
-            inequalities: Matrix::new(locals.width()),
-            locals,
-        }
+        Self { equalities: Matrix::new(locals.width()), inequalities: Matrix::new(locals.width()), locals }
     }
 
     #[inline]
@@ -97,8 +92,7 @@ impl Conjunct {
 
     /// The constraints as inequalities: each equality and its negation, then the rest.
     pub fn half_spaces(&self) -> Matrix {
-        let mut rows =
-            Matrix::with_capacity(self.equalities.height() + self.n_constraint(), self.width());
+        let mut rows = Matrix::with_capacity(self.equalities.height() + self.n_constraint(), self.width());
         for equality in self.equalities.rows() {
             rows.push(equality);
             let opposite = rows.push(equality);
@@ -109,11 +103,7 @@ impl Conjunct {
     }
 
     pub fn matrices_mut(&mut self) -> [&mut Matrix; 3] {
-        [
-            &mut self.equalities,
-            &mut self.inequalities,
-            &mut self.locals.numerators,
-        ]
+        [&mut self.equalities, &mut self.inequalities, &mut self.locals.numerators]
     }
 
     /// Gives the constraints columns for locals that were just added.
@@ -124,9 +114,7 @@ impl Conjunct {
 
     /// Adds the locals of another conjunct or expression on the same variables.
     pub fn import(&mut self, locals: &Locals) -> Columns {
-        let columns = self
-            .locals
-            .import(locals, (0..locals.first_column()).collect());
+        let columns = self.locals.import(locals, (0..locals.first_column()).collect());
         self.fit_locals();
         columns
     }
@@ -143,27 +131,19 @@ impl Conjunct {
     /// Adds the constraint `expr = 0` or `expr >= 0`.
     pub fn constrain(&mut self, expr: &Expr, is_equality: bool) {
         let row = self.embed(expr);
-        if is_equality {
-            &mut self.equalities
-        } else {
-            &mut self.inequalities
-        }
-        .push(row.row());
+        if is_equality { &mut self.equalities } else { &mut self.inequalities }.push(row.row());
     }
 
     /// Adds the constraints of `other`, whose constant and variables go to `columns`.
     pub fn absorb(&mut self, other: &Self, columns: &[usize]) {
         if other.locals.is_empty() {
             self.equalities.append_scattered(&other.equalities, columns);
-            self.inequalities
-                .append_scattered(&other.inequalities, columns);
+            self.inequalities.append_scattered(&other.inequalities, columns);
         } else {
             let columns = self.locals.import(&other.locals, columns.into());
             self.fit_locals();
-            self.equalities
-                .append_scattered(&other.equalities, &columns);
-            self.inequalities
-                .append_scattered(&other.inequalities, &columns);
+            self.equalities.append_scattered(&other.equalities, &columns);
+            self.inequalities.append_scattered(&other.inequalities, &columns);
         }
     }
 
@@ -181,9 +161,7 @@ impl Conjunct {
     pub fn conjunction(&self, other: &Self) -> Self {
         let mut both = Self {
             equalities: self.equalities.clone_with_room(other.equalities.height()),
-            inequalities: self
-                .inequalities
-                .clone_with_room(other.inequalities.height()),
+            inequalities: self.inequalities.clone_with_room(other.inequalities.height()),
             locals: self.locals.clone(),
         };
         both.conjoin(other);
@@ -198,18 +176,10 @@ impl Conjunct {
     }
 
     /// The conjunction of two conjuncts, each [`rearranged`](Self::rearranged).
-    pub fn joined(
-        a: &Self,
-        a_columns: &[usize],
-        b: &Self,
-        b_columns: &[usize],
-        n_var: usize,
-    ) -> Self {
+    pub fn joined(a: &Self, a_columns: &[usize], b: &Self, b_columns: &[usize], n_var: usize) -> Self {
         let mut locals = Locals::none(n_var);
-        let (a_columns, b_columns) = (
-            locals.import(&a.locals, a_columns.into()),
-            locals.import(&b.locals, b_columns.into()),
-        );
+        let (a_columns, b_columns) =
+            (locals.import(&a.locals, a_columns.into()), locals.import(&b.locals, b_columns.into()));
         let stack = |ours: &Matrix, theirs: &Matrix| {
             let mut rows = Matrix::with_capacity(ours.height() + theirs.height(), locals.width());
             rows.append_scattered(ours, &a_columns);
@@ -227,18 +197,12 @@ impl Conjunct {
     pub fn system(&self) -> System {
         let mut inequalities = self.inequalities.clone_with_room(2 * self.locals.len());
         self.locals.push_all_definitions(&mut inequalities);
-        System {
-            equalities: self.equalities.clone(),
-            inequalities,
-        }
+        System { equalities: self.equalities.clone(), inequalities }
     }
 
     /// The tableau of [`system`](Self::system). Inequality `i` has slack `i`.
     pub fn tableau(&self) -> Result<Tableau> {
-        let mut tableau = Tableau::new(
-            self.width() - 1,
-            self.n_constraint() + 2 * self.locals.len(),
-        );
+        let mut tableau = Tableau::new(self.width() - 1, self.n_constraint() + 2 * self.locals.len());
         tableau.add_all(&self.equalities, &self.inequalities)?;
         self.locals.define_in(&mut tableau, 0)?;
         Ok(tableau)
@@ -252,24 +216,19 @@ impl Conjunct {
     /// Whether a constraint mentions one of the variables, also through a floor.
     pub fn involves(&self, vars: Range<usize>) -> bool {
         let dependent = self.locals.dependent_columns(vars);
-        self.constraints()
-            .any(|row| row.terms().any(|(column, _)| dependent[column]))
+        self.constraints().any(|row| row.terms().any(|(column, _)| dependent[column]))
     }
 
     /// The value of a variable, if an equality states it.
     pub fn fixed_value(&self, var: usize) -> Option<Int> {
         let states_it = |row: &Row| row.get(1 + var).is_unit() && row.tail(1).count_nonzero() == 1;
-        self.equalities
-            .rows()
-            .find(states_it)
-            .map(|row| -row.get(0) * row.get(1 + var))
+        self.equalities.rows().find(states_it).map(|row| -row.get(0) * row.get(1 + var))
     }
 
     /// Whether both have the same locals and constraints, in any order.
     pub fn plain_is_equal(&self, other: &Self) -> bool {
         let same_rows = |ours: &Matrix, theirs: &Matrix| {
-            let within =
-                |a: &Matrix, b: &Matrix| a.rows().all(|row| b.rows().any(|other| row == other));
+            let within = |a: &Matrix, b: &Matrix| a.rows().all(|row| b.rows().any(|other| row == other));
             ours.height() == theirs.height()
                 && (ours == theirs || (within(ours, theirs) && within(theirs, ours)))
         };

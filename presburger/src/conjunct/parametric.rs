@@ -25,11 +25,7 @@ pub(super) fn lexmin(conjunct: &Conjunct, n_out: usize) -> Result<Vec<Piece>> {
     };
     let mut root = Branch::new(&conjunct, n_out)?;
     if !root.orient()? {
-        return if conjunct.is_empty()? {
-            Ok(Vec::new())
-        } else {
-            Err(Error::unbounded())
-        };
+        return if conjunct.is_empty()? { Ok(Vec::new()) } else { Err(Error::unbounded()) };
     }
     let (mut pending, mut pieces) = (vec![root], Vec::new());
     while let Some(mut branch) = pending.pop() {
@@ -48,10 +44,7 @@ pub(super) fn eliminate_existentials(part: &Part) -> Result<Parts> {
     if !reduced.locals.has_existentials() {
         return Ok(Parts::from_iter([reduced.into()]));
     }
-    let parts: Parts = lexmin(&reduced, 0)?
-        .into_iter()
-        .flat_map(|piece| piece.domain)
-        .collect();
+    let parts: Parts = lexmin(&reduced, 0)?.into_iter().flat_map(|piece| piece.domain).collect();
     coalesce(&parts)
 }
 
@@ -80,8 +73,7 @@ impl Branch {
     fn new(conjunct: &Conjunct, n_out: usize) -> Result<Self> {
         let (locals, n_param) = (&conjunct.locals, conjunct.n_var() - n_out);
         let mut is_unknown = locals.dependent_columns(n_param..n_param + n_out);
-        (0..locals.len())
-            .for_each(|local| is_unknown[locals.column(local)] |= !locals.is_floor(local));
+        (0..locals.len()).for_each(|local| is_unknown[locals.column(local)] |= !locals.is_floor(local));
         let n_unknown = is_unknown.iter().filter(|unknown| **unknown).count();
         let constant = 1 + n_unknown;
         let mut next = [constant, 1];
@@ -116,28 +108,17 @@ impl Branch {
         (0..rows.height()).for_each(|row| rows.set(row, 0, Int::ONE));
 
         let context = Probe::new(Conjunct::over(known))?;
-        let mut branch = Self {
-            rows,
-            settled: Vec::new(),
-            n_unknown,
-            constant,
-            context,
-        };
+        let mut branch = Self { rows, settled: Vec::new(), n_unknown, constant, context };
         for row in (first_equality..branch.rows.height()).rev() {
             let entries = branch.coefficients(row);
-            match entries
-                .terms()
-                .min_by_key(|(at, entry)| (entry.abs(), std::cmp::Reverse(*at)))
-            {
+            match entries.terms().min_by_key(|(at, entry)| (entry.abs(), std::cmp::Reverse(*at))) {
                 Some((at, _)) => {
                     tick(branch.rows.cost())?;
                     branch.rows.pivot(row, 1 + at);
                     branch.rows.remove_column(1 + at);
                     branch.constant -= 1;
                 }
-                None => branch
-                    .context
-                    .add_equality(branch.rows.row(row).tail(branch.constant))?,
+                None => branch.context.add_equality(branch.rows.row(row).tail(branch.constant))?,
             }
             branch.rows.truncate(row);
         }
@@ -154,10 +135,7 @@ impl Branch {
 
     /// The sign of the first unknown that a column changes.
     fn lex_sign(&self, column: usize) -> i32 {
-        (0..self.n_unknown)
-            .map(|row| self.rows.sign(row, column))
-            .find(|sign| *sign != 0)
-            .unwrap_or(0)
+        (0..self.n_unknown).map(|row| self.rows.sign(row, column)).find(|sign| *sign != 0).unwrap_or(0)
     }
 
     /// Makes every column a slack and lexicographically positive, by the primal simplex method on
@@ -175,10 +153,8 @@ impl Branch {
                     self.rows.get(row, column).abs(),
                 )
             };
-            let Some(row) = self
-                .constraints()
-                .filter(|&row| self.rows.sign(row, column) != 0)
-                .min_by_key(cost)
+            let Some(row) =
+                self.constraints().filter(|&row| self.rows.sign(row, column) != 0).min_by_key(cost)
             else {
                 return Ok(false);
             };
@@ -188,9 +164,8 @@ impl Branch {
             *label = labels.swap_remove(row);
         }
         // Every pivot is degenerate, so this needs Bland's rule.
-        while let Some(column) = (1..self.constant)
-            .filter(|&c| self.lex_sign(c) < 0)
-            .min_by_key(|&c| column_labels[c])
+        while let Some(column) =
+            (1..self.constant).filter(|&c| self.lex_sign(c) < 0).min_by_key(|&c| column_labels[c])
         {
             let Some(row) = self
                 .constraints()
@@ -288,9 +263,7 @@ impl Branch {
         } else {
             tick(self.rows.cost() + self.context.tableau.cost())?;
             let mut negative = self.clone();
-            negative
-                .context
-                .add_inequality(condition.row().complement().row())?;
+            negative.context.add_inequality(condition.row().complement().row())?;
             negative.pivot(row)?;
             pending.push(negative);
             self.require(row)?;
@@ -304,13 +277,9 @@ impl Branch {
         let rows = &self.rows;
         let compare = |&a: &usize, &b: &usize| {
             let ratios = |unknown| {
-                (rows.get(unknown, a) * rows.get(row, b))
-                    .cmp(&(rows.get(unknown, b) * rows.get(row, a)))
+                (rows.get(unknown, a) * rows.get(row, b)).cmp(&(rows.get(unknown, b) * rows.get(row, a)))
             };
-            (0..self.n_unknown)
-                .map(ratios)
-                .find(|order| order.is_ne())
-                .unwrap_or(std::cmp::Ordering::Equal)
+            (0..self.n_unknown).map(ratios).find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
         };
         let rising = (1..self.constant).filter(|&column| rows.sign(row, column) > 0);
         let column = rising.min_by(compare).expect("the row can rise");
@@ -325,29 +294,17 @@ impl Branch {
 
     fn is_fractional(&self, row: usize) -> bool {
         let denominator = self.rows.get(row, 0);
-        !denominator.is_one()
-            && !self
-                .rows
-                .row(row)
-                .tail(self.constant)
-                .gcd()
-                .is_multiple_of(&denominator)
+        !denominator.is_one() && !self.rows.row(row).tail(self.constant).gcd().is_multiple_of(&denominator)
     }
 
     /// An unknown `(c + sum a_j t_j) / d` is an integer, so `sum (a_j mod d) t_j >= (-c) mod d`.
     fn cut(&mut self, row: usize) -> Result<()> {
         let denominator = self.rows.get(row, 0);
-        let residues = self
-            .rows
-            .row(row)
-            .tail(self.constant)
-            .iter()
-            .map(|entry| (-entry).mod_floor(&denominator));
+        let residues =
+            self.rows.row(row).tail(self.constant).iter().map(|entry| (-entry).mod_floor(&denominator));
         let mut remainder: Vector = residues.collect();
         if !remainder.row().is_constant() {
-            let column = self
-                .context
-                .floor_column(remainder.clone(), denominator.clone())?;
+            let column = self.context.floor_column(remainder.clone(), denominator.clone())?;
             remainder.resize(self.context.conjunct.width());
             remainder.add_at(column, &-&denominator);
             self.rows.widen(self.constant + remainder.len());
@@ -382,18 +339,9 @@ impl Branch {
 
     fn into_piece(self, n_out: usize) -> Result<Option<Piece>> {
         let locals = &self.context.conjunct.locals;
-        let value = |row: Row| {
-            Expr::new(
-                locals.clone(),
-                row.tail(self.constant).to_vector(),
-                row.get(0),
-            )
-        };
+        let value = |row: Row| Expr::new(locals.clone(), row.tail(self.constant).to_vector(), row.get(0));
         let values = self.rows.rows().take(n_out).map(value).collect();
         let domain = self.context.conjunct.into_part()?;
-        Ok(domain.map(|domain| Piece {
-            domain: Parts::from_iter([domain]),
-            values,
-        }))
+        Ok(domain.map(|domain| Piece { domain: Parts::from_iter([domain]), values }))
     }
 }

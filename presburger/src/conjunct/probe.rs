@@ -14,10 +14,7 @@ pub(crate) struct Probe {
 
 impl Probe {
     pub fn new(conjunct: Conjunct) -> Result<Self> {
-        Ok(Self {
-            tableau: conjunct.tableau()?,
-            conjunct,
-        })
+        Ok(Self { tableau: conjunct.tableau()?, conjunct })
     }
 
     /// A copy that is charged to the budget.

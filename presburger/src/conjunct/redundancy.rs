@@ -26,9 +26,7 @@ impl Conjunct {
     /// The normal form, with the equalities that the rational points show, and no inequality that
     /// they show to be redundant. `None` if there is no rational point.
     pub fn irredundant(self) -> Result<Option<Self>> {
-        Ok(self
-            .irredundant_with_tableau()?
-            .map(|(conjunct, _)| conjunct))
+        Ok(self.irredundant_with_tableau()?.map(|(conjunct, _)| conjunct))
     }
 
     /// [`irredundant`](Self::irredundant), with a tableau that has the same points.

@@ -39,11 +39,7 @@ impl Conjunct {
 
     fn rewrite(&mut self) -> Result<Progress> {
         if self.locals.is_empty() {
-            return Ok(if self.echelon()? {
-                self.merge_parallel()
-            } else {
-                Progress::Empty
-            });
+            return Ok(if self.echelon()? { self.merge_parallel() } else { Progress::Empty });
         }
         if self.solve_for_existentials()? == Progress::Empty || !self.echelon()? {
             return Ok(Progress::Empty);
@@ -56,8 +52,7 @@ impl Conjunct {
     }
 
     pub(super) fn drop_unused_locals(&mut self) {
-        let is_used =
-            |column| self.equalities.uses_column(column) || self.inequalities.uses_column(column);
+        let is_used = |column| self.equalities.uses_column(column) || self.inequalities.uses_column(column);
         if let Some(columns) = self.locals.drop_unused(is_used) {
             self.equalities.keep_columns(&columns);
             self.inequalities.keep_columns(&columns);
@@ -125,18 +120,11 @@ impl Conjunct {
     fn next_pivot(&self, first: usize) -> Option<(usize, usize)> {
         let mut best: Option<(usize, usize)> = None;
         for row in first..self.equalities.height() {
-            let Some(column) = self
-                .equalities
-                .row(row)
-                .last_nonzero()
-                .filter(|&column| column > 0)
-            else {
+            let Some(column) = self.equalities.row(row).last_nonzero().filter(|&column| column > 0) else {
                 continue;
             };
             let size = |row| self.equalities.get(row, column).abs();
-            if best.is_none_or(|(other, last)| {
-                column > last || (column == last && size(row) < size(other))
-            }) {
+            if best.is_none_or(|(other, last)| column > last || (column == last && size(row) < size(other))) {
                 best = Some((row, column));
             }
         }
@@ -153,10 +141,7 @@ impl Conjunct {
         let rows = &mut self.inequalities;
         for row in 0..rows.height() {
             if row >= n_stored || rows.tighten_row(row) {
-                keyed.push((
-                    rows.row(row).tail(1).fingerprint().unsigned_abs(),
-                    row as u32,
-                ));
+                keyed.push((rows.row(row).tail(1).fingerprint().unsigned_abs(), row as u32));
             } else if rows.sign(row, 0) < 0 {
                 return Progress::Empty;
             } else {
@@ -165,10 +150,7 @@ impl Conjunct {
         }
         keyed.sort_unstable();
         let mut progress = Progress::Stable;
-        for group in keyed
-            .chunk_by(|a, b| a.0 == b.0)
-            .filter(|group| group.len() > 1)
-        {
+        for group in keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
             for (at, &(_, a)) in group.iter().enumerate() {
                 for &(_, b) in &group[at + 1..] {
                     let (a, b) = (a as usize, b as usize);
@@ -176,13 +158,8 @@ impl Conjunct {
                         break;
                     }
                     if dropped.get(b) != Some(&true) {
-                        progress = progress.max(compare_parallel(
-                            rows,
-                            a,
-                            b,
-                            &mut dropped,
-                            &mut self.equalities,
-                        ));
+                        progress =
+                            progress.max(compare_parallel(rows, a, b, &mut dropped, &mut self.equalities));
                     }
                 }
             }

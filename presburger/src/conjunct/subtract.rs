@@ -58,10 +58,7 @@ fn visit_difference(
             Some(parts) => parts,
             None => negatable.insert(compute_divs(subtrahend)?),
         };
-        let relevant: Vec<&Part> = subtrahend
-            .iter()
-            .filter(|other| !part.plain_is_disjoint(other))
-            .collect();
+        let relevant: Vec<&Part> = subtrahend.iter().filter(|other| !part.plain_is_disjoint(other)).collect();
         let mut pending = vec![(root, 0)];
         while let Some((mut piece, next)) = pending.pop() {
             let Some(other) = relevant.get(next) else {
@@ -71,9 +68,7 @@ fn visit_difference(
                 continue;
             };
             match split(&mut piece, other)? {
-                Some(outside) => {
-                    pending.extend(outside.into_iter().rev().map(|probe| (probe, next + 1)))
-                }
+                Some(outside) => pending.extend(outside.into_iter().rev().map(|probe| (probe, next + 1))),
                 None => pending.push((piece, next + 1)),
             }
         }
@@ -121,8 +116,7 @@ fn split(piece: &mut Probe, other: &Conjunct) -> Result<Option<Vec<Probe>>> {
 fn keep_needed_cuts(piece: &Probe, cuts: &mut Matrix) -> Result<bool> {
     let mut common = piece.tableau.clone();
     let first = common.n_slack();
-    cuts.rows()
-        .try_for_each(|cut| common.add_inequality(cut).map(drop))?;
+    cuts.rows().try_for_each(|cut| common.add_inequality(cut).map(drop))?;
     let system = || {
         let mut system = piece.conjunct.system();
         system.inequalities.append(cuts);
@@ -149,9 +143,7 @@ impl Conjunct {
             row.slice(1..n) == wanted && row.get(0) <= inequality.get(0) && row.tail(n).is_zero()
         };
         let negation_implies = |row: crate::arith::Row| {
-            wanted.is_opposite(row.slice(1..n))
-                && -row.get(0) <= inequality.get(0)
-                && row.tail(n).is_zero()
+            wanted.is_opposite(row.slice(1..n)) && -row.get(0) <= inequality.get(0) && row.tail(n).is_zero()
         };
         self.constraints().any(implies) || self.equalities.rows().any(negation_implies)
     }
@@ -160,16 +152,19 @@ impl Conjunct {
     pub(super) fn plain_is_subset(&self, other: &Self) -> bool {
         (other.locals.is_empty() || other.locals == self.locals)
             && other.equalities.rows().all(|wanted| {
-                self.equalities.rows().any(|row| {
-                    row.slice(0..wanted.len()) == wanted && row.tail(wanted.len()).is_zero()
-                })
+                self.equalities
+                    .rows()
+                    .any(|row| row.slice(0..wanted.len()) == wanted && row.tail(wanted.len()).is_zero())
             })
             && other.inequalities.rows().all(|row| self.plain_implies(row))
     }
 
-    /// Whether an equality of each gives the same expression in the variables different values.
     pub(super) fn plain_is_disjoint(&self, other: &Self) -> bool {
-        let n = 1 + self.n_var();
+        self.plain_is_disjoint_on(other, 1 + self.n_var())
+    }
+
+    /// Whether an equality of each gives the same expression in the first `n` columns different values.
+    pub fn plain_is_disjoint_on(&self, other: &Self, n: usize) -> bool {
         self.equalities.rows().any(|ours| {
             other.equalities.rows().any(|theirs| {
                 ours.get(0) != theirs.get(0)

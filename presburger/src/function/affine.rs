@@ -50,10 +50,7 @@ impl Affine {
         if self.domain.has_params(&space.params) && self.expr.n_var() == space.n_var() {
             return Cow::Borrowed(&self.expr);
         }
-        Cow::Owned(self.expr.rearranged(
-            &aligning_columns(&self.domain, &space.params),
-            space.n_var(),
-        ))
+        Cow::Owned(self.expr.rearranged(&aligning_columns(&self.domain, &space.params), space.n_var()))
     }
 
     /// A domain for both: the same tuple, or the only one, and the parameters of both.
@@ -64,11 +61,7 @@ impl Affine {
         Ok(if a.is_params() { b } else { a }.with_params(a.merged_params(b)))
     }
 
-    fn combine(
-        &self,
-        other: &Self,
-        operation: impl Fn(&Expr, &Expr) -> Result<Expr>,
-    ) -> Result<Self> {
+    fn combine(&self, other: &Self, operation: impl Fn(&Expr, &Expr) -> Result<Expr>) -> Result<Self> {
         let domain = Self::common_domain(&self.domain, &other.domain)?;
         let expr = operation(&self.expr_on(&domain), &other.expr_on(&domain))?;
         Ok(Self { domain, expr })
@@ -98,36 +91,25 @@ impl Affine {
     }
 
     pub fn plain_is_equal(&self, other: &Self) -> bool {
-        self.sub(other)
-            .is_ok_and(|difference| difference.expr.numerator.row().is_zero())
+        self.sub(other).is_ok_and(|difference| difference.expr.numerator.row().is_zero())
     }
 
     pub fn involves_dims(&self, kind: Dim, first: usize, n: usize) -> Result<bool> {
-        Ok(self
-            .expr
-            .involves(self.domain.vars(kind.in_set(), first, n)?))
+        Ok(self.expr.involves(self.domain.vars(kind.in_set(), first, n)?))
     }
 
     pub fn align_params(&self, model: &Space) -> Self {
         let domain = self.domain.align_params(model);
-        Self {
-            expr: self.expr_on(&domain).into_owned(),
-            domain,
-        }
+        Self { expr: self.expr_on(&domain).into_owned(), domain }
     }
 
     pub fn on_domain(&self, domain: &Space) -> Result<Self> {
-        let domain = domain
-            .wrap()
-            .with_params(domain.merged_params(&self.domain));
+        let domain = domain.wrap().with_params(domain.merged_params(&self.domain));
         let (ours, theirs) = (self.domain.dim(Dim::Set), domain.dim(Dim::Set));
         if ours > theirs && self.involves_dims(Dim::Set, theirs, ours - theirs)? {
             return Err(Error::mismatch(&self.domain, &domain));
         }
-        Ok(Self {
-            expr: self.expr_on(&domain).into_owned(),
-            domain,
-        })
+        Ok(Self { expr: self.expr_on(&domain).into_owned(), domain })
     }
 
     pub fn pullback(&self, inner: &Multi) -> Result<Self> {
@@ -139,12 +121,8 @@ impl Affine {
         let domain = Self::common_domain(&self.domain, &value.domain)?;
         let n_var = domain.n_var();
         let mut values: Vec<Expr> = (0..n_var).map(|var| Expr::var(n_var, var)).collect();
-        values[domain.vars(kind.in_set(), position, 1)?.start] =
-            value.expr_on(&domain).into_owned();
-        Ok(Self {
-            expr: self.expr_on(&domain).substituted(&values, n_var),
-            domain,
-        })
+        values[domain.vars(kind.in_set(), position, 1)?.start] = value.expr_on(&domain).into_owned();
+        Ok(Self { expr: self.expr_on(&domain).substituted(&values, n_var), domain })
     }
 
     pub fn gist(&self, context: &Relation) -> Result<Self> {
@@ -160,8 +138,7 @@ impl Affine {
 }
 
 pub(super) fn product(a: &Expr, b: &Expr) -> Result<Expr> {
-    a.times(b)
-        .ok_or_else(|| Error::invalid("a product needs a constant factor"))
+    a.times(b).ok_or_else(|| Error::invalid("a product needs a constant factor"))
 }
 
 /// A set as a context on `domain`, whose parameters must include its own.
@@ -183,24 +160,15 @@ pub(super) fn gist_exprs(exprs: &[Expr], context: &[Part]) -> Result<Vec<Expr>> 
     let n_var = hull.n_var();
     let mut values: Vec<Expr> = (0..n_var).map(|var| Expr::var(n_var, var)).collect();
     for row in hull.equalities.rows() {
-        if let Some(column) = row
-            .last_nonzero()
-            .filter(|&column| column <= n_var && row.get(column).is_one())
+        if let Some(column) = row.last_nonzero().filter(|&column| column <= n_var && row.get(column).is_one())
         {
-            values[column - 1] =
-                values[column - 1].minus(&Expr::linear(row.slice(0..1 + n_var).to_vector()));
+            values[column - 1] = values[column - 1].minus(&Expr::linear(row.slice(0..1 + n_var).to_vector()));
         }
     }
     let has_floors = exprs.iter().any(|expr| !expr.locals.is_empty());
-    let mut context = if has_floors {
-        Some(Probe::new(hull)?)
-    } else {
-        None
-    };
+    let mut context = if has_floors { Some(Probe::new(hull)?) } else { None };
     let mut settle = |expr: Expr| match &mut context {
-        Some(context) if !expr.locals.is_empty() => {
-            Ok(fixed_value(&expr, context)?.unwrap_or(expr))
-        }
+        Some(context) if !expr.locals.is_empty() => Ok(fixed_value(&expr, context)?.unwrap_or(expr)),
         _ => Ok(expr),
     };
     let simplify = |expr: &Expr| {
@@ -213,15 +181,10 @@ pub(super) fn gist_exprs(exprs: &[Expr], context: &[Part]) -> Result<Vec<Expr>> 
 /// The expression as a constant, if the rational points of the context show that it is one.
 fn fixed_value(expr: &Expr, context: &mut Probe) -> Result<Option<Expr>> {
     let row = context.embed(expr)?;
-    Ok(
-        match (
-            context.tableau.minimum(row.row())?,
-            context.tableau.maximum(row.row())?,
-        ) {
-            (Optimum::Finite(low), Optimum::Finite(high)) if ceil(&low) == floor(&high) => {
-                Some(Expr::constant(expr.n_var(), ceil(&low)).scaled(&Int::ONE, &expr.denominator))
-            }
-            _ => None,
-        },
-    )
+    Ok(match (context.tableau.minimum(row.row())?, context.tableau.maximum(row.row())?) {
+        (Optimum::Finite(low), Optimum::Finite(high)) if ceil(&low) == floor(&high) => {
+            Some(Expr::constant(expr.n_var(), ceil(&low)).scaled(&Int::ONE, &expr.denominator))
+        }
+        _ => None,
+    })
 }

@@ -22,13 +22,7 @@ pub(crate) struct Piecewise {
 impl From<Multi> for Piecewise {
     fn from(Multi { space, exprs }: Multi) -> Self {
         let domain = Parts::from_iter([Conjunct::universe(space.offset(Dim::Out)).into()]);
-        Self {
-            space,
-            pieces: vec![Piece {
-                domain,
-                values: exprs,
-            }],
-        }
+        Self { space, pieces: vec![Piece { domain, values: exprs }] }
     }
 }
 
@@ -48,58 +42,33 @@ impl Member for Piecewise {
 
 impl Piecewise {
     pub fn empty(space: Space) -> Self {
-        Self {
-            space,
-            pieces: Vec::new(),
-        }
+        Self { space, pieces: Vec::new() }
     }
 
     /// The same function in a space with more parameters, or with a domain tuple that it lacks.
     fn embedded(&self, space: Space) -> Self {
-        let (columns, n_var) = (
-            aligning_columns(&self.space.domain(), &space.params),
-            space.offset(Dim::Out),
-        );
+        let (columns, n_var) =
+            (aligning_columns(&self.space.domain(), &space.params), space.offset(Dim::Out));
         let embed = |piece: &Piece| Piece {
-            domain: piece
-                .domain
-                .iter()
-                .map(|part| part.rearranged(&columns, n_var).into())
-                .collect(),
-            values: piece
-                .values
-                .iter()
-                .map(|expr| expr.rearranged(&columns, n_var))
-                .collect(),
+            domain: piece.domain.iter().map(|part| part.rearranged(&columns, n_var).into()).collect(),
+            values: piece.values.iter().map(|expr| expr.rearranged(&columns, n_var)).collect(),
         };
-        Self {
-            space,
-            pieces: self.pieces.iter().map(embed).collect(),
-        }
+        Self { space, pieces: self.pieces.iter().map(embed).collect() }
     }
 
     /// The function on the parameters of both and, if it has no domain tuple, on that of `domain`.
     fn on(&self, domain: &Space) -> Result<Cow<'_, Self>> {
         let domain = super::Affine::common_domain(&self.space.domain(), domain)?;
         let space = domain.with_tuples(domain.output.clone(), self.space.output.clone());
-        Ok(if space == self.space {
-            Cow::Borrowed(self)
-        } else {
-            Cow::Owned(self.embedded(space))
-        })
+        Ok(if space == self.space { Cow::Borrowed(self) } else { Cow::Owned(self.embedded(space)) })
     }
 
     /// Both functions on the same domain.
     fn on_same_domain<'a>(&'a self, other: &'a Self) -> Result<(Cow<'a, Self>, Cow<'a, Self>)> {
         let ours = self.on(&other.space.domain())?;
-        let space = ours
-            .space
-            .with_tuples(ours.space.input.clone(), other.space.output.clone());
-        let theirs = if space == other.space {
-            Cow::Borrowed(other)
-        } else {
-            Cow::Owned(other.embedded(space))
-        };
+        let space = ours.space.with_tuples(ours.space.input.clone(), other.space.output.clone());
+        let theirs =
+            if space == other.space { Cow::Borrowed(other) } else { Cow::Owned(other.embedded(space)) };
         Ok((ours, theirs))
     }
 
@@ -111,10 +80,7 @@ impl Piecewise {
 
     fn with_pieces(&self, mut pieces: Vec<Piece>) -> Self {
         pieces.retain(|piece| !piece.domain.is_empty());
-        Self {
-            space: self.space.clone(),
-            pieces,
-        }
+        Self { space: self.space.clone(), pieces }
     }
 
     pub fn align_params(&self, model: &Space) -> Self {
@@ -123,36 +89,18 @@ impl Piecewise {
 
     pub fn split(&self) -> impl Iterator<Item = (Relation, Multi)> {
         self.pieces.iter().map(|piece| {
-            let set = Relation {
-                space: self.space.domain(),
-                parts: piece.domain.clone(),
-            };
-            (
-                set,
-                Multi {
-                    space: self.space.clone(),
-                    exprs: piece.values.clone(),
-                },
-            )
+            let set = Relation { space: self.space.domain(), parts: piece.domain.clone() };
+            (set, Multi { space: self.space.clone(), exprs: piece.values.clone() })
         })
     }
 
     pub fn as_total(&self) -> Option<Multi> {
-        self.split()
-            .find(|(set, _)| set.plain_is_universe())
-            .map(|(_, function)| function)
+        self.split().find(|(set, _)| set.plain_is_universe()).map(|(_, function)| function)
     }
 
     pub fn domain(&self) -> Relation {
-        let parts = self
-            .pieces
-            .iter()
-            .flat_map(|piece| piece.domain.iter().cloned())
-            .collect();
-        Relation {
-            space: self.space.domain(),
-            parts,
-        }
+        let parts = self.pieces.iter().flat_map(|piece| piece.domain.iter().cloned()).collect();
+        Relation { space: self.space.domain(), parts }
     }
 
     pub fn graph(&self) -> Result<Relation> {
@@ -164,16 +112,10 @@ impl Piecewise {
             for (at, value) in values.iter().enumerate() {
                 let imported = outputs.locals.import(&value.locals, columns.clone());
                 outputs.fit_locals();
-                let row = outputs.equalities.push(
-                    value
-                        .numerator
-                        .row()
-                        .scattered(&imported, outputs.width())
-                        .row(),
-                );
-                outputs
+                let row = outputs
                     .equalities
-                    .set(row, 1 + first + at, -&value.denominator);
+                    .push(value.numerator.row().scattered(&imported, outputs.width()).row());
+                outputs.equalities.set(row, 1 + first + at, -&value.denominator);
             }
             for part in domain {
                 let mut graph = outputs.clone();
@@ -181,10 +123,7 @@ impl Piecewise {
                 parts.extend(graph.into_part()?);
             }
         }
-        Ok(Relation {
-            space: self.space.clone(),
-            parts,
-        })
+        Ok(Relation { space: self.space.clone(), parts })
     }
 
     pub fn map_exprs(&self, transform: impl Fn(&Expr) -> Expr) -> Self {
@@ -228,10 +167,7 @@ impl Piecewise {
             for b in &other.pieces {
                 let domain = conjunct::intersect(&a.domain, &b.domain)?;
                 if !domain.is_empty() && !(multiplies && conjunct::is_empty(&domain)?) {
-                    pieces.push(Piece {
-                        domain,
-                        values: combine(&a.values, &b.values)?,
-                    });
+                    pieces.push(Piece { domain, values: combine(&a.values, &b.values)? });
                 }
             }
         }
@@ -240,9 +176,7 @@ impl Piecewise {
 
     fn zip(&self, other: &Self, operation: impl Fn(&Expr, &Expr) -> Result<Expr>) -> Result<Self> {
         let (a, b) = self.matched(other)?;
-        Ok(a.with_pieces(a.overlay(&b, |x, y| {
-            x.iter().zip(y).map(|(x, y)| operation(x, y)).collect()
-        })?))
+        Ok(a.with_pieces(a.overlay(&b, |x, y| x.iter().zip(y).map(|(x, y)| operation(x, y)).collect())?))
     }
 
     pub fn add(&self, other: &Self) -> Result<Self> {
@@ -260,8 +194,7 @@ impl Piecewise {
     pub fn union_add(&self, other: &Self) -> Result<Self> {
         let (a, b) = self.matched(other)?;
         let mut sum = a.add(&b)?;
-        sum.pieces
-            .retain(|piece| !matches!(conjunct::is_empty(&piece.domain), Ok(true)));
+        sum.pieces.retain(|piece| !matches!(conjunct::is_empty(&piece.domain), Ok(true)));
         if sum.pieces.is_empty() {
             sum.pieces.extend(a.pieces.iter().chain(&b.pieces).cloned());
         } else {
@@ -302,8 +235,7 @@ impl Piecewise {
 
     /// The better of both, where both are defined.
     pub fn extremum(&self, goal: Goal, other: &Self) -> Result<Self> {
-        self.intersect_domain(&other.domain())?
-            .union_best(goal, &other.intersect_domain(&self.domain())?)
+        self.intersect_domain(&other.domain())?.union_best(goal, &other.intersect_domain(&self.domain())?)
     }
 
     /// For functions with one output.
@@ -323,37 +255,23 @@ impl Piecewise {
     }
 
     /// Replaces each piece, given a set on the same domain.
-    fn within(
-        &self,
-        set: &Relation,
-        change: impl Fn(&Piece, &Parts) -> Result<Piece>,
-    ) -> Result<Self> {
+    fn within(&self, set: &Relation, change: impl Fn(&Piece, &Parts) -> Result<Piece>) -> Result<Self> {
         let function = self.on(&set.space)?;
         let set = context_on(set, &function.space.domain())?;
         Ok(function.with_pieces(
-            function
-                .pieces
-                .iter()
-                .map(|piece| change(piece, &set.parts))
-                .collect::<Result<_>>()?,
+            function.pieces.iter().map(|piece| change(piece, &set.parts)).collect::<Result<_>>()?,
         ))
     }
 
     pub fn intersect_domain(&self, set: &Relation) -> Result<Self> {
         self.within(set, |piece, set| {
-            Ok(Piece {
-                domain: conjunct::intersect(&piece.domain, set)?,
-                values: piece.values.clone(),
-            })
+            Ok(Piece { domain: conjunct::intersect(&piece.domain, set)?, values: piece.values.clone() })
         })
     }
 
     pub fn subtract_domain(&self, set: &Relation) -> Result<Self> {
         self.within(set, |piece, set| {
-            Ok(Piece {
-                domain: conjunct::subtract(&piece.domain, set)?,
-                values: piece.values.clone(),
-            })
+            Ok(Piece { domain: conjunct::subtract(&piece.domain, set)?, values: piece.values.clone() })
         })
     }
 
@@ -370,17 +288,12 @@ impl Piecewise {
             } else {
                 conjunct::gist(&piece.domain, context)?
             };
-            Ok(Piece {
-                domain,
-                values: gist_exprs(&piece.values, &reached)?,
-            })
+            Ok(Piece { domain, values: gist_exprs(&piece.values, &reached)? })
         })?;
         // The domains have grown outside the context, where they may overlap.
         for at in 1..simple.pieces.len() {
-            let earlier: Parts = simple.pieces[..at]
-                .iter()
-                .flat_map(|piece| piece.domain.iter().cloned())
-                .collect();
+            let earlier: Parts =
+                simple.pieces[..at].iter().flat_map(|piece| piece.domain.iter().cloned()).collect();
             simple.pieces[at].domain = conjunct::subtract(&simple.pieces[at].domain, &earlier)?;
         }
         Ok(simple)
@@ -437,11 +350,7 @@ impl Piecewise {
     pub fn is_equal(&self, other: &Self) -> Result<bool> {
         let (a, b) = self.matched(other)?;
         for piece in a.sub(&b)?.pieces {
-            let zeros: Vec<Expr> = piece
-                .values
-                .iter()
-                .map(|value| value.minus(value))
-                .collect();
+            let zeros: Vec<Expr> = piece.values.iter().map(|value| value.minus(value)).collect();
             if !agree_on(&piece.values, &zeros, &piece.domain)? {
                 return Ok(false);
             }
@@ -452,24 +361,16 @@ impl Piecewise {
     pub fn plain_is_equal(&self, other: &Self) -> bool {
         let same = |(a, b): (&Piece, &Piece)| {
             conjunct::plain_is_equal(&a.domain, &b.domain)
-                && a.values
-                    .iter()
-                    .zip(&b.values)
-                    .all(|(x, y)| x.plain_is_equal(y))
+                && a.values.iter().zip(&b.values).all(|(x, y)| x.plain_is_equal(y))
         };
-        self.matched(other).is_ok_and(|(a, b)| {
-            a.pieces.len() == b.pieces.len() && a.pieces.iter().zip(&b.pieces).all(same)
-        })
+        self.matched(other)
+            .is_ok_and(|(a, b)| a.pieces.len() == b.pieces.len() && a.pieces.iter().zip(&b.pieces).all(same))
     }
 }
 
 /// Whether two tuples of expressions are equal at every point of `domain`.
 fn agree_on(left: &[Expr], right: &[Expr], domain: &Parts) -> Result<bool> {
-    for difference in left
-        .iter()
-        .zip(right)
-        .map(|(a, b)| a.minus(b))
-        .filter(|d| !d.numerator.row().is_zero())
+    for difference in left.iter().zip(right).map(|(a, b)| a.minus(b)).filter(|d| !d.numerator.row().is_zero())
     {
         for (expr, _) in Comparison::Ne.constraints(difference) {
             for part in domain {

@@ -18,9 +18,7 @@ impl UnionPiecewise {
     }
 
     pub fn extract(&self, space: &Space) -> Piecewise {
-        self.find(space)
-            .cloned()
-            .unwrap_or_else(|| Piecewise::empty(space.align_params(self.space())))
+        self.find(space).cloned().unwrap_or_else(|| Piecewise::empty(space.align_params(self.space())))
     }
 
     /// The union of what `results` gives for each member.
@@ -28,13 +26,7 @@ impl UnionPiecewise {
         &'a self,
         results: impl FnMut(&'a Piecewise) -> Results,
     ) -> Result<Self> {
-        Self::new(
-            self.space(),
-            self.members()
-                .iter()
-                .flat_map(results)
-                .collect::<Result<_>>()?,
-        )
+        Self::new(self.space(), self.members().iter().flat_map(results).collect::<Result<_>>()?)
     }
 
     pub fn map_exprs(&self, transform: impl Fn(&Expr) -> Expr) -> Self {
@@ -42,20 +34,11 @@ impl UnionPiecewise {
     }
 
     pub fn domain(&self) -> Union {
-        Union::new(
-            self.space(),
-            self.members().iter().map(Piecewise::domain).collect(),
-        )
+        Union::new(self.space(), self.members().iter().map(Piecewise::domain).collect())
     }
 
     pub fn graph(&self) -> Result<Union> {
-        Ok(Union::new(
-            self.space(),
-            self.members()
-                .iter()
-                .map(Piecewise::graph)
-                .collect::<Result<_>>()?,
-        ))
+        Ok(Union::new(self.space(), self.members().iter().map(Piecewise::graph).collect::<Result<_>>()?))
     }
 
     pub fn at(&self, position: usize) -> Result<Self> {
@@ -71,37 +54,23 @@ impl UnionPiecewise {
     }
 
     pub fn union_add(&self, other: &Self) -> Result<Self> {
-        Self::new(
-            self.space(),
-            self.members()
-                .iter()
-                .chain(other.members())
-                .cloned()
-                .collect(),
-        )
+        Self::new(self.space(), self.members().iter().chain(other.members()).cloned().collect())
     }
 
     pub fn flat_range_product(&self, other: &Self) -> Result<Self> {
         self.flat_map(|member| {
-            other
-                .with_input(member.space.input.as_ref())
-                .map(|partner| member.flat_range_product(partner))
+            other.with_input(member.space.input.as_ref()).map(|partner| member.flat_range_product(partner))
         })
     }
 
     pub fn intersect_domain(&self, set: &Union) -> Result<Self> {
-        self.flat_map(|member| {
-            set.its_domain(&member.space)
-                .map(|domain| member.intersect_domain(domain))
-        })
+        self.flat_map(|member| set.its_domain(&member.space).map(|domain| member.intersect_domain(domain)))
     }
 
     pub fn subtract_domain(&self, set: &Union) -> Result<Self> {
         self.flat_map(|member| {
-            [set.its_domain(&member.space).map_or_else(
-                || Ok(member.clone()),
-                |domain| member.subtract_domain(domain),
-            )]
+            [set.its_domain(&member.space)
+                .map_or_else(|| Ok(member.clone()), |domain| member.subtract_domain(domain))]
         })
     }
 
@@ -110,11 +79,7 @@ impl UnionPiecewise {
     }
 
     pub fn gist(&self, context: &Union) -> Result<Self> {
-        self.flat_map(|member| {
-            context
-                .its_domain(&member.space)
-                .map(|domain| member.gist(domain))
-        })
+        self.flat_map(|member| context.its_domain(&member.space).map(|domain| member.gist(domain)))
     }
 
     pub fn gist_params(&self, context: &Relation) -> Result<Self> {
@@ -127,21 +92,14 @@ impl UnionPiecewise {
 
     pub fn pullback(&self, inner: &Self) -> Result<Self> {
         inner.flat_map(|first| {
-            self.with_input(first.space.output.as_ref())
-                .map(|second| second.pullback(first))
+            self.with_input(first.space.output.as_ref()).map(|second| second.pullback(first))
         })
     }
 
     pub fn is_equal(&self, other: &Self) -> Result<bool> {
-        let only_theirs = other
-            .members()
-            .iter()
-            .filter(|member| self.find(&member.space).is_none());
+        let only_theirs = other.members().iter().filter(|member| self.find(&member.space).is_none());
         for member in self.members().iter().chain(only_theirs) {
-            if !self
-                .extract(&member.space)
-                .is_equal(&other.extract(&member.space))?
-            {
+            if !self.extract(&member.space).is_equal(&other.extract(&member.space))? {
                 return Ok(false);
             }
         }
@@ -149,10 +107,8 @@ impl UnionPiecewise {
     }
 
     pub fn plain_is_equal(&self, other: &Self) -> bool {
-        let same = |(a, b): (&Piecewise, &Piecewise)| {
-            a.space.has_equal_tuples(&b.space) && a.plain_is_equal(b)
-        };
-        self.members().len() == other.members().len()
-            && self.members().iter().zip(other.members()).all(same)
+        let same =
+            |(a, b): (&Piecewise, &Piecewise)| a.space.has_equal_tuples(&b.space) && a.plain_is_equal(b);
+        self.members().len() == other.members().len() && self.members().iter().zip(other.members()).all(same)
     }
 }

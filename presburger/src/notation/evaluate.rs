@@ -35,10 +35,7 @@ struct Evaluator<'a> {
 pub(super) fn relation(text: &str, piece: &PieceSyntax) -> Result<Relation> {
     let mut evaluator = Evaluator::new(text, piece);
     let region = evaluator.region(&piece.definitions, piece.condition.as_ref())?;
-    Ok(Relation {
-        space: piece.space.clone(),
-        parts: hide(region, piece.n_bound)?,
-    })
+    Ok(Relation { space: piece.space.clone(), parts: hide(region, piece.n_bound)? })
 }
 
 pub(super) fn function(text: &str, piece: &PieceSyntax) -> Result<Piecewise> {
@@ -57,37 +54,22 @@ pub(super) fn function(text: &str, piece: &PieceSyntax) -> Result<Piecewise> {
 /// The function, if its tuple gives each output in terms of the inputs.
 fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise>> {
     let (n_in, n_out) = (piece.space.offset(Dim::Out), piece.space.dim(Dim::Out));
-    let (on_inputs, outputs) = piece.definitions.split_at(
-        piece
-            .definitions
-            .partition_point(|definition| definition.var < n_in),
-    );
-    if outputs.len() != n_out
-        || outputs
-            .iter()
-            .any(|output| output.comparison != Comparison::Eq)
-    {
+    let (on_inputs, outputs) =
+        piece.definitions.split_at(piece.definitions.partition_point(|definition| definition.var < n_in));
+    if outputs.len() != n_out || outputs.iter().any(|output| output.comparison != Comparison::Eq) {
         return Ok(None);
     }
     let mut evaluator = Evaluator::new(text, piece);
-    let mut tuples = vec![(
-        evaluator.region(on_inputs, piece.condition.as_ref())?,
-        Vec::new(),
-    )];
+    let mut tuples = vec![(evaluator.region(on_inputs, piece.condition.as_ref())?, Vec::new())];
     for output in outputs {
         let (cases, mut longer) = (evaluator.cases(&output.value)?, Vec::new());
         evaluator.check_expansion(&output.value, tuples.len() * cases.len())?;
         for (region, values) in &tuples {
             for Case { guard, value } in &cases {
-                let region = region.iter().map(|part| {
-                    guard
-                        .as_ref()
-                        .map_or_else(|| part.clone(), |guard| part.conjunction(guard))
-                });
-                longer.push((
-                    region.collect(),
-                    values.iter().chain([value]).cloned().collect::<Vec<Expr>>(),
-                ));
+                let region = region
+                    .iter()
+                    .map(|part| guard.as_ref().map_or_else(|| part.clone(), |guard| part.conjunction(guard)));
+                longer.push((region.collect(), values.iter().chain([value]).cloned().collect::<Vec<Expr>>()));
             }
         }
         tuples = longer;
@@ -100,30 +82,20 @@ fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise
             return Ok(None);
         }
         let columns: Columns = (0..=evaluator.n_var).collect();
-        let values = values
-            .iter()
-            .map(|value| value.rearranged(&columns, n_in))
-            .collect();
+        let values = values.iter().map(|value| value.rearranged(&columns, n_in)).collect();
         let domain = hide(region, n_out + piece.n_bound)?;
         if !domain.is_empty() {
             pieces = best_of(pieces, vec![Piece { domain, values }], Goal::Min)?;
         }
     }
-    Ok(Some(Piecewise {
-        space: piece.space.clone(),
-        pieces,
-    }))
+    Ok(Some(Piecewise { space: piece.space.clone(), pieces }))
 }
 
 /// Quantifies the last `n` variables.
 fn hide(region: Vec<Conjunct>, n: usize) -> Result<Parts> {
     region
         .into_iter()
-        .filter_map(|part| {
-            part.quantified(n)
-                .map(|part| part.map(Arc::new))
-                .transpose()
-        })
+        .filter_map(|part| part.quantified(n).map(|part| part.map(Arc::new)).transpose())
         .collect()
 }
 
@@ -137,12 +109,7 @@ fn both(a: &Option<Box<Conjunct>>, b: &Option<Box<Conjunct>>) -> Option<Box<Conj
 impl<'a> Evaluator<'a> {
     fn new(text: &'a str, piece: &PieceSyntax) -> Self {
         let n_free = piece.space.n_var();
-        Self {
-            text,
-            n_free,
-            n_var: n_free + piece.n_bound,
-            bound: vec![None; piece.n_bound],
-        }
+        Self { text, n_free, n_var: n_free + piece.n_bound, bound: vec![None; piece.n_bound] }
     }
 
     fn error(&self, node: &Node, cause: impl Into<String>) -> Error {
@@ -151,10 +118,7 @@ impl<'a> Evaluator<'a> {
 
     fn check_expansion(&self, node: &Node, count: usize) -> Result<()> {
         if count > MAX_EXPANSION {
-            return Err(self.error(
-                node,
-                format!("this expands to more than {MAX_EXPANSION} disjuncts"),
-            ));
+            return Err(self.error(node, format!("this expands to more than {MAX_EXPANSION} disjuncts")));
         }
         tick(count as u64 * (1 + self.n_var as u64 / 64))
     }
@@ -167,36 +131,22 @@ impl<'a> Evaluator<'a> {
         smallvec![Case { guard: None, value }]
     }
 
-    fn region(
-        &mut self,
-        definitions: &[Definition],
-        condition: Option<&Node>,
-    ) -> Result<Vec<Conjunct>> {
+    fn region(&mut self, definitions: &[Definition], condition: Option<&Node>) -> Result<Vec<Conjunct>> {
         let mut region = self.universe();
-        for Definition {
-            var,
-            comparison,
-            value,
-        } in definitions
-        {
-            let (left, right) = (
-                Self::everywhere(Expr::var(self.n_var, *var)),
-                self.cases(value)?,
-            );
+        for Definition { var, comparison, value } in definitions {
+            let (left, right) = (Self::everywhere(Expr::var(self.n_var, *var)), self.cases(value)?);
             region = self.compare(region, &left, *comparison, &right, value)?;
         }
-        condition.map_or(Ok(region.clone()), |condition| {
-            self.restrict(region, condition)
-        })
+        condition.map_or(Ok(region.clone()), |condition| self.restrict(region, condition))
     }
 
     /// The part of `region` in which `condition` holds.
     fn restrict(&mut self, mut region: Vec<Conjunct>, condition: &Node) -> Result<Vec<Conjunct>> {
         match &condition.form {
             Form::Truth(holds) => Ok(if *holds { region } else { Vec::new() }),
-            Form::And(operands) => operands
-                .iter()
-                .try_fold(region, |region, operand| self.restrict(region, operand)),
+            Form::And(operands) => {
+                operands.iter().try_fold(region, |region, operand| self.restrict(region, operand))
+            }
             Form::Or(operands) => {
                 let mut alternatives = Vec::new();
                 for operand in operands {
@@ -208,11 +158,7 @@ impl<'a> Evaluator<'a> {
                 let inside = self.restrict(self.universe(), operand)?;
                 self.intersect(&region, &self.complement(inside)?, condition)
             }
-            Form::Exists {
-                first,
-                definitions,
-                body,
-            } => {
+            Form::Exists { first, definitions, body } => {
                 let inside = self.exists(*first, definitions, body)?;
                 self.intersect(&region, &inside, condition)
             }
@@ -235,9 +181,7 @@ impl<'a> Evaluator<'a> {
         node: &Node,
     ) -> Result<Vec<Conjunct>> {
         self.check_expansion(node, region.len() * alternatives.len())?;
-        let pairs = region
-            .iter()
-            .flat_map(|part| alternatives.iter().map(|other| part.conjunction(other)));
+        let pairs = region.iter().flat_map(|part| alternatives.iter().map(|other| part.conjunction(other)));
         Self::pruned(pairs, region.len() > 1 && alternatives.len() > 1)
     }
 
@@ -255,12 +199,7 @@ impl<'a> Evaluator<'a> {
         Ok(outside.into_iter().map(Arc::unwrap_or_clone).collect())
     }
 
-    fn exists(
-        &mut self,
-        first: usize,
-        definitions: &[Option<Node>],
-        body: &Node,
-    ) -> Result<Vec<Conjunct>> {
+    fn exists(&mut self, first: usize, definitions: &[Option<Node>], body: &Node) -> Result<Vec<Conjunct>> {
         let mut region = self.universe();
         for (index, definition) in (first..).zip(definitions) {
             self.bound[index] = None;
@@ -280,10 +219,7 @@ impl<'a> Evaluator<'a> {
         let n_outer = self.n_free + first;
         let columns: Columns = (0..=n_outer).collect();
         let inside = hide(self.restrict(region, body)?, self.n_var - n_outer)?;
-        Ok(inside
-            .iter()
-            .map(|part| part.rearranged(&columns, self.n_var))
-            .collect())
+        Ok(inside.iter().map(|part| part.rearranged(&columns, self.n_var)).collect())
     }
 
     fn compare_lists(
@@ -293,18 +229,13 @@ impl<'a> Evaluator<'a> {
         relator: Relator,
         right: &[Node],
     ) -> Result<Vec<Conjunct>> {
-        let Relator {
-            comparison,
-            lexicographic,
-        } = relator;
+        let Relator { comparison, lexicographic } = relator;
         let is_less = matches!(comparison, Comparison::Lt | Comparison::Le);
         if !lexicographic {
             // A bound by a minimum from above, or a maximum from below, is a conjunction.
             let ordered = !matches!(comparison, Comparison::Eq | Comparison::Ne);
-            let (left, right) = (
-                self.operands(left, ordered, !is_less)?,
-                self.operands(right, ordered, is_less)?,
-            );
+            let (left, right) =
+                (self.operands(left, ordered, !is_less)?, self.operands(right, ordered, is_less)?);
             for (a, _) in &left {
                 for (b, node) in &right {
                     region = self.compare(region, a, comparison, b, node)?;
@@ -313,24 +244,13 @@ impl<'a> Evaluator<'a> {
             return Ok(region);
         }
         if left.len() != right.len() {
-            return Err(self.error(
-                &right[0],
-                "a lexicographic comparison needs lists of the same length",
-            ));
+            return Err(self.error(&right[0], "a lexicographic comparison needs lists of the same length"));
         }
         let mut decided = Vec::new();
         for (at, (a, node)) in left.iter().zip(right).enumerate() {
             let (a, b) = (self.cases(a)?, self.cases(node)?);
-            let strict = if is_less {
-                Comparison::Lt
-            } else {
-                Comparison::Gt
-            };
-            let here = if at + 1 == left.len() {
-                comparison
-            } else {
-                strict
-            };
+            let strict = if is_less { Comparison::Lt } else { Comparison::Gt };
+            let here = if at + 1 == left.len() { comparison } else { strict };
             decided.append(&mut self.compare(region.clone(), &a, here, &b, node)?);
             self.check_expansion(node, decided.len())?;
             region = self.compare(region, &a, Comparison::Eq, &b, node)?;
@@ -367,26 +287,11 @@ impl<'a> Evaluator<'a> {
         node: &Node,
     ) -> Result<Vec<Conjunct>> {
         self.check_expansion(node, region.len().max(left.len() * right.len()))?;
-        if let (
-            [
-                Case {
-                    guard: None,
-                    value: a,
-                },
-            ],
-            [
-                Case {
-                    guard: None,
-                    value: b,
-                },
-            ],
-        ) = (left, right)
+        if let ([Case { guard: None, value: a }], [Case { guard: None, value: b }]) = (left, right)
             && comparison != Comparison::Ne
         {
             for (expr, is_equality) in comparison.constraints(a.minus(b)) {
-                region
-                    .iter_mut()
-                    .for_each(|part| part.constrain(&expr, is_equality));
+                region.iter_mut().for_each(|part| part.constrain(&expr, is_equality));
             }
             return Ok(region);
         }
@@ -398,21 +303,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Where both cases apply and their values compare so.
-    fn guarded(
-        &self,
-        a: &Case,
-        comparison: Comparison,
-        b: &Case,
-    ) -> impl Iterator<Item = Conjunct> + use<> {
-        let guard =
-            both(&a.guard, &b.guard).map_or_else(|| Conjunct::universe(self.n_var), |guard| *guard);
-        comparison
-            .constraints(a.value.minus(&b.value))
-            .map(move |(expr, is_equality)| {
-                let mut part = guard.clone();
-                part.constrain(&expr, is_equality);
-                part
-            })
+    fn guarded(&self, a: &Case, comparison: Comparison, b: &Case) -> impl Iterator<Item = Conjunct> + use<> {
+        let guard = both(&a.guard, &b.guard).map_or_else(|| Conjunct::universe(self.n_var), |guard| *guard);
+        comparison.constraints(a.value.minus(&b.value)).map(move |(expr, is_equality)| {
+            let mut part = guard.clone();
+            part.constrain(&expr, is_equality);
+            part
+        })
     }
 
     fn cases(&mut self, node: &Node) -> Result<Cases> {
@@ -420,10 +317,7 @@ impl<'a> Evaluator<'a> {
             Ok(self
                 .cases(operand)?
                 .into_iter()
-                .map(|case| Case {
-                    value: operation(&case.value),
-                    ..case
-                })
+                .map(|case| Case { value: operation(&case.value), ..case })
                 .collect())
         };
         match &node.form {
@@ -432,26 +326,23 @@ impl<'a> Evaluator<'a> {
             Form::Ceil(operand) => unary(operand, Expr::ceil),
             Form::Number(value) => Ok(Self::everywhere(Expr::constant(self.n_var, value.clone()))),
             Form::Variable(var) => Ok(Self::everywhere(Expr::var(self.n_var, *var))),
-            Form::Bound(index) => {
-                Ok(Self::everywhere(self.bound[*index].clone().unwrap_or_else(
-                    || Expr::var(self.n_var, self.n_free + index),
-                )))
-            }
+            Form::Bound(index) => Ok(Self::everywhere(
+                self.bound[*index].clone().unwrap_or_else(|| Expr::var(self.n_var, self.n_free + index)),
+            )),
             Form::Chain(first, rest) => {
-                rest.iter()
-                    .try_fold(self.cases(first)?, |left, (operator, operand)| {
-                        let right = self.cases(operand)?;
-                        self.check_expansion(operand, left.len() * right.len())?;
-                        let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
-                        pairs
-                            .map(|(a, b)| {
-                                Ok(Case {
-                                    guard: both(&a.guard, &b.guard),
-                                    value: self.apply(&a.value, *operator, &b.value, operand)?,
-                                })
+                rest.iter().try_fold(self.cases(first)?, |left, (operator, operand)| {
+                    let right = self.cases(operand)?;
+                    self.check_expansion(operand, left.len() * right.len())?;
+                    let pairs = left.iter().flat_map(|a| right.iter().map(move |b| (a, b)));
+                    pairs
+                        .map(|(a, b)| {
+                            Ok(Case {
+                                guard: both(&a.guard, &b.guard),
+                                value: self.apply(&a.value, *operator, &b.value, operand)?,
                             })
-                            .collect()
-                    })
+                        })
+                        .collect()
+                })
             }
             Form::Min(operands) => self.extremum(operands, Comparison::Le, Comparison::Gt),
             Form::Max(operands) => self.extremum(operands, Comparison::Ge, Comparison::Lt),
@@ -459,9 +350,7 @@ impl<'a> Evaluator<'a> {
                 let [condition, then, otherwise] = &**parts;
                 let holds = self.restrict(self.universe(), condition)?;
                 let mut cases = Cases::new();
-                for (region, branch) in
-                    [(holds.clone(), then), (self.complement(holds)?, otherwise)]
-                {
+                for (region, branch) in [(holds.clone(), then), (self.complement(holds)?, otherwise)] {
                     for Case { guard, value } in self.cases(branch)? {
                         self.check_expansion(node, cases.len() + region.len())?;
                         let case = |part: &Conjunct| Case {
@@ -478,66 +367,48 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The operand that `wins` against the others.
-    fn extremum(
-        &mut self,
-        operands: &[Node],
-        wins: Comparison,
-        loses: Comparison,
-    ) -> Result<Cases> {
-        operands[1..]
-            .iter()
-            .try_fold(self.cases(&operands[0])?, |best, operand| {
-                let (rival, mut cases) = (self.cases(operand)?, Cases::new());
-                self.check_expansion(operand, 2 * best.len() * rival.len())?;
-                for (a, b) in best.iter().flat_map(|a| rival.iter().map(move |b| (a, b))) {
-                    for (comparison, winner) in [(wins, a), (loses, b)] {
-                        let guards = Self::pruned(self.guarded(a, comparison, b), true)?;
-                        cases.extend(guards.into_iter().map(|guard| Case {
-                            guard: Some(guard.into()),
-                            value: winner.value.clone(),
-                        }));
-                    }
+    fn extremum(&mut self, operands: &[Node], wins: Comparison, loses: Comparison) -> Result<Cases> {
+        operands[1..].iter().try_fold(self.cases(&operands[0])?, |best, operand| {
+            let (rival, mut cases) = (self.cases(operand)?, Cases::new());
+            self.check_expansion(operand, 2 * best.len() * rival.len())?;
+            for (a, b) in best.iter().flat_map(|a| rival.iter().map(move |b| (a, b))) {
+                for (comparison, winner) in [(wins, a), (loses, b)] {
+                    let guards = Self::pruned(self.guarded(a, comparison, b), true)?;
+                    cases.extend(
+                        guards
+                            .into_iter()
+                            .map(|guard| Case { guard: Some(guard.into()), value: winner.value.clone() }),
+                    );
                 }
-                Ok(cases)
-            })
+            }
+            Ok(cases)
+        })
     }
 
     fn apply(&self, left: &Expr, operator: Operator, right: &Expr, node: &Node) -> Result<Expr> {
         let divisor = || match right.as_constant() {
-            Some(value) if value.is_integer() && value.numer().is_positive() => {
-                Ok(value.to_integer())
-            }
+            Some(value) if value.is_integer() && value.numer().is_positive() => Ok(value.to_integer()),
             _ => Err(self.error(node, "a divisor must be a positive integer constant")),
         };
         let result = match operator {
             Operator::Add => left.plus(right),
             Operator::Subtract => left.minus(right),
-            Operator::Multiply => left
-                .times(right)
-                .ok_or_else(|| self.error(node, "a product needs a constant factor"))?,
+            Operator::Multiply => {
+                left.times(right).ok_or_else(|| self.error(node, "a product needs a constant factor"))?
+            }
             Operator::Divide => left.scaled(&Int::ONE, &divisor()?),
             Operator::FloorDivide => left.scaled(&Int::ONE, &divisor()?).floor(),
             Operator::Modulo => left.modulo(&divisor()?),
         };
-        let largest = result
-            .locals
-            .denominators
-            .iter()
-            .chain([&result.denominator])
-            .map(Int::bits)
-            .max()
-            .unwrap_or(0);
+        let largest =
+            result.locals.denominators.iter().chain([&result.denominator]).map(Int::bits).max().unwrap_or(0);
         if largest.max(result.numerator.row().magnitude().bits()) > 8 * MAX_DIGITS {
             return Err(self.error(node, "the numbers in this expression grow too large"));
         }
         if result.locals.len() > crate::limits::MAX_FLOORS {
-            return Err(self.error(
-                node,
-                format!(
-                    "an expression may have {} floors",
-                    crate::limits::MAX_FLOORS
-                ),
-            ));
+            return Err(
+                self.error(node, format!("an expression may have {} floors", crate::limits::MAX_FLOORS))
+            );
         }
         Ok(result)
     }

@@ -111,42 +111,24 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Lexeme<'_>>> {
             b'#' => (None, run(0, |byte| *byte != b'\n')),
             b'0'..=b'9' => (Some(Token::Number), run(0, u8::is_ascii_digit)),
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
-                let len = run(
-                    run(0, |byte| byte.is_ascii_alphanumeric() || *byte == b'_'),
-                    |byte| *byte == b'\'',
-                );
+                let len =
+                    run(run(0, |byte| byte.is_ascii_alphanumeric() || *byte == b'_'), |byte| *byte == b'\'');
                 (Some(classify(&text[offset..offset + len])), len)
             }
             _ => {
                 let unexpected = || {
-                    format!(
-                        "unexpected character {:?}",
-                        text[offset..].chars().next().unwrap_or_default()
-                    )
+                    format!("unexpected character {:?}", text[offset..].chars().next().unwrap_or_default())
                 };
-                let (token, len) =
-                    symbol(rest).ok_or_else(|| Error::parse(text, offset, unexpected()))?;
+                let (token, len) = symbol(rest).ok_or_else(|| Error::parse(text, offset, unexpected()))?;
                 (Some(token), len)
             }
         };
         if token == Some(Token::Number) && len > MAX_DIGITS {
-            return Err(Error::parse(
-                text,
-                offset,
-                format!("a number may have {MAX_DIGITS} digits"),
-            ));
+            return Err(Error::parse(text, offset, format!("a number may have {MAX_DIGITS} digits")));
         }
-        lexemes.extend(token.map(|token| Lexeme {
-            token,
-            text: &text[offset..offset + len],
-            offset,
-        }));
+        lexemes.extend(token.map(|token| Lexeme { token, text: &text[offset..offset + len], offset }));
         offset += len;
     }
-    lexemes.push(Lexeme {
-        token: Token::End,
-        text: "",
-        offset,
-    });
+    lexemes.push(Lexeme { token: Token::End, text: "", offset });
     Ok(lexemes)
 }

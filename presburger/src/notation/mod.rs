@@ -45,17 +45,9 @@ impl std::str::FromStr for Literal {
         let Some(first) = braces.pieces.first() else {
             return Ok(Self::Empty(braces.params));
         };
-        let kind = if first.space.is_map() {
-            Kind::Map
-        } else {
-            Kind::Set
-        };
+        let kind = if first.space.is_map() { Kind::Map } else { Kind::Set };
         let union = relations(text, &braces, kind)?;
-        Ok(if kind == Kind::Map {
-            Self::Map(UnionMap(union))
-        } else {
-            Self::Set(UnionSet(union))
-        })
+        Ok(if kind == Kind::Map { Self::Map(UnionMap(union)) } else { Self::Set(UnionSet(union)) })
     }
 }
 
@@ -70,11 +62,8 @@ fn relations(text: &str, braces: &Braces, kind: Kind) -> Result<Union> {
     let mut members = Vec::with_capacity(braces.pieces.len());
     for piece in &braces.pieces {
         if piece.space.is_map() != (kind == Kind::Map) {
-            let cause = if kind == Kind::Map {
-                "expected a map, found a set"
-            } else {
-                "expected a set, found a map"
-            };
+            let cause =
+                if kind == Kind::Map { "expected a map, found a set" } else { "expected a set, found a map" };
             return Err(Error::parse(text, piece.offset, cause));
         }
         members.push(evaluate::relation(text, piece)?);
@@ -83,21 +72,15 @@ fn relations(text: &str, braces: &Braces, kind: Kind) -> Result<Union> {
 }
 
 fn expect_one_space(text: &str, braces: &Braces) -> Result<()> {
-    match braces
-        .pieces
-        .iter()
-        .find(|piece| !piece.space.has_equal_tuples(&braces.pieces[0].space))
-    {
+    match braces.pieces.iter().find(|piece| !piece.space.has_equal_tuples(&braces.pieces[0].space)) {
         Some(other) => Err(Error::parse(
             text,
             other.offset,
             Error::mismatch(&braces.pieces[0].space, &other.space).cause(),
         )),
-        None if braces.pieces.is_empty() => Err(Error::parse(
-            text,
-            braces.offset,
-            "expected a piece that gives the space",
-        )),
+        None if braces.pieces.is_empty() => {
+            Err(Error::parse(text, braces.offset, "expected a piece that gives the space"))
+        }
         None => Ok(()),
     }
 }
@@ -122,11 +105,7 @@ pub(crate) fn read_conjunction(text: &str, kind: Kind) -> Result<Relation> {
         relation.parts = coalesce(&relation.parts)?;
     }
     if relation.parts.len() > 1 {
-        return Err(Error::parse(
-            text,
-            0,
-            "expected a conjunction, found a disjunction",
-        ));
+        return Err(Error::parse(text, 0, "expected a conjunction, found a disjunction"));
     }
     Ok(relation)
 }
@@ -136,11 +115,7 @@ fn functions(text: &str, braces: &Braces, scalar: bool) -> Result<UnionPiecewise
     let mut members = Vec::with_capacity(braces.pieces.len());
     for piece in &braces.pieces {
         if piece.space.is_params() || (scalar && piece.space.dim(crate::Dim::Out) != 1) {
-            let cause = if scalar {
-                "expected one output"
-            } else {
-                "expected a tuple of outputs"
-            };
+            let cause = if scalar { "expected one output" } else { "expected a tuple of outputs" };
             return Err(Error::parse(text, piece.offset, cause));
         }
         let function = evaluate::function(text, piece)?;
@@ -166,21 +141,15 @@ pub(crate) fn read_piecewise(text: &str, scalar: bool) -> Result<Piecewise> {
 
 pub(crate) fn read_total(text: &str, scalar: bool) -> Result<Multi> {
     let function = read_piecewise(text, scalar)?.as_total();
-    function
-        .ok_or_else(|| Error::parse(text, 0, "expected a function without pieces or conditions"))
+    function.ok_or_else(|| Error::parse(text, 0, "expected a function without pieces or conditions"))
 }
 
 pub(crate) fn read_function_list(text: &str) -> Result<Vec<UnionPiecewise>> {
     let (list, domain) = Parser::read(text, Parser::list)?;
-    let domain = domain
-        .map(|domain| relations(text, &domain, Kind::Set))
-        .transpose()?;
+    let domain = domain.map(|domain| relations(text, &domain, Kind::Set)).transpose()?;
     let read = |braces| {
         let function = functions(text, braces, true)?;
-        domain.as_ref().map_or_else(
-            || Ok(function.clone()),
-            |domain| function.intersect_domain(domain),
-        )
+        domain.as_ref().map_or_else(|| Ok(function.clone()), |domain| function.intersect_domain(domain))
     };
     list.iter().map(read).collect()
 }

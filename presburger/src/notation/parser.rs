@@ -28,7 +28,7 @@ enum Commas {
 #[derive(Clone, Default)]
 struct Parameters<'a> {
     names: Vec<&'a str>,
-    /// The parameters that have a value, each with the token at which that starts.
+    /// The parameters that have a value or a range, each with the token at which that starts.
     values: Vec<(usize, usize)>,
 }
 
@@ -98,28 +98,20 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self, wanted: &str) -> Error {
         match self.ahead(0) {
-            Lexeme {
-                token: Token::End, ..
-            } => self.error(format!("expected {wanted}, found the end of the text")),
+            Lexeme { token: Token::End, .. } => {
+                self.error(format!("expected {wanted}, found the end of the text"))
+            }
             Lexeme { text, .. } => self.error(format!("expected {wanted}, found `{text}`")),
         }
     }
 
     fn expect(&mut self, token: Token, wanted: &str) -> Result<&'a str> {
         let text = self.ahead(0).text;
-        if self.eat(token) {
-            Ok(text)
-        } else {
-            Err(self.unexpected(wanted))
-        }
+        if self.eat(token) { Ok(text) } else { Err(self.unexpected(wanted)) }
     }
 
     fn expect_mark(&mut self, mark: u8) -> Result<()> {
-        if self.eat_mark(mark) {
-            Ok(())
-        } else {
-            Err(self.unexpected(&format!("`{}`", mark as char)))
-        }
+        if self.eat_mark(mark) { Ok(()) } else { Err(self.unexpected(&format!("`{}`", mark as char))) }
     }
 
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -156,18 +148,11 @@ impl<'a> Parser<'a> {
     }
 
     fn id(&mut self, name: &'a str) -> Id {
-        self.ids
-            .entry(name)
-            .or_insert_with(|| Id::new(name))
-            .clone()
+        self.ids.entry(name).or_insert_with(|| Id::new(name)).clone()
     }
 
     fn lookup(&self, name: &str) -> Option<Binding> {
-        self.scope
-            .iter()
-            .rev()
-            .find(|(known, _)| *known == name)
-            .map(|(_, binding)| *binding)
+        self.scope.iter().rev().find(|(known, _)| *known == name).map(|(_, binding)| *binding)
     }
 
     fn check_dimensions(&self, count: usize) -> Result<()> {
@@ -180,12 +165,8 @@ impl<'a> Parser<'a> {
 
     /// How far ahead a tuple's `[` is, if one starts here: its name may be any word.
     fn tuple_start(&self) -> Option<usize> {
-        let is_word = self
-            .ahead(0)
-            .text
-            .starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        (self.ahead(usize::from(is_word)).token == Token::Mark(b'['))
-            .then_some(usize::from(is_word))
+        let is_word = self.ahead(0).text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+        (self.ahead(usize::from(is_word)).token == Token::Mark(b'[')).then_some(usize::from(is_word))
     }
 
     /// Whether a tuple starts here and `->` follows it.
@@ -195,8 +176,8 @@ impl<'a> Parser<'a> {
         };
         let mut depth = 0;
         let close = self.lexemes[self.next + start..].iter().position(|lexeme| {
-            depth += i32::from(lexeme.token == Token::Mark(b'['))
-                - i32::from(lexeme.token == Token::Mark(b']'));
+            depth +=
+                i32::from(lexeme.token == Token::Mark(b'[')) - i32::from(lexeme.token == Token::Mark(b']'));
             depth == 0
         });
         close.is_some_and(|close| self.ahead(start + close + 1).token == Token::Arrow)
@@ -212,11 +193,7 @@ impl<'a> Parser<'a> {
                 return Err(this.error(format!("the parameter `{name}` is listed twice")));
             }
             this.expect(Token::Name, "the name of a parameter")?;
-            let position = params
-                .names
-                .iter()
-                .position(|known| *known == name)
-                .unwrap_or(params.names.len());
+            let position = params.names.iter().position(|known| *known == name).unwrap_or(params.names.len());
             if position == params.names.len() {
                 params.names.push(name);
                 this.check_dimensions(params.names.len())?;
@@ -224,7 +201,7 @@ impl<'a> Parser<'a> {
             if this.eat(EQUALS) {
                 params.values.push((position, this.next));
                 this.start_piece(&params.names);
-                this.value()?;
+                this.value_or_range(position)?;
             }
             Ok(())
         })?;
@@ -234,12 +211,8 @@ impl<'a> Parser<'a> {
 
     fn start_piece(&mut self, params: &[&'a str]) {
         self.scope.clear();
-        self.scope.extend(
-            params
-                .iter()
-                .enumerate()
-                .map(|(var, name)| (*name, Binding::Variable(var))),
-        );
+        self.definitions.clear();
+        self.scope.extend(params.iter().enumerate().map(|(var, name)| (*name, Binding::Variable(var))));
         (self.n_var, self.max_bound) = (params.len(), 0);
     }
 
@@ -251,13 +224,7 @@ impl<'a> Parser<'a> {
         if self.peek() == Token::Mark(b'[') {
             params = self.parameters(params)?;
         }
-        let space = Space::from_params(
-            params
-                .names
-                .iter()
-                .map(|name| self.id(name))
-                .collect::<Vec<_>>(),
-        );
+        let space = Space::from_params(params.names.iter().map(|name| self.id(name)).collect::<Vec<_>>());
         let offset = self.offset();
         self.expect_mark(b'{')?;
         let mut pieces = Vec::new();
@@ -267,11 +234,7 @@ impl<'a> Parser<'a> {
                 self.expect(Token::Mark(b';'), "`;` or `}`")?;
             }
         }
-        Ok(Braces {
-            offset,
-            params: space,
-            pieces,
-        })
+        Ok(Braces { offset, params: space, pieces })
     }
 
     /// `[params] -> name[braces, ..]`, perhaps as `[params] -> (name[..] : domain)`.
@@ -299,7 +262,7 @@ impl<'a> Parser<'a> {
         let (offset, resume) = (self.offset(), self.next);
         for &(var, start) in &params.values {
             self.next = start;
-            self.define(var, Comparison::Eq)?;
+            self.value_or_range(var)?;
         }
         self.next = resume;
         let (mut input, mut output) = (None, None);
@@ -310,9 +273,7 @@ impl<'a> Parser<'a> {
             }
         }
         let has_condition = self.eat_mark(b':') && !matches!(self.peek(), Token::Mark(b';' | b'}'));
-        let condition = has_condition
-            .then(|| self.expression(Commas::Continue))
-            .transpose()?;
+        let condition = has_condition.then(|| self.expression(Commas::Continue)).transpose()?;
         let space = space
             .with_tuples(input, output)
             .checked()
@@ -327,9 +288,7 @@ impl<'a> Parser<'a> {
     }
 
     fn tuple(&mut self) -> Result<Tuple> {
-        let start = self
-            .tuple_start()
-            .ok_or_else(|| self.unexpected("a tuple"))?;
+        let start = self.tuple_start().ok_or_else(|| self.unexpected("a tuple"))?;
         let id = (start == 1).then(|| self.id(self.ahead(0).text));
         self.next += start + 1;
         if !self.at_tuple_and_arrow() {
@@ -349,32 +308,13 @@ impl<'a> Parser<'a> {
         let var = self.n_var;
         self.n_var += 1;
         self.check_dimensions(self.n_var)?;
-        let Lexeme {
-            token, text: name, ..
-        } = self.ahead(0);
-        let at_end =
-            |this: &Self, distance| matches!(this.ahead(distance).token, Token::Mark(b',' | b']'));
+        let Lexeme { token, text: name, .. } = self.ahead(0);
         let declares = token == Token::Name
             && self.lookup(name).is_none()
-            && (at_end(self, 1) || self.ahead(1).token == EQUALS);
+            && matches!(self.ahead(1).token, Token::Mark(b',' | b']') | EQUALS);
         self.next += usize::from(declares);
-        if if declares {
-            self.eat(EQUALS)
-        } else {
-            !self.eat_mark(b'*')
-        } {
-            let has_low = self.peek() != Token::Mark(b':');
-            if has_low {
-                self.define(var, Comparison::Eq)?;
-            }
-            if self.eat_mark(b':') {
-                if let Some(low) = self.definitions.last_mut().filter(|_| has_low) {
-                    low.comparison = Comparison::Ge;
-                }
-                if !at_end(self, 0) {
-                    self.define(var, Comparison::Le)?;
-                }
-            }
+        if if declares { self.eat(EQUALS) } else { !self.eat_mark(b'*') } {
+            self.value_or_range(var)?;
         }
         Ok(declares.then(|| {
             self.scope.push((name, Binding::Variable(var)));
@@ -382,13 +322,26 @@ impl<'a> Parser<'a> {
         }))
     }
 
+    /// `value` or `low:high`, where either bound may be missing.
+    fn value_or_range(&mut self, var: usize) -> Result<()> {
+        let has_low = self.peek() != Token::Mark(b':');
+        if has_low {
+            self.define(var, Comparison::Eq)?;
+        }
+        if self.eat_mark(b':') {
+            if let Some(low) = self.definitions.last_mut().filter(|_| has_low) {
+                low.comparison = Comparison::Ge;
+            }
+            if !matches!(self.peek(), Token::Mark(b',' | b']')) {
+                self.define(var, Comparison::Le)?;
+            }
+        }
+        Ok(())
+    }
+
     fn define(&mut self, var: usize, comparison: Comparison) -> Result<()> {
         let value = self.value()?;
-        self.definitions.push(Definition {
-            var,
-            comparison,
-            value,
-        });
+        self.definitions.push(Definition { var, comparison, value });
         Ok(())
     }
 
@@ -404,13 +357,7 @@ impl<'a> Parser<'a> {
                 this.junction(Token::And, Form::And, |this| this.negation(commas))
             })?;
             let form = if this.eat(Token::Implies) {
-                Form::Or(vec![
-                    Node {
-                        offset,
-                        form: Form::Not(first.into()),
-                    },
-                    this.expression(commas)?,
-                ])
+                Form::Or(vec![Node { offset, form: Form::Not(first.into()) }, this.expression(commas)?])
             } else if this.eat_mark(b'?') {
                 let then = this.value()?;
                 this.expect_mark(b':')?;
@@ -434,24 +381,15 @@ impl<'a> Parser<'a> {
         }
         let mut operands = self.separated(token, rule)?;
         operands.insert(0, first);
-        Ok(Node {
-            offset: operands[0].offset,
-            form: form(operands),
-        })
+        Ok(Node { offset: operands[0].offset, form: form(operands) })
     }
 
     fn negation(&mut self, commas: Commas) -> Result<Node> {
         let offset = self.offset();
         if self.eat(Token::Not) {
-            Ok(Node {
-                offset,
-                form: Form::Not(self.nested(|this| this.negation(commas))?.into()),
-            })
+            Ok(Node { offset, form: Form::Not(self.nested(|this| this.negation(commas))?.into()) })
         } else if self.eat(Token::Exists) {
-            Ok(Node {
-                offset,
-                form: self.exists(commas)?,
-            })
+            Ok(Node { offset, form: self.exists(commas)? })
         } else {
             self.comparison(commas)
         }
@@ -470,29 +408,18 @@ impl<'a> Parser<'a> {
             Ok(definition)
         })?;
         self.expect_mark(b':')?;
-        let body = self
-            .expression(if parenthesized {
-                Commas::Continue
-            } else {
-                commas
-            })?
-            .into();
+        let body = self.expression(if parenthesized { Commas::Continue } else { commas })?.into();
         if parenthesized {
             self.expect_mark(b')')?;
         }
         self.scope.truncate(n_scope);
         self.n_bound = first;
-        Ok(Form::Exists {
-            first,
-            definitions,
-            body,
-        })
+        Ok(Form::Exists { first, definitions, body })
     }
 
     fn comparison(&mut self, commas: Commas) -> Result<Node> {
         let first = self.sum()?;
-        let continues =
-            |this: &Self| commas == Commas::Continue && this.peek() == Token::Mark(b',');
+        let continues = |this: &Self| commas == Commas::Continue && this.peek() == Token::Mark(b',');
         if !continues(self) && !matches!(self.peek(), Token::Compare(_) | Token::LexCompare(_)) {
             return Ok(first);
         }
@@ -505,39 +432,25 @@ impl<'a> Parser<'a> {
             Ok(list)
         };
         let (offset, first, mut rest) = (first.offset, list(self, first)?, Vec::new());
-        while let token @ (Token::Compare(comparison) | Token::LexCompare(comparison)) = self.peek()
-        {
+        while let token @ (Token::Compare(comparison) | Token::LexCompare(comparison)) = self.peek() {
             self.next += 1;
             let next = self.sum()?;
             rest.push((
-                Relator {
-                    comparison,
-                    lexicographic: matches!(token, Token::LexCompare(_)),
-                },
+                Relator { comparison, lexicographic: matches!(token, Token::LexCompare(_)) },
                 list(self, next)?,
             ));
         }
         if rest.is_empty() {
             return Err(self.unexpected("a comparison"));
         }
-        Ok(Node {
-            offset,
-            form: Form::Compare(first, rest),
-        })
+        Ok(Node { offset, form: Form::Compare(first, rest) })
     }
 
     fn sum(&mut self) -> Result<Node> {
         let (first, mut rest) = (self.term()?, Vec::new());
         while let Token::Mark(sign @ (b'+' | b'-')) = self.peek() {
             self.next += 1;
-            rest.push((
-                if sign == b'+' {
-                    Operator::Add
-                } else {
-                    Operator::Subtract
-                },
-                self.term()?,
-            ));
+            rest.push((if sign == b'+' { Operator::Add } else { Operator::Subtract }, self.term()?));
         }
         Ok(chain(first, rest))
     }
@@ -547,22 +460,13 @@ impl<'a> Parser<'a> {
         let offset = self.offset();
         if self.peek() == Token::Mark(b'-') && self.ahead(1).token != Token::Number {
             self.next += 1;
-            return Ok(Node {
-                offset,
-                form: Form::Negate(self.nested(Self::term)?.into()),
-            });
+            return Ok(Node { offset, form: Form::Negate(self.nested(Self::term)?.into()) });
         }
         let starts_with_number = matches!(self.peek(), Token::Number | Token::Mark(b'-'));
         let (first, mut rest) = (self.primary()?, Vec::new());
-        let juxtaposed = matches!(
-            self.peek(),
-            Token::Name | Token::Floor | Token::Ceil | Token::Mark(b'(')
-        );
+        let juxtaposed = matches!(self.peek(), Token::Name | Token::Floor | Token::Ceil | Token::Mark(b'('));
         if starts_with_number && (juxtaposed || self.eat_mark(b'*')) {
-            return Ok(chain(
-                first,
-                vec![(Operator::Multiply, self.nested(Self::term)?)],
-            ));
+            return Ok(chain(first, vec![(Operator::Multiply, self.nested(Self::term)?)]));
         }
         loop {
             let operator = match self.peek() {
@@ -584,31 +488,16 @@ impl<'a> Parser<'a> {
             return Ok(base);
         }
         let too_large = self.error(format!("a number may have {MAX_DIGITS} digits"));
-        let exponent = self
-            .expect(Token::Number, "an exponent")?
-            .parse::<u32>()
-            .ok();
-        let fits = |exponent: &u32| {
-            *exponent as usize * base.bits().saturating_sub(1) <= MAX_DIGITS * 10 / 3
-        };
-        exponent
-            .filter(fits)
-            .map(|exponent| base.pow(exponent))
-            .ok_or(too_large)
+        let exponent = self.expect(Token::Number, "an exponent")?.parse::<u32>().ok();
+        let fits = |exponent: &u32| *exponent as usize * base.bits().saturating_sub(1) <= MAX_DIGITS * 10 / 3;
+        exponent.filter(fits).map(|exponent| base.pow(exponent)).ok_or(too_large)
     }
 
     fn primary(&mut self) -> Result<Node> {
-        let Lexeme {
-            token,
-            text,
-            offset,
-        } = self.ahead(0);
+        let Lexeme { token, text, offset } = self.ahead(0);
         let form = match token {
             Token::Number => {
-                return Ok(Node {
-                    offset,
-                    form: Form::Number(self.number()?),
-                });
+                return Ok(Node { offset, form: Form::Number(self.number()?) });
             }
             Token::Name => match self.lookup(text) {
                 Some(Binding::Variable(var)) => Form::Variable(var),
@@ -624,10 +513,7 @@ impl<'a> Parser<'a> {
             | Token::FloorD
             | Token::CeilD => {
                 self.next += 1;
-                return Ok(Node {
-                    offset,
-                    form: self.compound(token)?,
-                });
+                return Ok(Node { offset, form: self.compound(token)? });
             }
             _ => return Err(self.unexpected("an expression")),
         };
@@ -652,30 +538,15 @@ impl<'a> Parser<'a> {
                 let dividend = self.value()?;
                 self.expect_mark(b',')?;
                 let quotient = chain(dividend, vec![(Operator::Divide, self.value()?)]).into();
-                if opener == Token::FloorD {
-                    Form::Floor(quotient)
-                } else {
-                    Form::Ceil(quotient)
-                }
+                if opener == Token::FloorD { Form::Floor(quotient) } else { Form::Ceil(quotient) }
             }
             _ => self.expression(Commas::Continue)?.form,
         };
-        self.expect_mark(if opener == Token::Mark(b'[') {
-            b']'
-        } else {
-            b')'
-        })?;
+        self.expect_mark(if opener == Token::Mark(b'[') { b']' } else { b')' })?;
         Ok(form)
     }
 }
 
 fn chain(first: Node, rest: Vec<(Operator, Node)>) -> Node {
-    if rest.is_empty() {
-        first
-    } else {
-        Node {
-            offset: first.offset,
-            form: Form::Chain(first.into(), rest),
-        }
-    }
+    if rest.is_empty() { first } else { Node { offset: first.offset, form: Form::Chain(first.into(), rest) } }
 }

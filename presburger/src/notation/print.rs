@@ -48,20 +48,14 @@ pub(crate) fn print_space(out: &mut Formatter, space: &Space) -> fmt::Result {
     Relation::universe(space.clone()).print(out)
 }
 
-pub(crate) fn print_constraint(
-    out: &mut Formatter,
-    aff: &Affine,
-    is_equality: bool,
-) -> fmt::Result {
+pub(crate) fn print_constraint(out: &mut Formatter, aff: &Affine, is_equality: bool) -> fmt::Result {
     let mut conjunct = Conjunct::universe(aff.domain.n_var());
     conjunct.constrain(&aff.expr, is_equality);
     Relation::of(Some(conjunct), aff.domain.clone()).print(out)
 }
 
 pub(crate) fn print_function_list(out: &mut Formatter, list: &[&UnionPiecewise]) -> fmt::Result {
-    let space = list.iter().fold(Space::unit(), |all, item| {
-        all.with_params(all.merged_params(item.space()))
-    });
+    let space = list.iter().fold(Space::unit(), |all, item| all.with_params(all.merged_params(item.space())));
     parameters(out, &space)?;
     out.write_char('[')?;
     joined(out, ", ", list, |out, item| {
@@ -128,10 +122,7 @@ struct Names {
 
 impl Names {
     fn of(space: &Space) -> Self {
-        let mut names = Self {
-            vars: Vec::new(),
-            taken: HashSet::new(),
-        };
+        let mut names = Self { vars: Vec::new(), taken: HashSet::new() };
         let output_stem = if space.is_map() { "o" } else { "i" };
         for (kind, stem) in [(Dim::Param, "p"), (Dim::In, "i"), (Dim::Out, output_stem)] {
             for position in 0..space.dim(kind) {
@@ -170,28 +161,19 @@ fn tuples(
         first: usize,
         element: &mut dyn FnMut(&mut Formatter, usize) -> fmt::Result,
     ) -> fmt::Result {
-        write!(
-            out,
-            "{}[",
-            of.id().map(|id| word(id.name())).unwrap_or_default()
-        )?;
+        write!(out, "{}[", of.id().map(|id| word(id.name())).unwrap_or_default())?;
         if let Some((left, right)) = of.factors() {
             tuple(out, left, first, element)?;
             out.write_str(" -> ")?;
             tuple(out, right, first + left.len(), element)?;
         } else {
-            joined(out, ", ", first..first + of.len(), |out, var| {
-                element(out, var)
-            })?;
+            joined(out, ", ", first..first + of.len(), |out, var| element(out, var))?;
         }
         out.write_char(']')
     }
-    let present = [Dim::In, Dim::Out]
-        .into_iter()
-        .filter_map(|kind| Some((space.tuple(kind)?, space.offset(kind))));
-    joined(out, " -> ", present, |out, (of, first)| {
-        tuple(out, of, first, element)
-    })
+    let present =
+        [Dim::In, Dim::Out].into_iter().filter_map(|kind| Some((space.tuple(kind)?, space.offset(kind))));
+    joined(out, " -> ", present, |out, (of, first)| tuple(out, of, first, element))
 }
 
 /// Prints rows over the variables and some locals.
@@ -213,27 +195,14 @@ impl Rows<'_> {
 
     fn floor(&self, out: &mut Formatter, local: usize) -> fmt::Result {
         out.write_str("floor(")?;
-        self.quotient(
-            out,
-            self.locals.numerators.row(local),
-            "/",
-            &self.locals.denominators[local],
-        )?;
+        self.quotient(out, self.locals.numerators.row(local), "/", &self.locals.denominators[local])?;
         out.write_char(')')
     }
 
     /// `row operator divisor`, with parentheses unless the row is one variable.
-    fn quotient(
-        &self,
-        out: &mut Formatter,
-        row: Row,
-        operator: &str,
-        divisor: &Int,
-    ) -> fmt::Result {
-        let bare = row.count_nonzero() == 1
-            && row
-                .terms()
-                .all(|(column, entry)| column > 0 && entry.is_one());
+    fn quotient(&self, out: &mut Formatter, row: Row, operator: &str, divisor: &Int) -> fmt::Result {
+        let bare =
+            row.count_nonzero() == 1 && row.terms().all(|(column, entry)| column > 0 && entry.is_one());
         out.write_str(if bare { "" } else { "(" })?;
         self.sum(out, row)?;
         write!(out, "{}{operator}{divisor}", if bare { "" } else { ")" })
@@ -263,12 +232,9 @@ impl Rows<'_> {
 
     fn equality(&self, out: &mut Formatter, row: Row) -> fmt::Result {
         let (column, coefficient, rest) = isolate(row);
-        let local = column
-            .checked_sub(self.locals.first_column())
-            .filter(|_| self.local_names.is_empty());
+        let local = column.checked_sub(self.locals.first_column()).filter(|_| self.local_names.is_empty());
         if local.is_some_and(|local| {
-            self.locals.denominators[local] == coefficient
-                && self.locals.numerators.row(local) == rest.row()
+            self.locals.denominators[local] == coefficient && self.locals.numerators.row(local) == rest.row()
         }) {
             self.quotient(out, rest.row(), " mod ", &coefficient)?;
             return out.write_str(" = 0");
@@ -284,22 +250,12 @@ impl Rows<'_> {
         let side = |row: Row, step: i64| {
             let (_, _, bound) = isolate(row);
             let strict = bound.get(0) == step && !bound.row().is_constant();
-            (
-                if strict {
-                    bound.plus(&Int::from(-step))
-                } else {
-                    bound
-                },
-                if strict { "" } else { "=" },
-            )
+            (if strict { bound.plus(&Int::from(-step)) } else { bound }, if strict { "" } else { "=" })
         };
         let Some((column, coefficient, _)) = lower.or(upper).map(isolate) else {
             return Ok(());
         };
-        let (lower, upper) = (
-            lower.map(|row| side(row, 1)),
-            upper.map(|row| side(row, -1)),
-        );
+        let (lower, upper) = (lower.map(|row| side(row, 1)), upper.map(|row| side(row, -1)));
         if let (Some((bound, or_equal)), Some(_)) = (&lower, &upper) {
             self.sum(out, bound.row())?;
             write!(out, " <{or_equal} ")?;
@@ -317,36 +273,19 @@ impl Rows<'_> {
 /// row is zero.
 fn isolate(row: Row) -> (usize, Int, Vector) {
     let column = row.last_nonzero().unwrap_or(0);
-    let mut rest = if row.sign(column) > 0 {
-        row.negated()
-    } else {
-        row.to_vector()
-    };
+    let mut rest = if row.sign(column) > 0 { row.negated() } else { row.to_vector() };
     rest.set(column, Int::ZERO);
     (column, row.get(column).abs(), rest)
 }
 
 /// Prints the constraints of a conjunct, other than the equalities in `skip`.
-fn conjunction(
-    out: &mut Formatter,
-    names: &Names,
-    part: &Conjunct,
-    skip: &[Option<usize>],
-) -> fmt::Result {
+fn conjunction(out: &mut Formatter, names: &Names, part: &Conjunct, skip: &[Option<usize>]) -> fmt::Result {
     let locals = &part.locals;
-    let mut rows = Rows {
-        names,
-        locals,
-        local_names: Vec::new(),
-    };
-    let is_nested = locals
-        .numerators
-        .rows()
-        .any(|numerator| !numerator.tail(locals.first_column()).is_zero());
+    let mut rows = Rows { names, locals, local_names: Vec::new() };
+    let is_nested =
+        locals.numerators.rows().any(|numerator| !numerator.tail(locals.first_column()).is_zero());
     if is_nested || locals.has_existentials() {
-        rows.local_names = (0..locals.len())
-            .map(|local| names.unused(format!("e{local}"), '_'))
-            .collect();
+        rows.local_names = (0..locals.len()).map(|local| names.unused(format!("e{local}"), '_')).collect();
         out.write_str("exists (")?;
         joined(out, ", ", 0..locals.len(), |out, local| {
             out.write_str(&rows.local_names[local])?;
@@ -365,34 +304,21 @@ fn conjunction(
         .filter(|(at, _)| !skip.contains(&Some(*at)))
         .map(|(_, row)| row)
         .collect();
-    joined(out, " and ", equalities.iter().rev(), |out, row| {
-        rows.equality(out, *row)
-    })?;
-    out.write_str(if equalities.is_empty() || part.inequalities.is_empty() {
-        ""
-    } else {
-        " and "
-    })?;
+    joined(out, " and ", equalities.iter().rev(), |out, row| rows.equality(out, *row))?;
+    out.write_str(if equalities.is_empty() || part.inequalities.is_empty() { "" } else { " and " })?;
 
-    let last_term = |row: &Row| {
-        row.last_nonzero()
-            .map(|column| (column, row.get(column).abs()))
-    };
+    let last_term = |row: &Row| row.last_nonzero().map(|column| (column, row.get(column).abs()));
     let mut inequalities: Vec<Row> = part.inequalities.rows().collect();
     inequalities.sort_by_cached_key(last_term);
     let mut pairs = Vec::new();
     for group in inequalities.chunk_by(|a, b| last_term(a) == last_term(b)) {
-        let (lower, upper): (Vec<Row>, Vec<Row>) = group
-            .iter()
-            .partition(|row| row.sign(row.last_nonzero().unwrap_or(0)) >= 0);
+        let (lower, upper): (Vec<Row>, Vec<Row>) =
+            group.iter().partition(|row| row.sign(row.last_nonzero().unwrap_or(0)) >= 0);
         pairs.extend(
-            (0..lower.len().max(upper.len()))
-                .map(|at| (lower.get(at).copied(), upper.get(at).copied())),
+            (0..lower.len().max(upper.len())).map(|at| (lower.get(at).copied(), upper.get(at).copied())),
         );
     }
-    joined(out, " and ", pairs, |out, (lower, upper)| {
-        rows.bounds(out, lower, upper)
-    })?;
+    joined(out, " and ", pairs, |out, (lower, upper)| rows.bounds(out, lower, upper))?;
     out.write_str(if rows.local_names.is_empty() { "" } else { ")" })
 }
 
@@ -401,10 +327,7 @@ fn inlined_equalities(part: &Conjunct, first_dim: usize) -> Vec<Option<usize>> {
     let mut inlined = vec![None; part.n_var()];
     for (at, row) in part.equalities.rows().enumerate() {
         let is_dim = |column: &usize| (1 + first_dim..=part.n_var()).contains(column);
-        if let Some(column) = row
-            .last_nonzero()
-            .filter(is_dim)
-            .filter(|&column| row.get(column).is_unit())
+        if let Some(column) = row.last_nonzero().filter(is_dim).filter(|&column| row.get(column).is_unit())
             && part
                 .constraints()
                 .chain(part.locals.numerators.rows())
@@ -423,18 +346,12 @@ impl Pieces for Relation {
         let names = Names::of(&self.space);
         let colon = if self.space.is_params() { ": " } else { " : " };
         if self.parts.is_empty() {
-            tuples(out, &self.space, &mut |out, var| {
-                out.write_str(&names.vars[var])
-            })?;
+            tuples(out, &self.space, &mut |out, var| out.write_str(&names.vars[var]))?;
             return write!(out, "{colon}false");
         }
         joined(out, "; ", &self.parts, |out, part| {
             let inlined = inlined_equalities(part, self.space.params.len());
-            let rows = Rows {
-                names: &names,
-                locals: &part.locals,
-                local_names: Vec::new(),
-            };
+            let rows = Rows { names: &names, locals: &part.locals, local_names: Vec::new() };
             tuples(out, &self.space, &mut |out, var| match inlined[var] {
                 Some(at) => rows.sum(out, isolate(part.equalities.row(at)).2.row()),
                 None => out.write_str(&names.vars[var]),
@@ -443,7 +360,7 @@ impl Pieces for Relation {
                 out.write_str(colon)?;
                 conjunction(out, &names, part, &inlined)
             } else {
-                out.write_str(if self.space.is_params() { ":" } else { "" })
+                out.write_str(if self.space.is_params() { ": true" } else { "" })
             }
         })
     }
@@ -454,19 +371,12 @@ impl Pieces for Piecewise {
         let (names, first_out) = (Names::of(&self.space.domain()), self.space.offset(Dim::Out));
         let piece = |out: &mut Formatter, values: &[Expr], domain: &[Part]| {
             tuples(out, &self.space, &mut |out, var| {
-                let Some(Expr {
-                    locals,
-                    numerator,
-                    denominator,
-                }) = var.checked_sub(first_out).map(|at| &values[at])
+                let Some(Expr { locals, numerator, denominator }) =
+                    var.checked_sub(first_out).map(|at| &values[at])
                 else {
                     return out.write_str(&names.vars[var]);
                 };
-                let rows = Rows {
-                    names: &names,
-                    locals,
-                    local_names: Vec::new(),
-                };
+                let rows = Rows { names: &names, locals, local_names: Vec::new() };
                 out.write_char('(')?;
                 if denominator.is_one() {
                     rows.sum(out, numerator.row())
@@ -479,30 +389,19 @@ impl Pieces for Piecewise {
                 return Ok(());
             }
             out.write_str(if domain.is_empty() { " : false" } else { " : " })?;
-            joined(out, " or ", domain, |out, part| {
-                conjunction(out, &names, part, &[])
-            })
+            joined(out, " or ", domain, |out, part| conjunction(out, &names, part, &[]))
         };
         if self.pieces.is_empty() {
-            return piece(
-                out,
-                &vec![Expr::constant(first_out, Int::ZERO); self.space.dim(Dim::Out)],
-                &[],
-            );
+            return piece(out, &vec![Expr::constant(first_out, Int::ZERO); self.space.dim(Dim::Out)], &[]);
         }
-        joined(out, "; ", &self.pieces, |out, own| {
-            piece(out, &own.values, &own.domain)
-        })
+        joined(out, "; ", &self.pieces, |out, own| piece(out, &own.values, &own.domain))
     }
 }
 
 impl<T: Pieces> Pieces for Family<T> {
     fn print_pieces(&self, out: &mut Formatter) -> fmt::Result {
-        joined(
-            out,
-            "; ",
-            self.members().iter().filter(|member| !member.is_void()),
-            |out, member| member.print_pieces(out),
-        )
+        joined(out, "; ", self.members().iter().filter(|member| !member.is_void()), |out, member| {
+            member.print_pieces(out)
+        })
     }
 }

@@ -35,10 +35,7 @@ impl Relation {
         const CHECKED: usize = 32;
         let n_checked = self.parts.len().min(CHECKED);
         for part in &other.parts {
-            if !self.parts[..n_checked]
-                .iter()
-                .any(|own| own.is_universe() || own == part)
-            {
+            if !self.parts[..n_checked].iter().any(|own| own.is_universe() || own == part) {
                 self.parts.push(part.clone());
             }
         }
@@ -80,8 +77,7 @@ impl Relation {
     }
 
     pub fn plain_is_equal(&self, other: &Self) -> bool {
-        self.matched(other)
-            .is_ok_and(|(a, b)| conjunct::plain_is_equal(&a.parts, &b.parts))
+        self.matched(other).is_ok_and(|(a, b)| conjunct::plain_is_equal(&a.parts, &b.parts))
     }
 
     pub fn is_disjoint(&self, other: &Self) -> Result<bool> {
@@ -146,30 +142,21 @@ impl Relation {
     }
 
     pub fn affine_hull(&self) -> Result<Self> {
-        Ok(Self::of(
-            conjunct::affine_hull(&self.parts)?,
-            self.space.clone(),
-        ))
+        Ok(Self::of(conjunct::affine_hull(&self.parts)?, self.space.clone()))
     }
 
     pub fn simple_hull(&self) -> Result<Self> {
-        Ok(Self::of(
-            conjunct::simple_hull(&self.parts, true)?,
-            self.space.clone(),
-        ))
+        if self.parts.len() == 1 {
+            return Ok(self.clone());
+        }
+        Ok(Self::of(conjunct::simple_hull(&self.parts, true)?, self.space.clone()))
     }
 
     pub fn unshifted_simple_hull(&self) -> Result<Self> {
-        Ok(Self::of(
-            conjunct::simple_hull(&self.parts, false)?,
-            self.space.clone(),
-        ))
+        Ok(Self::of(conjunct::simple_hull(&self.parts, false)?, self.space.clone()))
     }
 
     pub fn convex_hull(&self) -> Result<Self> {
-        Ok(Self::of(
-            conjunct::convex_hull(&self.parts)?,
-            self.space.clone(),
-        ))
+        Ok(Self::of(conjunct::convex_hull(&self.parts)?, self.space.clone()))
     }
 }

@@ -26,9 +26,7 @@ impl Relation {
     }
 
     fn factors(&self, kind: Dim) -> Result<(&Tuple, &Tuple)> {
-        self.space
-            .factors(kind)
-            .ok_or_else(|| Error::invalid(format!("{} lacks a nested tuple", self.space)))
+        self.space.factors(kind).ok_or_else(|| Error::invalid(format!("{} lacks a nested tuple", self.space)))
     }
 
     /// Moves blocks of dimensions, and quantifies those that land past `space`.
@@ -42,13 +40,7 @@ impl Relation {
             self.space.expect_tuple(kind, &set.space, Dim::Set)?;
         }
         let target = if kind == Dim::Out { self.n_in() } else { 0 };
-        self.join(
-            &self.whole(),
-            set,
-            &[(set.n_out(), target)],
-            self.space.clone(),
-            0,
-        )
+        self.join(&self.whole(), set, &[(set.n_out(), target)], self.space.clone(), 0)
     }
 
     pub fn intersect_domain(&self, set: &Self) -> Result<Self> {
@@ -65,10 +57,7 @@ impl Relation {
     }
 
     pub fn reverse(&self) -> Self {
-        self.permuted(
-            self.space.reverse(),
-            &[(self.n_in(), self.n_out()), (self.n_out(), 0)],
-        )
+        self.permuted(self.space.reverse(), &[(self.n_in(), self.n_out()), (self.n_out(), 0)])
     }
 
     pub fn wrap(&self) -> Self {
@@ -88,10 +77,7 @@ impl Relation {
     }
 
     pub fn range(&self) -> Result<Self> {
-        self.keeping(
-            self.space.range(),
-            &[(self.n_in(), self.n_out()), (self.n_out(), 0)],
-        )
+        self.keeping(self.space.range(), &[(self.n_in(), self.n_out()), (self.n_out(), 0)])
     }
 
     pub fn apply(&self, map: &Self) -> Result<Self> {
@@ -101,29 +87,15 @@ impl Relation {
     pub fn apply_range(&self, other: &Self) -> Result<Self> {
         self.space.expect_tuple(Dim::Out, &other.space, Dim::In)?;
         let (x, y, z) = (self.n_in(), self.n_out(), other.n_out());
-        let space = self
-            .space
-            .with_tuples(self.space.input.clone(), other.space.output.clone());
-        self.join(
-            &[(x, 0), (y, x + z)],
-            other,
-            &[(y, x + z), (z, x)],
-            space,
-            y,
-        )
+        let space = self.space.with_tuples(self.space.input.clone(), other.space.output.clone());
+        self.join(&[(x, 0), (y, x + z)], other, &[(y, x + z), (z, x)], space, y)
     }
 
     pub fn apply_domain(&self, other: &Self) -> Result<Self> {
         self.space.expect_tuple(Dim::In, &other.space, Dim::In)?;
         let (x, y, z) = (self.n_in(), self.n_out(), other.n_out());
         let space = self.between(other.output(), self.output());
-        self.join(
-            &[(x, y + z), (y, z)],
-            other,
-            &[(x, y + z), (z, 0)],
-            space,
-            x,
-        )
+        self.join(&[(x, y + z), (y, z)], other, &[(x, y + z), (z, 0)], space, x)
     }
 
     /// The points that `graph` maps into this set.
@@ -136,13 +108,7 @@ impl Relation {
     /// The map from each point of this set to each point of `range`.
     pub fn pair_with(&self, range: &Self) -> Result<Self> {
         let space = self.between(self.output(), range.output());
-        self.join(
-            &self.whole(),
-            range,
-            &[(range.n_out(), self.n_out())],
-            space,
-            0,
-        )
+        self.join(&self.whole(), range, &[(range.n_out(), self.n_out())], space, 0)
     }
 
     pub fn product(&self, other: &Self) -> Result<Self> {
@@ -158,20 +124,9 @@ impl Relation {
             return self.intersect(other);
         }
         let (a, b, c, d) = (self.n_in(), self.n_out(), other.n_in(), other.n_out());
-        let input = self
-            .space
-            .is_map()
-            .then(|| pair(&self.input(), &other.input()));
-        let space = self
-            .space
-            .with_tuples(input, Some(pair(&self.output(), &other.output())));
-        self.join(
-            &[(a, 0), (b, a + c)],
-            other,
-            &[(c, a), (d, a + c + b)],
-            space,
-            0,
-        )
+        let input = self.space.is_map().then(|| pair(&self.input(), &other.input()));
+        let space = self.space.with_tuples(input, Some(pair(&self.output(), &other.output())));
+        self.join(&[(a, 0), (b, a + c)], other, &[(c, a), (d, a + c + b)], space, 0)
     }
 
     pub fn range_product(&self, other: &Self) -> Result<Self> {
@@ -216,15 +171,11 @@ impl Relation {
             // The output is the difference plus the input.
             let mut shifted = part.rearranged(&columns, part.n_var());
             for matrix in shifted.matrices_mut() {
-                (first..first + n)
-                    .for_each(|output| matrix.add_column(output + n, output, &Int::ONE));
+                (first..first + n).for_each(|output| matrix.add_column(output + n, output, &Int::ONE));
             }
             shifted.quantified(n)
         })?;
-        Ok(Self {
-            space: self.space.domain(),
-            parts,
-        })
+        Ok(Self { space: self.space.domain(), parts })
     }
 
     pub fn deltas_map(&self) -> Result<Self> {
@@ -242,23 +193,16 @@ impl Relation {
 
     /// Maps each pair to `target`, whose dimension `i` sums `sign * pair[first + i]` over `terms`.
     fn map_pairs_to(&self, target: Tuple, terms: &[(usize, i64)]) -> Result<Self> {
-        let (n, first_dim, first_out) = (
-            target.len(),
-            1 + self.space.params.len(),
-            1 + self.space.n_var(),
-        );
-        let space = self
-            .between(Tuple::pair(&self.input(), &self.output()), target)
-            .checked()?;
+        let (n, first_dim, first_out) = (target.len(), 1 + self.space.params.len(), 1 + self.space.n_var());
+        let space = self.between(Tuple::pair(&self.input(), &self.output()), target).checked()?;
         self.permuted(space, &self.whole()).map_parts(|part| {
             let mut part = part.clone();
             for at in 0..n {
                 let row = part.equalities.push_zero();
                 part.equalities.set(row, first_out + at, Int::MINUS_ONE);
-                terms.iter().for_each(|&(first, sign)| {
-                    part.equalities
-                        .set(row, first_dim + first + at, sign.into())
-                });
+                terms
+                    .iter()
+                    .for_each(|&(first, sign)| part.equalities.set(row, first_dim + first + at, sign.into()));
             }
             part.simplified()
         })
@@ -274,10 +218,7 @@ impl Relation {
 
     pub fn domain_factor_range(&self) -> Result<Self> {
         let ((a, b), c) = (self.factors(Dim::In)?, self.n_out());
-        self.keeping(
-            self.between(b.clone(), self.output()),
-            &[(a.len(), b.len() + c), (b.len() + c, 0)],
-        )
+        self.keeping(self.between(b.clone(), self.output()), &[(a.len(), b.len() + c), (b.len() + c, 0)])
     }
 
     pub fn range_factor_domain(&self) -> Result<Self> {
@@ -287,10 +228,7 @@ impl Relation {
 
     pub fn range_factor_range(&self) -> Result<Self> {
         let (a, (b, c)) = (self.n_in(), self.factors(Dim::Out)?);
-        self.keeping(
-            self.between(self.input(), c.clone()),
-            &[(a, 0), (b.len(), a + c.len()), (c.len(), a)],
-        )
+        self.keeping(self.between(self.input(), c.clone()), &[(a, 0), (b.len(), a + c.len()), (c.len(), a)])
     }
 
     pub fn factor_domain(&self) -> Result<Self> {
@@ -338,31 +276,17 @@ impl Relation {
 
     pub fn fixed_power(&self, exponent: i64) -> Result<Self> {
         self.space.expect_tuple(Dim::In, &self.space, Dim::Out)?;
-        let base = if exponent < 0 {
-            self.reverse()
-        } else {
-            self.clone()
-        };
+        let base = if exponent < 0 { self.reverse() } else { self.clone() };
         power(&base, exponent, |a, b| a.apply_range(b)?.coalesce())
     }
 }
 
 /// `base` composed with itself `|exponent|` times, by squaring.
-pub(super) fn power<T: Clone>(
-    base: &T,
-    exponent: i64,
-    compose: impl Fn(&T, &T) -> Result<T>,
-) -> Result<T> {
+pub(super) fn power<T: Clone>(base: &T, exponent: i64, compose: impl Fn(&T, &T) -> Result<T>) -> Result<T> {
     let exponent = exponent.unsigned_abs();
-    let top = exponent
-        .checked_ilog2()
-        .ok_or_else(|| Error::invalid("the exponent must not be 0"))?;
+    let top = exponent.checked_ilog2().ok_or_else(|| Error::invalid("the exponent must not be 0"))?;
     (0..top).rev().try_fold(base.clone(), |result, bit| {
         let square = compose(&result, &result)?;
-        if exponent >> bit & 1 == 1 {
-            compose(&square, base)
-        } else {
-            Ok(square)
-        }
+        if exponent >> bit & 1 == 1 { compose(&square, base) } else { Ok(square) }
     })
 }

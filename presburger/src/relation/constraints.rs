@@ -10,35 +10,18 @@ impl Relation {
     pub fn point(space: Space, values: &[Int]) -> Self {
         let width = 1 + values.len();
         let mut equalities = Matrix::selection(1..width, width);
-        values
-            .iter()
-            .enumerate()
-            .for_each(|(var, value)| equalities.set(var, 0, -value));
-        Self::of(
-            Some(Conjunct {
-                equalities,
-                ..Conjunct::universe(values.len())
-            }),
-            space,
-        )
+        values.iter().enumerate().for_each(|(var, value)| equalities.set(var, 0, -value));
+        Self::of(Some(Conjunct { equalities, ..Conjunct::universe(values.len()) }), space)
     }
 
-    pub fn from_rows<R: AsRef<[Int]>>(
-        space: Space,
-        equalities: &[R],
-        inequalities: &[R],
-    ) -> Result<Self> {
+    pub fn from_rows<R: AsRef<[Int]>>(space: Space, equalities: &[R], inequalities: &[R]) -> Result<Self> {
         let mut conjunct = Conjunct::universe(space.n_var());
-        for (matrix, rows) in [
-            (&mut conjunct.equalities, equalities),
-            (&mut conjunct.inequalities, inequalities),
-        ] {
+        for (matrix, rows) in
+            [(&mut conjunct.equalities, equalities), (&mut conjunct.inequalities, inequalities)]
+        {
             for row in rows.iter().map(AsRef::as_ref) {
                 if row.len() != matrix.width() {
-                    return Err(Error::invalid(format!(
-                        "a row of {} does not fit {space}",
-                        row.len()
-                    )));
+                    return Err(Error::invalid(format!("a row of {} does not fit {space}", row.len())));
                 }
                 matrix.push(Row::Big(row));
             }
@@ -59,28 +42,18 @@ impl Relation {
         for (aff, is_equality) in constraints {
             added.constrain(&aff.expr_on(&space), is_equality);
         }
-        self.over(&space.params)
-            .map_parts(|part| part.conjunction(&added).simplified())
+        self.over(&space.params).map_parts(|part| part.conjunction(&added).simplified())
     }
 
     fn with_row(&self, row: Vector, is_equality: bool) -> Result<Self> {
         let mut added = Conjunct::universe(self.space.n_var());
-        if is_equality {
-            &mut added.equalities
-        } else {
-            &mut added.inequalities
-        }
-        .push(row.row());
+        if is_equality { &mut added.equalities } else { &mut added.inequalities }.push(row.row());
         self.map_parts(|part| part.conjunction(&added).simplified())
     }
 
     /// The row `sign * dimension`.
     fn term(&self, kind: Dim, position: usize, sign: i64) -> Result<Vector> {
-        Ok(Vector::term(
-            1 + self.space.n_var(),
-            1 + self.space.vars(kind, position, 1)?.start,
-            sign,
-        ))
+        Ok(Vector::term(1 + self.space.n_var(), 1 + self.space.vars(kind, position, 1)?.start, sign))
     }
 
     pub fn fix(&self, kind: Dim, position: usize, value: &Int) -> Result<Self> {
@@ -89,25 +62,12 @@ impl Relation {
 
     /// Requires `sign * dimension >= sign * value`.
     pub fn bound(&self, kind: Dim, position: usize, sign: i64, value: &Int) -> Result<Self> {
-        self.with_row(
-            self.term(kind, position, sign)?.plus(&(value * -sign)),
-            false,
-        )
+        self.with_row(self.term(kind, position, sign)?.plus(&(value * -sign)), false)
     }
 
-    pub fn equate(
-        &self,
-        kind: Dim,
-        position: usize,
-        other_kind: Dim,
-        other: usize,
-    ) -> Result<Self> {
+    pub fn equate(&self, kind: Dim, position: usize, other_kind: Dim, other: usize) -> Result<Self> {
         let mut row = self.term(kind, position, 1)?;
-        row.combine(
-            &Int::ONE,
-            self.term(other_kind, other, -1)?.row(),
-            &Int::ONE,
-        );
+        row.combine(&Int::ONE, self.term(other_kind, other, -1)?.row(), &Int::ONE);
         self.with_row(row, true)
     }
 
@@ -115,21 +75,13 @@ impl Relation {
     pub fn constraints(&self) -> Result<Vec<(Affine, bool)>> {
         let space = self.space.wrap();
         let Some(part) = self.parts.first() else {
-            return Ok(vec![(
-                Affine::new(space, Expr::constant(self.space.n_var(), Int::MINUS_ONE)),
-                false,
-            )]);
+            return Ok(vec![(Affine::new(space, Expr::constant(self.space.n_var(), Int::MINUS_ONE)), false)]);
         };
         if part.locals.has_existentials() {
-            return Err(Error::invalid(
-                "the constraints involve an existential variable",
-            ));
+            return Err(Error::invalid("the constraints involve an existential variable"));
         }
         let constraint = |(at, row)| {
-            (
-                Affine::new(space.clone(), Expr::of_row(&part.locals, row)),
-                at < part.equalities.height(),
-            )
+            (Affine::new(space.clone(), Expr::of_row(&part.locals, row)), at < part.equalities.height())
         };
         Ok(part.constraints().enumerate().map(constraint).collect())
     }
@@ -155,8 +107,6 @@ impl Relation {
         let var = self.space.vars(kind, position, 1).ok()?.start;
         let mut values = self.parts.iter().map(|part| part.fixed_value(var));
         let first = values.next()??;
-        values
-            .all(|value| value.as_ref() == Some(&first))
-            .then_some(first)
+        values.all(|value| value.as_ref() == Some(&first)).then_some(first)
     }
 }

@@ -13,20 +13,10 @@ fn moving(n_var: usize, moved: &Range<usize>, target: usize) -> Columns {
         if moved.contains(&var) {
             return target + var - moved.start;
         }
-        let without = if var < moved.start {
-            var
-        } else {
-            var - moved.len()
-        };
-        if without < target {
-            without
-        } else {
-            without + moved.len()
-        }
+        let without = if var < moved.start { var } else { var - moved.len() };
+        if without < target { without } else { without + moved.len() }
     };
-    std::iter::once(0)
-        .chain((0..n_var).map(|var| 1 + place(var)))
-        .collect()
+    std::iter::once(0).chain((0..n_var).map(|var| 1 + place(var))).collect()
 }
 
 impl Relation {
@@ -38,19 +28,12 @@ impl Relation {
 
     /// Adds the unconstrained variables `vars` of `space`.
     fn with_vars(&self, space: Space, vars: Range<usize>) -> Self {
-        let columns = moving(
-            space.n_var(),
-            &(self.space.n_var()..space.n_var()),
-            vars.start,
-        );
+        let columns = moving(space.n_var(), &(self.space.n_var()..space.n_var()), vars.start);
         self.rearranged(space, &columns[..=self.space.n_var()])
     }
 
     pub fn project_out(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
-        self.without_vars(
-            self.space.drop_dims(kind, first, n)?,
-            self.space.vars(kind, first, n)?,
-        )
+        self.without_vars(self.space.drop_dims(kind, first, n)?, self.space.vars(kind, first, n)?)
     }
 
     pub fn project_out_param(&self, id: &Id) -> Result<Self> {
@@ -65,22 +48,18 @@ impl Relation {
     }
 
     pub fn eliminate(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
-        Ok(self
-            .project_out(kind, first, n)?
-            .with_vars(self.space.clone(), self.space.vars(kind, first, n)?))
+        Ok(self.project_out(kind, first, n)?.with_vars(self.space.clone(), self.space.vars(kind, first, n)?))
     }
 
     pub fn eliminate_rational(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
         let vars = self.space.vars(kind, first, n)?;
         self.map_parts(|part| {
-            part.clone()
-                .eliminated_rationally(&part.locals.dependent_columns(vars.clone()))
+            part.clone().eliminated_rationally(&part.locals.dependent_columns(vars.clone()))
         })
     }
 
     pub fn project_out_rational(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
-        self.eliminate_rational(kind, first, n)?
-            .project_out(kind, first, n)
+        self.eliminate_rational(kind, first, n)?.project_out(kind, first, n)
     }
 
     pub fn remove_divs_involving_dims(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
@@ -103,12 +82,7 @@ impl Relation {
         })
     }
 
-    pub fn drop_constraints_involving_dims(
-        &self,
-        kind: Dim,
-        first: usize,
-        n: usize,
-    ) -> Result<Self> {
+    pub fn drop_constraints_involving_dims(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
         let vars = self.space.vars(kind, first, n)?;
         self.map_parts(|part| {
             let (dependent, mut part) = (part.locals.dependent_columns(vars.clone()), part.clone());
@@ -129,22 +103,12 @@ impl Relation {
         self.insert_dims(kind, self.space.dim(kind), n)
     }
 
-    pub fn move_dims(
-        &self,
-        to: Dim,
-        position: usize,
-        from: Dim,
-        first: usize,
-        n: usize,
-    ) -> Result<Self> {
+    pub fn move_dims(&self, to: Dim, position: usize, from: Dim, first: usize, n: usize) -> Result<Self> {
         let moved = self.space.vars(from, first, n)?;
         let without = self.space.drop_dims(from, first, n)?;
         let target = without.vars(to, position, 0)?.start;
-        let space = without.splice(
-            to,
-            position..position,
-            self.space.dim_ids(from)[first..first + n].to_vec(),
-        )?;
+        let space =
+            without.splice(to, position..position, self.space.dim_ids(from)[first..first + n].to_vec())?;
         Ok(self.rearranged(space, &moving(self.space.n_var(), &moved, target)))
     }
 
@@ -165,13 +129,9 @@ impl Relation {
     pub(super) fn uses_param(&self, position: usize) -> bool {
         let column = 1 + position;
         self.parts.iter().any(|part| {
-            [
-                &part.equalities,
-                &part.inequalities,
-                &part.locals.numerators,
-            ]
-            .iter()
-            .any(|rows| rows.uses_column(column))
+            [&part.equalities, &part.inequalities, &part.locals.numerators]
+                .iter()
+                .any(|rows| rows.uses_column(column))
         })
     }
 
@@ -179,19 +139,12 @@ impl Relation {
     pub(super) fn keep_params(&self, model: &Space) -> Self {
         let mut columns = super::aligning_columns(&self.space, &model.params);
         // An unused column is zero, so it can go anywhere.
-        (0..self.space.params.len())
-            .filter(|&at| !self.uses_param(at))
-            .for_each(|at| columns[1 + at] = 0);
+        (0..self.space.params.len()).filter(|&at| !self.uses_param(at)).for_each(|at| columns[1 + at] = 0);
         self.rearranged(self.space.with_params(model.params.clone()), &columns)
     }
 
     pub fn drop_unused_params(&self) -> Self {
-        let used = self
-            .space
-            .params
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| self.uses_param(*at));
+        let used = self.space.params.iter().enumerate().filter(|(at, _)| self.uses_param(*at));
         self.keep_params(&Space::from_params(used.map(|(_, id)| id.clone())))
     }
 }

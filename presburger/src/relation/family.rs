@@ -44,24 +44,14 @@ pub(crate) struct Family<T> {
 
 impl<T> Default for Family<T> {
     fn default() -> Self {
-        Self {
-            space: Space::unit(),
-            members: Arc::default(),
-        }
+        Self { space: Space::unit(), members: Arc::default() }
     }
 }
 
 impl<T: Member> From<T> for Family<T> {
     fn from(member: T) -> Self {
         let space = member.space().params();
-        Self {
-            space,
-            members: Arc::new(if member.is_void() {
-                Vec::new()
-            } else {
-                vec![member]
-            }),
-        }
+        Self { space, members: Arc::new(if member.is_void() { Vec::new() } else { vec![member] }) }
     }
 }
 
@@ -75,15 +65,8 @@ impl<T: Member> Member for Family<T> {
     }
 
     fn with_params(&self, params: &Arc<[Id]>) -> Self {
-        let members = self
-            .members
-            .iter()
-            .map(|member| member.with_params(params))
-            .collect();
-        Self {
-            space: self.space.with_params(params.clone()),
-            members: Arc::new(members),
-        }
+        let members = self.members.iter().map(|member| member.with_params(params)).collect();
+        Self { space: self.space.with_params(params.clone()), members: Arc::new(members) }
     }
 }
 
@@ -100,34 +83,23 @@ impl<T: Member> Family<T> {
                 space.params = space.merged_params(member.space());
             }
         }
-        for member in members
-            .iter_mut()
-            .filter(|member| !member.space().has_params(&space.params))
-        {
+        for member in members.iter_mut().filter(|member| !member.space().has_params(&space.params)) {
             *member = member.with_params(&space.params);
         }
         if members.is_sorted_by(|a, b| a.space().order(b.space()).is_lt()) {
-            return Ok(Self {
-                space,
-                members: Arc::new(members),
-            });
+            return Ok(Self { space, members: Arc::new(members) });
         }
         members.sort_by(|a, b| a.space().order(b.space()));
         let mut distinct: Vec<T> = Vec::with_capacity(members.len());
         for member in members {
-            let mut ties = distinct
-                .iter_mut()
-                .rev()
-                .take_while(|other| other.space().order(member.space()).is_eq());
+            let mut ties =
+                distinct.iter_mut().rev().take_while(|other| other.space().order(member.space()).is_eq());
             match ties.find(|other| other.space().has_equal_tuples(member.space())) {
                 Some(same) => merge(same, member)?,
                 None => distinct.push(member),
             }
         }
-        Ok(Self {
-            space,
-            members: Arc::new(distinct),
-        })
+        Ok(Self { space, members: Arc::new(distinct) })
     }
 
     /// The parameter space.
@@ -151,13 +123,9 @@ impl<T: Member> Family<T> {
                 .then_with(|| Tuple::order(space.output.as_ref(), output))
         };
         let first = self.members.partition_point(|member| order(member).is_lt());
-        let is_it = |member: &&T| {
-            member.space().input.as_ref() == input && member.space().output.as_ref() == output
-        };
-        self.members[first..]
-            .iter()
-            .take_while(|member| is_it(member) || order(member).is_eq())
-            .find(is_it)
+        let is_it =
+            |member: &&T| member.space().input.as_ref() == input && member.space().output.as_ref() == output;
+        self.members[first..].iter().take_while(|member| is_it(member) || order(member).is_eq()).find(is_it)
     }
 
     /// The member with the tuples of `space`.
@@ -169,27 +137,19 @@ impl<T: Member> Family<T> {
     pub fn with_input<'a>(&'a self, input: Option<&'a Tuple>) -> impl Iterator<Item = &'a T> {
         let order = move |member: &T| Tuple::order(member.space().input.as_ref(), input);
         let first = self.members.partition_point(|member| order(member).is_lt());
-        let ties = self.members[first..]
-            .iter()
-            .take_while(move |member| order(member).is_eq());
+        let ties = self.members[first..].iter().take_while(move |member| order(member).is_eq());
         ties.filter(move |member| member.space().input.as_ref() == input)
     }
 
     pub fn only(&self) -> Result<&T> {
         match self.members() {
             [only] => Ok(only),
-            members => Err(Error::invalid(format!(
-                "expected one space, found {}",
-                members.len()
-            ))),
+            members => Err(Error::invalid(format!("expected one space, found {}", members.len()))),
         }
     }
 
     /// Transforms each member without changing its space.
     pub fn map_members(&self, transform: impl FnMut(&T) -> T) -> Self {
-        Self {
-            space: self.space.clone(),
-            members: Arc::new(self.members.iter().map(transform).collect()),
-        }
+        Self { space: self.space.clone(), members: Arc::new(self.members.iter().map(transform).collect()) }
     }
 }

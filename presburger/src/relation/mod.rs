@@ -72,38 +72,24 @@ impl Relation {
     }
 
     pub fn empty(space: Space) -> Self {
-        Self {
-            space,
-            parts: Parts::new(),
-        }
+        Self { space, parts: Parts::new() }
     }
 
     pub fn of(conjunct: Option<Conjunct>, space: Space) -> Self {
-        Self {
-            space,
-            parts: conjunct.into_iter().map(Arc::new).collect(),
-        }
+        Self { space, parts: conjunct.into_iter().map(Arc::new).collect() }
     }
 
     /// The same constraints in a space with as many variables.
     pub fn with_space(&self, space: Space) -> Self {
-        Self {
-            space,
-            parts: self.parts.clone(),
-        }
+        Self { space, parts: self.parts.clone() }
     }
 
     fn with_parts(&self, parts: Parts) -> Self {
-        Self {
-            space: self.space.clone(),
-            parts,
-        }
+        Self { space: self.space.clone(), parts }
     }
 
     pub fn disjuncts(&self) -> impl Iterator<Item = Self> {
-        self.parts
-            .iter()
-            .map(|part| self.with_parts(Parts::from_iter([part.clone()])))
+        self.parts.iter().map(|part| self.with_parts(Parts::from_iter([part.clone()])))
     }
 
     pub fn align_params(&self, model: &Space) -> Self {
@@ -118,10 +104,7 @@ impl Relation {
         self.space.dim(Dim::Out)
     }
 
-    fn map_parts(
-        &self,
-        transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>,
-    ) -> Result<Self> {
+    fn map_parts(&self, transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>) -> Result<Self> {
         Ok(self.with_parts(map_parts(&self.parts, transform)?))
     }
 
@@ -134,14 +117,7 @@ impl Relation {
     /// Moves the constant and the variables to `columns` in `space`.
     fn rearranged(&self, space: Space, columns: &[usize]) -> Self {
         let n_var = space.n_var();
-        Self {
-            space,
-            parts: self
-                .parts
-                .iter()
-                .map(|part| part.rearranged(columns, n_var).into())
-                .collect(),
-        }
+        Self { space, parts: self.parts.iter().map(|part| part.rearranged(columns, n_var).into()).collect() }
     }
 
     /// Moves blocks of dimensions within `space`, which has the same parameters.
@@ -153,8 +129,8 @@ impl Relation {
     fn projected(&self, space: Space, columns: &[usize]) -> Result<Self> {
         let n_var = self.space.n_var();
         let parts = map_parts(&self.parts, |part| {
-            part.rearranged(columns, n_var)
-                .quantified(n_var - space.n_var())
+            let moved = if columns.is_sorted() { part.clone() } else { part.rearranged(columns, n_var) };
+            moved.quantified(n_var - space.n_var())
         })?;
         Ok(Self { space, parts })
     }
@@ -171,20 +147,15 @@ impl Relation {
     ) -> Result<Self> {
         space.params = self.space.merged_params(&other.space);
         let space = space.checked()?;
-        let (ours, theirs) = (
-            columns(&self.space, &space.params, ours),
-            columns(&other.space, &space.params, theirs),
-        );
+        let (ours, theirs) =
+            (columns(&self.space, &space.params, ours), columns(&other.space, &space.params, theirs));
         let multiplies = self.parts.len() > 1 && other.parts.len() > 1;
         let mut parts = Parts::new();
         for a in &self.parts {
             for b in &other.parts {
                 tick(1)?;
                 let joined = Conjunct::joined(a, &ours, b, &theirs, space.n_var() + n_hidden);
-                parts.extend(conjunct::unless_empty(
-                    joined.quantified(n_hidden)?,
-                    multiplies,
-                )?);
+                parts.extend(conjunct::unless_empty(joined.quantified(n_hidden)?, multiplies)?);
             }
         }
         Ok(Self { space, parts })

@@ -17,10 +17,7 @@ pub(crate) struct Located {
 
 impl Relation {
     pub(super) fn lexopt_function(&self, goal: Goal) -> Result<Piecewise> {
-        Ok(Piecewise {
-            space: self.space.with_range(),
-            pieces: lexopt(&self.parts, self.n_out(), goal)?,
-        })
+        Ok(Piecewise { space: self.space.with_range(), pieces: lexopt(&self.parts, self.n_out(), goal)? })
     }
 
     fn lexopt(&self, goal: Goal) -> Result<Self> {
@@ -70,8 +67,11 @@ impl Relation {
     /// With only one of the outputs.
     pub(super) fn only_output(&self, position: usize) -> Result<Self> {
         self.space.vars(Dim::Out, position, 1)?;
-        self.project_out(Dim::Out, position + 1, self.n_out() - position - 1)?
-            .project_out(Dim::Out, 0, position)
+        self.project_out(Dim::Out, position + 1, self.n_out() - position - 1)?.project_out(
+            Dim::Out,
+            0,
+            position,
+        )
     }
 
     pub fn dim_min(&self, position: usize) -> Result<Piecewise> {
@@ -106,34 +106,23 @@ impl Relation {
                 Optimum::Finite(value) => least = least.into_iter().chain([value]).min(),
             }
         }
-        let scale = |value: Rational| {
-            Rational::new(value.numer() * sign, value.denom() * &expr.denominator)
-        };
+        let scale = |value: Rational| Rational::new(value.numer() * sign, value.denom() * &expr.denominator);
         Ok(least.map(scale).map_or(Optimum::Empty, Optimum::Finite))
     }
 
     pub fn optimize(&self, objective: &Affine, goal: Goal) -> Result<Optimum<Rational>> {
         self.optimize_by(objective, goal, |part, row| {
-            Ok(Solver::new(part.system())?
-                .minimum(row.row())?
-                .map(Into::into))
+            Ok(Solver::new(part.system())?.minimum(row.row())?.map(Into::into))
         })
     }
 
     pub fn optimize_rational(&self, objective: &Affine, goal: Goal) -> Result<Optimum<Rational>> {
-        self.optimize_by(objective, goal, |part, row| {
-            part.tableau()?.minimum(row.row())
-        })
+        self.optimize_by(objective, goal, |part, row| part.tableau()?.minimum(row.row()))
     }
 
     fn dim_value(&self, position: usize, goal: Goal) -> Result<Optimum<Int>> {
-        let expr = Expr::var(
-            self.space.n_var(),
-            self.space.vars(Dim::Set, position, 1)?.start,
-        );
-        Ok(self
-            .optimize(&Affine::new(self.space.clone(), expr), goal)?
-            .map(|value| value.to_integer()))
+        let expr = Expr::var(self.space.n_var(), self.space.vars(Dim::Set, position, 1)?.start);
+        Ok(self.optimize(&Affine::new(self.space.clone(), expr), goal)?.map(|value| value.to_integer()))
     }
 
     pub fn dim_min_val(&self, position: usize) -> Result<Optimum<Int>> {
@@ -146,32 +135,19 @@ impl Relation {
 
     fn locate(&self, mut values: Vec<Int>) -> Located {
         values.truncate(self.space.n_var());
-        Located {
-            space: self.space.clone(),
-            values,
-        }
+        Located { space: self.space.clone(), values }
     }
 
     pub fn sample_point(&self) -> Result<Option<Located>> {
         let sample = |part: &Conjunct| Probe::new(part.clone())?.point();
-        let found = self
-            .parts
-            .iter()
-            .find_map(|part| sample(part).transpose())
-            .transpose()?;
+        let found = self.parts.iter().find_map(|part| sample(part).transpose()).transpose()?;
         Ok(found.map(|values| self.locate(values)))
     }
 
     /// For a relation with at most one disjunct.
     pub fn lexmin_point(&self) -> Result<Option<Located>> {
-        let least = self
-            .parts
-            .first()
-            .map(|part| Solver::new(part.system())?.lexmin(part.n_var()));
-        Ok(least
-            .transpose()?
-            .flatten()
-            .map(|values| self.locate(values)))
+        let least = self.parts.first().map(|part| Solver::new(part.system())?.lexmin(part.n_var()));
+        Ok(least.transpose()?.flatten().map(|values| self.locate(values)))
     }
 
     /// In lexicographic order.
@@ -189,10 +165,7 @@ impl Relation {
                 }
             }
         }
-        Ok(points
-            .into_iter()
-            .map(|values| self.locate(values))
-            .collect())
+        Ok(points.into_iter().map(|values| self.locate(values)).collect())
     }
 }
 
@@ -201,8 +174,7 @@ fn slices(solver: &mut Solver, var: usize) -> Result<Vec<(Int, Solver)>> {
     let variable = Vector::term(2 + var, 1 + var, 1);
     let mut next = solver.minimum(variable.row())?;
     if next != Optimum::Empty
-        && (next == Optimum::Unbounded
-            || solver.tableau.maximum(variable.row())? == Optimum::Unbounded)
+        && (next == Optimum::Unbounded || solver.tableau.maximum(variable.row())? == Optimum::Unbounded)
     {
         return Err(Error::unbounded());
     }

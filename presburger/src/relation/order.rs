@@ -35,11 +35,7 @@ impl Operands {
     /// The inequality that says that `left[at]` compares to `right[at]` as `order`.
     fn strict(self, at: usize, order: Ordering) -> Vector {
         let difference = self.difference(at);
-        if order == Less {
-            difference.row().complement()
-        } else {
-            difference.plus(&Int::MINUS_ONE)
-        }
+        if order == Less { difference.row().complement() } else { difference.plus(&Int::MINUS_ONE) }
     }
 
     /// Appends the parts of `tied` in which the operands compare as `order`, quantifying the last
@@ -73,61 +69,28 @@ impl Relation {
     pub fn equal_on_first(space: &Space, n: Option<usize>) -> Result<Self> {
         let space = space.as_endomorphism(n)?;
         let (operands, mut tied) = (Operands::of(&space, n), Conjunct::universe(space.n_var()));
-        (0..operands.len).for_each(|at| {
-            _ = tied
-                .equalities
-                .push(operands.difference(at).row().negated().row())
-        });
+        (0..operands.len)
+            .for_each(|at| _ = tied.equalities.push(operands.difference(at).row().negated().row()));
         Ok(Self::of(Some(tied), space))
     }
 
-    pub fn lex_order(
-        space: &Space,
-        n: Option<usize>,
-        order: Ordering,
-        or_equal: bool,
-    ) -> Result<Self> {
+    pub fn lex_order(space: &Space, n: Option<usize>, order: Ordering, or_equal: bool) -> Result<Self> {
         let (space, mut parts) = (space.as_endomorphism(n)?, Parts::new());
-        Operands::of(&space, n).split(
-            Conjunct::universe(space.n_var()),
-            order,
-            or_equal,
-            0,
-            &mut parts,
-        )?;
+        Operands::of(&space, n).split(Conjunct::universe(space.n_var()), order, or_equal, 0, &mut parts)?;
         Ok(Self { space, parts })
     }
 
     /// For sets, the pairs of points in this order; for maps, the pairs with images in this order.
     pub(super) fn compare(&self, other: &Self, order: Ordering, or_equal: bool) -> Result<Self> {
         self.space.expect_tuple(Dim::Out, &other.space, Dim::Out)?;
-        let kind = if self.space.is_map() {
-            Dim::In
-        } else {
-            Dim::Set
-        };
-        let (input, output) = (
-            Some(self.space.tuple_or_empty(kind)),
-            Some(other.space.tuple_or_empty(kind)),
-        );
-        let space = Space {
-            params: self.space.merged_params(&other.space),
-            input,
-            output,
-        }
-        .checked()?;
+        let kind = if self.space.is_map() { Dim::In } else { Dim::Set };
+        let (input, output) = (Some(self.space.tuple_or_empty(kind)), Some(other.space.tuple_or_empty(kind)));
+        let space = Space { params: self.space.merged_params(&other.space), input, output }.checked()?;
         let (x, y, n) = (self.n_in(), other.n_in(), self.n_out());
         let ours = columns(&self.space, &space.params, &[(x, 0), (n, x + y)]);
         let theirs = columns(&other.space, &space.params, &[(y, x), (n, x + y + n)]);
         let left = 1 + space.params.len() + x + y;
-        let (operands, n_var) = (
-            Operands {
-                left,
-                right: left + n,
-                len: n,
-            },
-            left - 1 + 2 * n,
-        );
+        let (operands, n_var) = (Operands { left, right: left + n, len: n }, left - 1 + 2 * n);
         let mut parts = Parts::new();
         for a in &self.parts {
             for b in &other.parts {
@@ -148,11 +111,8 @@ impl Relation {
         let first = 1 + self.space.offset(Dim::Out);
         match &self.parts[..] {
             [] => true,
-            [part] => (first..first + self.n_out()).all(|column| {
-                part.equalities
-                    .rows()
-                    .any(|row| row.last_nonzero() == Some(column))
-            }),
+            [part] => (first..first + self.n_out())
+                .all(|column| part.equalities.rows().any(|row| row.last_nonzero() == Some(column))),
             _ => false,
         }
     }
@@ -167,13 +127,12 @@ impl Relation {
             columns(&self.space, params, &[(x, 0), (n, x + n)]),
         );
         let left = 1 + self.space.offset(Dim::Out);
-        let operands = Operands {
-            left,
-            right: left + n,
-            len: n,
-        };
+        let operands = Operands { left, right: left + n, len: n };
         for (index, a) in self.parts.iter().enumerate() {
             for (distance, b) in self.parts[index..].iter().enumerate() {
+                if a.plain_is_disjoint_on(b, left) {
+                    continue;
+                }
                 let Some(both) =
                     Conjunct::joined(a, &ours, b, &theirs, self.space.n_var() + n).simplified()?
                 else {

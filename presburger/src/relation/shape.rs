@@ -20,9 +20,7 @@ impl Relation {
             }
             let mut cone = crate::solve::Solver::new(cone)?.tableau;
             for column in first..first + self.n_out() {
-                if !cone.implies_equality(Vector::term(1 + column, column, 1).row())?
-                    && !part.is_empty()?
-                {
+                if !cone.implies_equality(Vector::term(1 + column, column, 1).row())? && !part.is_empty()? {
                     return Ok(false);
                 }
             }
@@ -32,20 +30,14 @@ impl Relation {
 
     /// A stride and an offset for a dimension of a set.
     pub fn stride(&self, position: usize) -> Result<(Int, Affine)> {
-        let (var, n_var) = (
-            self.space.vars(Dim::Set, position, 1)?.start,
-            self.space.n_var(),
-        );
+        let (var, n_var) = (self.space.vars(Dim::Set, position, 1)?.start, self.space.n_var());
         let (mut stride, mut offset) = (Int::ONE, Expr::constant(var, Int::ZERO));
         let mut lattice = None;
         if let Some(hull) = simple_hull(&self.detect_equalities()?.parts, false)? {
             // All columns after the dimension become existentials of the equalities alone.
             let n_later = hull.width() - 2 - var;
-            lattice = Conjunct {
-                equalities: hull.equalities,
-                ..Conjunct::universe(1 + var + n_later)
-            }
-            .quantified(n_later)?;
+            lattice = Conjunct { equalities: hull.equalities, ..Conjunct::universe(1 + var + n_later) }
+                .quantified(n_later)?;
         }
         for row in lattice.iter().flat_map(|lattice| lattice.equalities.rows()) {
             // The row says that c x + h is a multiple of m.
@@ -67,26 +59,13 @@ impl Relation {
         let period = &stride * &offset.denominator;
         let reduce = |(column, entry): (usize, Int)| {
             let residue = entry.mod_floor(&period);
-            if column > 0 && &residue * 2 > period {
-                residue - &period
-            } else {
-                residue
-            }
+            if column > 0 && &residue * 2 > period { residue - &period } else { residue }
         };
-        let mut numerator: Vector = offset
-            .numerator
-            .row()
-            .iter()
-            .enumerate()
-            .map(reduce)
-            .collect();
+        let mut numerator: Vector = offset.numerator.row().iter().enumerate().map(reduce).collect();
         numerator.resize(1 + n_var);
         Ok((
             stride,
-            Affine::new(
-                self.space.clone(),
-                Expr::linear(numerator).scaled(&Int::ONE, &offset.denominator),
-            ),
+            Affine::new(self.space.clone(), Expr::linear(numerator).scaled(&Int::ONE, &offset.denominator)),
         ))
     }
 
@@ -98,23 +77,16 @@ impl Relation {
             let line = self.only_output(position)?.wrap();
             let mut best: Option<(Int, Expr)> = None;
             for hull in &line.remove_divs()?.simple_hull()?.parts {
-                for row in hull
-                    .half_spaces()
-                    .rows()
-                    .filter(|row| row.sign(1 + n_fixed) > 0)
-                {
+                for row in hull.half_spaces().rows().filter(|row| row.sign(1 + n_fixed) > 0) {
                     let lower = Expr::linear(row.slice(0..1 + n_fixed).negated())
                         .scaled(&Int::ONE, &row.get(1 + n_fixed))
                         .ceil();
-                    let distance =
-                        Expr::var(1 + n_fixed, n_fixed).minus(&lower.padded(1 + n_fixed));
+                    let distance = Expr::var(1 + n_fixed, n_fixed).minus(&lower.padded(1 + n_fixed));
                     if let Optimum::Finite(far) =
                         line.optimize(&Affine::new(line.space.clone(), distance), Goal::Max)?
                     {
                         let size = far.to_integer() + 1;
-                        best = best
-                            .filter(|(least, _)| *least <= size)
-                            .or(Some((size, lower)));
+                        best = best.filter(|(least, _)| *least <= size).or(Some((size, lower)));
                     }
                 }
             }
@@ -124,12 +96,6 @@ impl Relation {
             exprs.push(lower);
             sizes.push(size);
         }
-        Ok(Some((
-            Multi {
-                space: self.space.with_range(),
-                exprs,
-            },
-            sizes,
-        )))
+        Ok(Some((Multi { space: self.space.with_range(), exprs }, sizes)))
     }
 }

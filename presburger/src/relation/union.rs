@@ -31,14 +31,14 @@ macro_rules! pair_wise {
 impl Union {
     /// The union of `members`, with at least the parameters of `space`.
     pub fn new(space: &Space, mut members: Vec<Relation>) -> Self {
-        let params = members
-            .iter()
-            .filter(|member| member.is_void())
-            .fold(space.params(), |all, void| {
-                all.with_params(all.merged_params(&void.space))
-            });
-        members.retain(|member| !member.is_void());
-        Self::with_empty_members(&params, members)
+        let mut space = space.clone();
+        members.retain(|member| {
+            if member.is_void() {
+                space.params = space.merged_params(&member.space);
+            }
+            !member.is_void()
+        });
+        Self::with_empty_members(&space, members)
     }
 
     /// Like [`new`](Self::new), but a member without disjuncts keeps its space.
@@ -51,9 +51,7 @@ impl Union {
     }
 
     pub fn extract(&self, space: &Space) -> Relation {
-        self.find(space)
-            .cloned()
-            .unwrap_or_else(|| Relation::empty(space.align_params(self.space())))
+        self.find(space).cloned().unwrap_or_else(|| Relation::empty(space.align_params(self.space())))
     }
 
     fn map(&self, transform: impl Fn(&Relation) -> Relation) -> Self {
@@ -85,12 +83,7 @@ impl Union {
                 members.push(combine(member, partner)?);
             }
         }
-        Ok(Self::new(
-            &self
-                .space()
-                .with_params(self.space().merged_params(other.space())),
-            members,
-        ))
+        Ok(Self::new(&self.space().with_params(self.space().merged_params(other.space())), members))
     }
 
     /// Combines each member with its partner, and keeps those that have none.
@@ -100,21 +93,13 @@ impl Union {
         combine: impl Fn(&Relation, &Relation) -> Result<Relation>,
     ) -> Result<Self> {
         let reduced = |member: &'a Relation| {
-            partner(&member.space)
-                .map_or_else(|| Ok(member.clone()), |other| combine(member, other))
+            partner(&member.space).map_or_else(|| Ok(member.clone()), |other| combine(member, other))
         };
-        Ok(Self::new(
-            self.space(),
-            self.members().iter().map(reduced).collect::<Result<_>>()?,
-        ))
+        Ok(Self::new(self.space(), self.members().iter().map(reduced).collect::<Result<_>>()?))
     }
 
     fn all(&self, test: impl Fn(&Relation) -> Result<bool>) -> Result<bool> {
-        self.members()
-            .iter()
-            .map(test)
-            .find(|answer| !matches!(answer, Ok(true)))
-            .unwrap_or(Ok(true))
+        self.members().iter().map(test).find(|answer| !matches!(answer, Ok(true))).unwrap_or(Ok(true))
     }
 
     // The members of `self` that are partners of a member in `space`.
@@ -145,9 +130,7 @@ impl Union {
     }
 
     fn same_range<'a>(&'a self, space: &'a Space) -> impl Iterator<Item = &'a Relation> {
-        self.members()
-            .iter()
-            .filter(|member| member.space.output == space.output)
+        self.members().iter().filter(|member| member.space.output == space.output)
     }
 
     fn every(&self, _: &Space) -> &[Relation] {
@@ -177,34 +160,17 @@ impl Union {
 
     pub fn intersect(&self, other: &Self) -> Result<Self> {
         let is_params = |union: &Self| union.or_params(None).is_some();
-        let (a, b) = if is_params(self) && !is_params(other) {
-            (other, self)
-        } else {
-            (self, other)
-        };
+        let (a, b) = if is_params(self) && !is_params(other) { (other, self) } else { (self, other) };
         a.pairs(b, |member| b.same_space(&member.space), Relation::intersect)
     }
 
     pub(super) fn compare(&self, other: &Self, order: Ordering, or_equal: bool) -> Result<Self> {
-        self.pairs(
-            other,
-            |member| other.same_range(&member.space),
-            |a, b| a.compare(b, order, or_equal),
-        )
+        self.pairs(other, |member| other.same_range(&member.space), |a, b| a.compare(b, order, or_equal))
     }
 
     pub fn union(&self, other: &Self) -> Result<Self> {
-        let space = self
-            .space()
-            .with_params(self.space().merged_params(other.space()));
-        Ok(Self::new(
-            &space,
-            self.members()
-                .iter()
-                .chain(other.members())
-                .cloned()
-                .collect(),
-        ))
+        let space = self.space().with_params(self.space().merged_params(other.space()));
+        Ok(Self::new(&space, self.members().iter().chain(other.members()).cloned().collect()))
     }
 
     pub fn subtract(&self, other: &Self) -> Result<Self> {
@@ -228,9 +194,7 @@ impl Union {
     }
 
     pub fn params(&self) -> Result<Relation> {
-        Ok(self
-            .filter_map(|_| true, Relation::params)?
-            .extract(self.space()))
+        Ok(self.filter_map(|_| true, Relation::params)?.extract(self.space()))
     }
 
     pub fn universe(&self) -> Self {
@@ -258,56 +222,29 @@ impl Union {
     }
 
     pub fn fixed_power(&self, exponent: i64) -> Result<Self> {
-        let base = if exponent < 0 {
-            self.reverse()
-        } else {
-            self.clone()
-        };
+        let base = if exponent < 0 { self.reverse() } else { self.clone() };
         super::compose::power(&base, exponent, |a, b| a.apply_range(b)?.coalesce())
     }
 
     pub fn drop_unused_params(&self) -> Self {
         let is_used = |at| self.members().iter().any(|member| member.uses_param(at));
-        let used = self
-            .space()
-            .params
-            .iter()
-            .enumerate()
-            .filter(|(at, _)| is_used(*at));
+        let used = self.space().params.iter().enumerate().filter(|(at, _)| is_used(*at));
         let space = Space::from_params(used.map(|(_, id)| id.clone()));
-        Self::new(
-            &space,
-            self.members()
-                .iter()
-                .map(|member| member.keep_params(&space))
-                .collect(),
-        )
+        Self::new(&space, self.members().iter().map(|member| member.keep_params(&space)).collect())
     }
 
     pub fn project_out_param(&self, id: &Id) -> Result<Self> {
-        let space = Space::from_params(
-            self.space()
-                .params
-                .iter()
-                .filter(|param| *param != id)
-                .cloned(),
-        );
+        let space = Space::from_params(self.space().params.iter().filter(|param| *param != id).cloned());
         Ok(Self::new(
             &space,
-            self.members()
-                .iter()
-                .map(|member| member.project_out_param(id))
-                .collect::<Result<_>>()?,
+            self.members().iter().map(|member| member.project_out_param(id)).collect::<Result<_>>()?,
         ))
     }
 
     pub fn project_out_all_params(&self) -> Result<Self> {
         Ok(Self::new(
             &Space::unit(),
-            self.members()
-                .iter()
-                .map(Relation::project_out_all_params)
-                .collect::<Result<_>>()?,
+            self.members().iter().map(Relation::project_out_all_params).collect::<Result<_>>()?,
         ))
     }
 
@@ -321,9 +258,7 @@ impl Union {
 
     pub fn is_subset(&self, other: &Self) -> Result<bool> {
         self.all(|member| {
-            other
-                .find(&member.space)
-                .map_or_else(|| member.is_empty(), |outer| member.is_subset(outer))
+            other.find(&member.space).map_or_else(|| member.is_empty(), |outer| member.is_subset(outer))
         })
     }
 
@@ -336,29 +271,19 @@ impl Union {
     }
 
     pub fn plain_is_equal(&self, other: &Self) -> bool {
-        let has_twin = |member: &Relation| {
-            other
-                .find(&member.space)
-                .is_some_and(|twin| member.plain_is_equal(twin))
-        };
+        let has_twin =
+            |member: &Relation| other.find(&member.space).is_some_and(|twin| member.plain_is_equal(twin));
         self.members().len() == other.members().len() && self.members().iter().all(has_twin)
     }
 
     pub fn is_disjoint(&self, other: &Self) -> Result<bool> {
-        self.all(|member| {
-            other
-                .find(&member.space)
-                .map_or(Ok(true), |same| member.is_disjoint(same))
-        })
+        self.all(|member| other.find(&member.space).map_or(Ok(true), |same| member.is_disjoint(same)))
     }
 
     pub fn is_single_valued(&self) -> Result<bool> {
         self.all(|member| {
             // Images in different spaces differ, so their domains must not meet.
-            for other in self
-                .same_domain(&member.space)
-                .take_while(|other| !std::ptr::eq(*other, member))
-            {
+            for other in self.same_domain(&member.space).take_while(|other| !std::ptr::eq(*other, member)) {
                 if !member.flat_range_product(other)?.is_empty()? {
                     return Ok(false);
                 }
@@ -368,10 +293,7 @@ impl Union {
     }
 
     fn lexopt_function(&self, goal: Goal) -> Result<UnionPiecewise> {
-        let members = self
-            .members()
-            .iter()
-            .map(|member| member.lexopt_function(goal));
+        let members = self.members().iter().map(|member| member.lexopt_function(goal));
         UnionPiecewise::new(self.space(), members.collect::<Result<_>>()?)
     }
 
@@ -391,10 +313,7 @@ impl Union {
     }
 
     pub fn sample_point(&self) -> Result<Option<Located>> {
-        self.members()
-            .iter()
-            .find_map(|member| member.sample_point().transpose())
-            .transpose()
+        self.members().iter().find_map(|member| member.sample_point().transpose()).transpose()
     }
 
     pub fn points(&self) -> Result<Vec<Located>> {

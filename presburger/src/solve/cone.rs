@@ -16,9 +16,7 @@ pub(crate) fn bounded_rows(inequalities: &Matrix, columns: Range<usize>) -> Resu
         homogeneous.extend(row.slice(columns.clone()));
         cone.add_inequality(homogeneous.row())?;
     }
-    (0..cone.n_slack())
-        .map(|slack| cone.is_tight(slack))
-        .collect()
+    (0..cone.n_slack()).map(|slack| cone.is_tight(slack)).collect()
 }
 
 /// An extreme ray, with one bit for each inequality so far that is zero on it.
@@ -32,9 +30,7 @@ struct Ray {
 /// By duality, the same call turns lines and rays into equalities and facets.
 pub(crate) fn dual_cone(cone: &System) -> Result<System> {
     let width = cone.equalities.width();
-    let mut lines: Vec<Vector> = (0..width)
-        .map(|axis| Vector::term(width, axis, 1))
-        .collect();
+    let mut lines: Vec<Vector> = (0..width).map(|axis| Vector::term(width, axis, 1)).collect();
     for equality in cone.equalities.rows() {
         tick(lines.len() as u64)?;
         take_crossing_line(&mut lines, equality);
@@ -44,48 +40,31 @@ pub(crate) fn dual_cone(cone: &System) -> Result<System> {
     for (index, inequality) in cone.inequalities.rows().enumerate() {
         tick((lines.len() + rays.len()) as u64)?;
         if let Some(line) = take_crossing_line(&mut lines, inequality) {
-            rays.iter_mut()
-                .for_each(|ray| project(&mut ray.direction, &line, inequality));
-            rays.push(Ray {
-                direction: line,
-                tight: seen.clone(),
-            });
+            rays.iter_mut().for_each(|ray| project(&mut ray.direction, &line, inequality));
+            rays.push(Ray { direction: line, tight: seen.clone() });
         } else {
             rays = cut(rays, inequality)?;
         }
         let (word, bit) = (index / 64, 1 << (index % 64));
         seen[word] |= bit;
-        for ray in rays
-            .iter_mut()
-            .filter(|ray| inequality.dot(ray.direction.row()).is_zero())
-        {
+        for ray in rays.iter_mut().filter(|ray| inequality.dot(ray.direction.row()).is_zero()) {
             ray.tight[word] |= bit;
         }
     }
-    let mut dual = System {
-        equalities: Matrix::new(width),
-        inequalities: Matrix::new(width),
-    };
-    lines
-        .iter()
-        .for_each(|line| _ = dual.equalities.push(line.row()));
-    rays.iter()
-        .for_each(|ray| _ = dual.inequalities.push(ray.direction.row()));
+    let mut dual = System { equalities: Matrix::new(width), inequalities: Matrix::new(width) };
+    lines.iter().for_each(|line| _ = dual.equalities.push(line.row()));
+    rays.iter().for_each(|ray| _ = dual.inequalities.push(ray.direction.row()));
     Ok(dual)
 }
 
 /// Removes a line on which `constraint` grows, and makes the constraint zero on the others.
 fn take_crossing_line(lines: &mut Vec<Vector>, constraint: Row) -> Option<Vector> {
-    let crossing = lines
-        .iter()
-        .position(|line| !constraint.dot(line.row()).is_zero())?;
+    let crossing = lines.iter().position(|line| !constraint.dot(line.row()).is_zero())?;
     let mut line = lines.swap_remove(crossing);
     if constraint.dot(line.row()).is_negative() {
         line.negate();
     }
-    lines
-        .iter_mut()
-        .for_each(|other| project(other, &line, constraint));
+    lines.iter_mut().for_each(|other| project(other, &line, constraint));
     Some(line)
 }
 
@@ -100,34 +79,17 @@ fn project(vector: &mut Vector, along: &Vector, constraint: Row) {
 
 /// The extreme rays after a cut: those inside, and one on each edge that crosses it.
 fn cut(mut rays: Vec<Ray>, inequality: Row) -> Result<Vec<Ray>> {
-    let signs: Vec<i32> = rays
-        .iter()
-        .map(|ray| inequality.dot(ray.direction.row()).sign())
-        .collect();
-    let with_sign = |sign| {
-        signs
-            .iter()
-            .enumerate()
-            .filter(move |(_, s)| **s == sign)
-            .map(|(at, _)| at)
-    };
+    let signs: Vec<i32> = rays.iter().map(|ray| inequality.dot(ray.direction.row()).sign()).collect();
+    let with_sign = |sign| signs.iter().enumerate().filter(move |(_, s)| **s == sign).map(|(at, _)| at);
     let mut crossings = Vec::new();
     for outside in with_sign(-1) {
         for inside in with_sign(1) {
             tick(1 + rays.len() as u64 / 64)?;
-            let tight: Vec<u64> = rays[inside]
-                .tight
-                .iter()
-                .zip(&rays[outside].tight)
-                .map(|(a, b)| a & b)
-                .collect();
+            let tight: Vec<u64> =
+                rays[inside].tight.iter().zip(&rays[outside].tight).map(|(a, b)| a & b).collect();
             // Two rays span an edge unless a third lies on all the facets that they share.
-            let on_face = |ray: &&Ray| {
-                ray.tight
-                    .iter()
-                    .zip(&tight)
-                    .all(|(own, shared)| own & shared == *shared)
-            };
+            let on_face =
+                |ray: &&Ray| ray.tight.iter().zip(&tight).all(|(own, shared)| own & shared == *shared);
             if rays.iter().filter(on_face).nth(2).is_none() {
                 let mut direction = rays[outside].direction.clone();
                 project(&mut direction, &rays[inside].direction, inequality);

@@ -12,8 +12,11 @@ use num_integer::Integer;
 use super::reduction::reduce_basis;
 use super::sample::{Search, System, branch_and_bound};
 use super::{Optimum, Tableau, bounded_rows, ceil, floor};
-use crate::arith::{Matrix, Vector};
+use crate::arith::{Matrix, Row, Vector};
 use crate::{Int, Result, tick};
+
+/// Up to this range, trying each value is cheaper than finding a better direction.
+const FEW_SLICES: i64 = 3;
 
 /// Inequalities in variables that keep being replaced.
 #[derive(Clone)]
@@ -24,22 +27,14 @@ pub(super) struct Problem {
     pub passive: Matrix,
 }
 
-pub(super) fn integer_point(
-    System {
-        equalities,
-        inequalities,
-    }: System,
-) -> Result<Option<Vec<Int>>> {
+pub(super) fn integer_point(System { equalities, inequalities }: System) -> Result<Option<Vec<Int>>> {
     let width = equalities.width();
-    let mut problem = Problem {
-        active: inequalities,
-        passive: Matrix::selection(1..width, width),
-    };
+    let mut problem = Problem { active: inequalities, passive: Matrix::selection(1..width, width) };
     if !problem.solve(equalities)? {
         return Ok(None);
     }
     let tableau = problem.tableau()?;
-    let rest = match branch_and_bound(&tableau, 8 + tableau.n_var().pow(2) / 4)? {
+    let rest = match branch_and_bound(&tableau, 2 + tableau.n_var().pow(2) / 8)? {
         Search::Found(point) => point,
         Search::Empty => return Ok(None),
         Search::GaveUp => {
@@ -51,14 +46,7 @@ pub(super) fn integer_point(
             point_in_full_cone(&problem.passive, width - 1)?
         }
     };
-    Ok(Some(
-        problem
-            .passive
-            .rows()
-            .take(width - 1)
-            .map(|row| row.eval(&rest))
-            .collect(),
-    ))
+    Ok(Some(problem.passive.rows().take(width - 1).map(|row| row.eval(&rest)).collect()))
 }
 
 /// An integer point of the rows from `first` on, whose recession cone has full dimension.
@@ -84,6 +72,11 @@ impl Problem {
             matrix.add_column(0, 1, value);
             matrix.remove_column(1);
         }
+    }
+
+    pub fn swap_variables(&mut self, a: usize, b: usize) {
+        self.active.swap_columns(1 + a, 1 + b);
+        self.passive.swap_columns(1 + a, 1 + b);
     }
 
     /// Removes one variable for each independent equality. Fails if they have no integer solution.
@@ -120,10 +113,7 @@ impl Problem {
         let mut rank = 0;
         for row in 0..self.active.height() {
             tick(self.active.cost())?;
-            rank += usize::from(
-                self.active
-                    .gather(row, 1 + rank..width, &mut [&mut self.passive]),
-            );
+            rank += usize::from(self.active.gather(row, 1 + rank..width, &mut [&mut self.passive]));
         }
         Ok(rank)
     }
@@ -131,17 +121,27 @@ impl Problem {
     /// Fixes the first `n` variables, which are bounded, so that the active rows hold.
     fn search(mut self, n: usize) -> Result<Option<Self>> {
         let mut tableau = self.tableau()?;
-        match branch_and_bound(&tableau, 2)? {
-            Search::Empty => return Ok(None),
-            Search::Found(point) => {
-                point[..n].iter().for_each(|value| self.fix_first(value));
-                return Ok(Some(self));
-            }
-            Search::GaveUp => {}
+        if tableau.is_empty() {
+            return Ok(None);
+        }
+        if tableau.fractional_variable().is_none() {
+            tableau.rounded_sample()[..n].iter().for_each(|value| self.fix_first(value));
+            return Ok(Some(self));
         }
         let (mut low, mut high) = first_range(&mut tableau)?;
-        if n > 1 && &high - &low > 1 {
-            reduce_basis(&mut self, n)?;
+        if n > 1 && &high - &low > FEW_SLICES {
+            let ranges = self
+                .active
+                .rows()
+                .map(|row| Ok(tableau.maximum(row)?.finite().map_or(Int::ZERO, |most| floor(&most))));
+            let ranges = ranges.collect::<Result<Vec<Int>>>()?;
+            let is_flat = |(row, range): (Row, &Int)| range.is_zero() && !row.is_constant();
+            let flat = self.active.rows().zip(&ranges).position(is_flat);
+            match flat {
+                // That row takes only the value 0, so nothing is thinner.
+                Some(row) => _ = self.active.gather(row, 1..1 + n, &mut [&mut self.passive]),
+                None => reduce_basis(&mut self, n, &ranges)?,
+            }
             (low, high) = first_range(&mut self.tableau()?)?;
         }
         // The slices in the middle are the largest.
@@ -163,10 +163,8 @@ impl Problem {
 /// The least and greatest integer that the first variable, which is bounded, may take.
 fn first_range(tableau: &mut Tableau) -> Result<(Int, Int)> {
     let first = Vector::term(2, 1, 1);
-    Ok(
-        match (tableau.minimum(first.row())?, tableau.maximum(first.row())?) {
-            (Optimum::Finite(low), Optimum::Finite(high)) => (ceil(&low), floor(&high)),
-            _ => (Int::ONE, Int::ZERO),
-        },
-    )
+    Ok(match (tableau.minimum(first.row())?, tableau.maximum(first.row())?) {
+        (Optimum::Finite(low), Optimum::Finite(high)) => (ceil(&low), floor(&high)),
+        _ => (Int::ONE, Int::ZERO),
+    })
 }

@@ -13,10 +13,7 @@ pub(crate) struct Solver {
 
 impl Solver {
     pub fn new(system: System) -> Result<Self> {
-        Ok(Self {
-            tableau: Tableau::of(&system.equalities, &system.inequalities)?,
-            system,
-        })
+        Ok(Self { tableau: Tableau::of(&system.equalities, &system.inequalities)?, system })
     }
 
     pub fn add_inequality(&mut self, inequality: Row) -> Result<()> {
@@ -59,25 +56,30 @@ impl Solver {
         let Optimum::Finite(relaxed) = relaxed else {
             return Ok(Optimum::Unbounded);
         };
-        self.descend(objective, ceil(&relaxed), &mut best)
-            .map(Optimum::Finite)
+        self.descend(objective, ceil(&relaxed), &mut best).map(Optimum::Finite)
     }
 
     /// Improves `best` until it minimizes `objective`, which is at least `low`.
     ///
-    /// The optimum is usually close to `low`, so the search gallops from there before it bisects.
+    /// The optimum is often `low`, or already reached. So the search tries `low` first, and then
+    /// takes turns between bisecting and asking for any better point.
     fn descend(&self, objective: Row, mut low: Int, best: &mut Vec<Int>) -> Result<Int> {
-        let mut reach = Int::ZERO;
+        let mut round = 0;
         loop {
             let high = objective.eval(best);
             if low >= high {
                 return Ok(high);
             }
-            let bound = &low + ((high - &low - 1) / 2).min(reach.clone());
+            let bound = match round {
+                0 | 1 => low.clone(),
+                _ if round % 2 == 0 => high - 1,
+                _ => &low + (high - &low - 1) / 2,
+            };
             match self.point_with(objective.negated().plus(&bound).row())? {
                 Some(point) => *best = point,
-                None => (low, reach) = (bound + 1, reach * 4 + 1),
+                None => low = bound + 1,
             }
+            round += 1;
         }
     }
 
@@ -91,11 +93,7 @@ impl Solver {
         };
         for var in 0..n {
             let objective = Vector::term(2 + var, 1 + var, 1);
-            let relaxed = self
-                .tableau
-                .minimum(objective.row())?
-                .finite()
-                .ok_or_else(Error::unbounded)?;
+            let relaxed = self.tableau.minimum(objective.row())?.finite().ok_or_else(Error::unbounded)?;
             let value = self.descend(objective.row(), ceil(&relaxed), &mut best)?;
             self.add_equality(objective.plus(&-value).row())?;
         }
@@ -113,9 +111,6 @@ impl Solver {
             };
             tableau.add_equality(objective.plus(&-ceil(&relaxed)).row())?;
         }
-        Ok(
-            (!tableau.is_empty() && tableau.fractional_variable().is_none())
-                .then(|| tableau.rounded_sample()),
-        )
+        Ok((!tableau.is_empty() && tableau.fractional_variable().is_none()).then(|| tableau.rounded_sample()))
     }
 }

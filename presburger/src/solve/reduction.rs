@@ -1,90 +1,108 @@
-//! Generalized basis reduction (Lovász and Scarf, 1992).
+//! A change of variables after which a polytope is thin along the first (Lenstra, 1983).
 //!
-//! The width of a polytope `P` along `b` is the maximum of `b(x - y)` for `x` and `y` in `P`. Let
-//! `F_i(b)` be that maximum under `b_j(x - y) = 0` for all `j < i`. A basis is reduced when adding
-//! a multiple of `b_i` to `b_(i+1)` cannot lower `F_i(b_(i+1))`, and that is at least three quarters
-//! of `F_i(b_i)`. Then `b_0` is within a factor, fixed by the dimension, of the thinnest direction.
+//! Let `w_i` be the range of inequality `a_i` over the polytope. Two of its points differ by a
+//! vector with every `|a_i v| <= w_i`; and at its centroid, inequality `i` has a slack of at least
+//! `w_i / (n + 1)`. So in the norm `|v|^2 = sum (a_i v / w_i)^2` the polytope is a ball, up to a
+//! factor that depends only on its size. In a basis that is LLL-reduced for that norm, either the
+//! ball holds an integer point, or few values of the last coordinate meet the polytope.
+//!
+//! This takes one linear program for each inequality, where generalized basis reduction takes
+//! several, of twice the dimension, for each swap.
+
+use num_integer::Integer;
 
 use super::lattice::Problem;
-use super::{Tableau, ceil, floor};
-use crate::arith::{Matrix, Row, Vector};
-use crate::{Int, Rational, Result};
+use crate::arith::Matrix;
+use crate::{Int, Result, tick};
 
-/// Changes the first `n` variables, in which the problem is a polytope, to a reduced basis.
-pub(super) fn reduce_basis(problem: &mut Problem, n: usize) -> Result<()> {
-    // Directions are kept as rows on the pair `(x, y)`.
-    let mut basis = Matrix::selection(1..1 + n, 1 + 2 * n);
-    (0..n).for_each(|i| basis.set(i, 1 + n + i, Int::MINUS_ONE));
-    // `levels[i]` computes `F_i`.
-    let mut levels = vec![pair_tableau(&problem.active, n)?];
-    while levels.len() < n {
-        let i = levels.len() - 1;
-        let current = width(&mut levels[i], basis.row(i))?;
-        if i == 0 && current < Int::ONE.into() {
-            break;
-        }
-        let mut next = levels[i].clone();
-        // The best real multiplier is the dual value of the equality on `b_i`.
-        let best = match next.freeze(basis.row(i))? {
-            Some(column) => dual_multiplier(&mut next, &basis, i, column)?,
-            None => Int::ZERO.into(),
-        };
-        let mut shifted = |multiplier: Int| -> Result<(Rational, Int)> {
-            let mut direction = basis.row(i + 1).to_vector();
-            direction.combine(&Int::ONE, basis.row(i), &multiplier);
-            Ok((width(&mut levels[i], direction.row())?, multiplier))
-        };
-        let (low, high) = (floor(&best), ceil(&best));
-        let (reduced, multiplier) = if low == high {
-            shifted(low)?
+/// Reduces the first `n` variables, given the positive range of each active row.
+pub(super) fn reduce_basis(problem: &mut Problem, n: usize, ranges: &[Int]) -> Result<()> {
+    // Powers of two are close enough to `1 / w_i`, and keep the norm integral.
+    let widest = ranges.iter().map(Int::bits).max().unwrap_or(0);
+    let mut scaled = problem.active.clone();
+    for (row, range) in ranges.iter().enumerate() {
+        scaled.scale_row(row, &Int::from(2).pow((widest - range.bits()) as u32));
+    }
+    let mut basis = Orthogonalized::new(&scaled, n)?;
+    let mut k = 1;
+    while k < n {
+        tick(n as u64 * (1 + (basis.minors[n].bits() as u64 / 256).pow(2)))?;
+        basis.shorten(k, k - 1, problem);
+        if basis.swap_if_shorter(k) {
+            problem.swap_variables(k - 1, k);
+            k = (k - 1).max(1);
         } else {
-            shifted(low)?.min(shifted(high)?)
-        };
-        basis.combine_rows(i + 1, &Int::ONE, i, &multiplier);
-        let swap = reduced.numer() * current.denom() * 4 < current.numer() * reduced.denom() * 3;
-        for matrix in [&mut problem.active, &mut problem.passive] {
-            matrix.add_column(1 + i, 2 + i, &-&multiplier);
-            if swap {
-                matrix.swap_columns(1 + i, 2 + i);
-            }
-        }
-        if swap {
-            basis.swap_rows(i, i + 1);
-            levels.truncate(i.max(1));
-        } else {
-            levels.push(next);
+            (0..k - 1).rev().for_each(|earlier| basis.shorten(k, earlier, problem));
+            k += 1;
         }
     }
+    (0..n / 2).for_each(|var| problem.swap_variables(var, n - 1 - var));
     Ok(())
 }
 
-/// The real `m` that minimizes `F_i(b_(i+1) + m b_i)`.
-fn dual_multiplier(
-    next: &mut Tableau,
-    basis: &Matrix,
-    i: usize,
-    column: usize,
-) -> Result<Rational> {
-    // The frozen column is `b_i` or its negation; the dual value of `b_i` itself says which.
-    let slope = next.dual_value(basis.row(i + 1), column)?;
-    let flipped = next.dual_value(basis.row(i), column)?.numer().is_negative();
-    Ok(if flipped { slope } else { -slope })
+/// The Gram-Schmidt data of a basis, in integers (de Weger, 1987).
+struct Orthogonalized {
+    /// `minors[i]` is the Gram determinant of the first `i` vectors.
+    minors: Vec<Int>,
+    /// `projections[i][j]`, for `j < i`, is `minors[j + 1]` times the Gram-Schmidt coefficient.
+    projections: Vec<Vec<Int>>,
 }
 
-fn pair_tableau(inequalities: &Matrix, n: usize) -> Result<Tableau> {
-    let mut tableau = Tableau::new(2 * n, 2 * inequalities.height());
-    for row in inequalities.rows() {
-        tableau.add_inequality(row.slice(0..1 + n))?;
-        let mut second = Vector::term(1 + n, 0, row.get(0));
-        second.extend(row.slice(1..1 + n));
-        tableau.add_inequality(second.row())?;
+impl Orthogonalized {
+    /// For the columns of the first `n` variables, which must be independent.
+    fn new(vectors: &Matrix, n: usize) -> Result<Self> {
+        let mut basis = Self { minors: vec![Int::ONE], projections: Vec::new() };
+        for i in 0..n {
+            tick(vectors.cost() * (1 + i as u64))?;
+            let mut own: Vec<Int> = Vec::new();
+            for j in 0..=i {
+                let mut product: Int = vectors.rows().map(|row| row.get(1 + i) * row.get(1 + j)).sum();
+                let other = basis.projections.get(j).unwrap_or(&own);
+                for l in 0..j {
+                    product = (product * &basis.minors[l + 1] - &own[l] * &other[l]) / &basis.minors[l];
+                }
+                own.push(product);
+            }
+            basis.minors.extend(own.pop());
+            basis.projections.push(own);
+        }
+        Ok(basis)
     }
-    Ok(tableau)
-}
 
-fn width(level: &mut Tableau, direction: Row) -> Result<Rational> {
-    Ok(level
-        .maximum(direction)?
-        .finite()
-        .expect("a polytope has a finite width"))
+    /// Subtracts from vector `k` the multiple of an earlier one that leaves it shortest.
+    fn shorten(&mut self, k: usize, earlier: usize, problem: &mut Problem) {
+        let minor = &self.minors[earlier + 1];
+        let multiple = (&self.projections[k][earlier] * 2 + minor).div_floor(&(minor * 2));
+        if multiple.is_zero() {
+            return;
+        }
+        self.projections[k][earlier] -= &multiple * minor;
+        for l in 0..earlier {
+            let change = &multiple * &self.projections[earlier][l];
+            self.projections[k][l] -= change;
+        }
+        for matrix in [&mut problem.active, &mut problem.passive] {
+            matrix.add_column(1 + k, 1 + earlier, &-&multiple);
+        }
+    }
+
+    /// Swaps vectors `k - 1` and `k` if that shrinks their minor by a quarter.
+    fn swap_if_shorter(&mut self, k: usize) -> bool {
+        let Self { minors, projections } = self;
+        let between = projections[k][k - 1].clone();
+        let minor = (&minors[k - 1] * &minors[k + 1] + &between * &between) / &minors[k];
+        if &minor * 4 >= &minors[k] * 3 {
+            return false;
+        }
+        projections.swap(k - 1, k);
+        projections[k - 1].pop();
+        projections[k].push(between.clone());
+        for later in &mut projections[k + 1..] {
+            let old = later[k].clone();
+            later[k] = (&minors[k + 1] * &later[k - 1] - &between * &old) / &minors[k];
+            later[k - 1] = (&minor * old + &between * &later[k]) / &minors[k + 1];
+        }
+        minors[k] = minor;
+        true
+    }
 }

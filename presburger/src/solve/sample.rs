@@ -21,11 +21,8 @@ pub(super) enum Search {
 }
 
 /// An integer point of `tableau`. `system` gives its constraints, if they turn out to be needed.
-pub(crate) fn integer_point(
-    tableau: &Tableau,
-    system: impl FnOnce() -> System,
-) -> Result<Option<Vec<Int>>> {
-    match branch_and_bound(tableau, 4 + tableau.n_var())? {
+pub(crate) fn integer_point(tableau: &Tableau, system: impl FnOnce() -> System) -> Result<Option<Vec<Int>>> {
+    match branch_and_bound(tableau, 2 + tableau.n_var())? {
         Search::Found(point) => Ok(Some(point)),
         Search::Empty => Ok(None),
         Search::GaveUp => lattice::integer_point(system()),
@@ -33,10 +30,7 @@ pub(crate) fn integer_point(
 }
 
 /// Whether [`integer_point`] would find one.
-pub(crate) fn has_integer_point(
-    tableau: &Tableau,
-    system: impl FnOnce() -> System,
-) -> Result<bool> {
+pub(crate) fn has_integer_point(tableau: &Tableau, system: impl FnOnce() -> System) -> Result<bool> {
     Ok(!tableau.is_empty()
         && (tableau.fractional_variable().is_none() || integer_point(tableau, system)?.is_some()))
 }

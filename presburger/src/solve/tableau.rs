@@ -18,7 +18,7 @@
 use num_integer::Integer;
 
 use super::Optimum;
-use crate::arith::{Matrix, Row};
+use crate::arith::{Matrix, Row, small};
 use crate::{Int, Rational, Result, tick};
 
 const DENOMINATOR: usize = 0;
@@ -30,9 +30,7 @@ const FIRST: usize = 2;
 enum Label {
     Variable(u32),
     Slack(u32),
-    /// An equality whose column is kept for its dual value. It never moves.
-    Frozen,
-    /// The row that is being optimized. It does not restrict the others.
+    /// The row that is being optimized, or made zero. It does not restrict the others.
     Objective,
 }
 
@@ -75,13 +73,7 @@ impl Clone for Tableau {
         let mut rows = Vec::with_capacity(self.rows.len() + ROOM);
         rows.extend_from_slice(&self.rows);
         let (columns, variables) = (self.columns.clone(), self.variables.clone());
-        Self {
-            matrix: self.matrix.clone_with_room(ROOM),
-            rows,
-            columns,
-            variables,
-            ..*self
-        }
+        Self { matrix: self.matrix.clone_with_room(ROOM), rows, columns, variables, ..*self }
     }
 }
 
@@ -92,9 +84,7 @@ impl Tableau {
             matrix: Matrix::with_capacity(n_row + 4, FIRST + n_var),
             rows: Vec::with_capacity(n_row + 4),
             columns: (0..n_var as u32).map(Label::Variable).collect(),
-            variables: (0..n_var)
-                .map(|var| Place::Column((FIRST + var) as u32))
-                .collect(),
+            variables: (0..n_var).map(|var| Place::Column((FIRST + var) as u32)).collect(),
             n_slack: 0,
             empty: false,
         }
@@ -102,10 +92,7 @@ impl Tableau {
 
     /// The tableau of a system. Inequality `i` gets slack `i`.
     pub fn of(equalities: &Matrix, inequalities: &Matrix) -> Result<Self> {
-        let mut tableau = Self::new(
-            equalities.width() - 1,
-            equalities.height() + inequalities.height(),
-        );
+        let mut tableau = Self::new(equalities.width() - 1, equalities.height() + inequalities.height());
         tableau.add_all(equalities, inequalities)?;
         Ok(tableau)
     }
@@ -129,20 +116,14 @@ impl Tableau {
     }
 
     pub fn add_variable(&mut self) {
-        self.columns
-            .push(Label::Variable(self.variables.len() as u32));
-        self.variables
-            .push(Place::Column(self.matrix.width() as u32));
+        self.columns.push(Label::Variable(self.variables.len() as u32));
+        self.variables.push(Place::Column(self.matrix.width() as u32));
         self.matrix.widen(self.matrix.width() + 1);
     }
 
     pub fn add_all(&mut self, equalities: &Matrix, inequalities: &Matrix) -> Result<()> {
-        equalities
-            .rows()
-            .try_for_each(|row| self.add_equality(row))?;
-        inequalities
-            .rows()
-            .try_for_each(|row| self.add_inequality(row).map(drop))
+        equalities.rows().try_for_each(|row| self.add_equality(row))?;
+        inequalities.rows().try_for_each(|row| self.add_inequality(row).map(drop))
     }
 
     pub fn add_inequality(&mut self, inequality: Row) -> Result<Slack> {
@@ -158,7 +139,7 @@ impl Tableau {
     }
 
     pub fn add_equality(&mut self, equality: Row) -> Result<()> {
-        if let Some(column) = self.freeze(equality)? {
+        if let Some(column) = self.pivot_equality(equality)? {
             self.matrix.remove_column(column);
             self.columns.remove(column - FIRST);
             for (at, label) in self.columns.iter().enumerate().skip(column - FIRST) {
@@ -170,16 +151,15 @@ impl Tableau {
         Ok(())
     }
 
-    /// Adds an equality and keeps its column, which is returned unless the equality was implied.
-    pub fn freeze(&mut self, equality: Row) -> Result<Option<usize>> {
+    /// Pivots an equality into a column, which is returned unless the others imply or contradict it.
+    fn pivot_equality(&mut self, equality: Row) -> Result<Option<usize>> {
         if self.empty {
             return Ok(None);
         }
-        let row = self.express(equality, Label::Frozen);
+        let row = self.express(equality, Label::Objective);
         if self.matrix.sign(row, CONSTANT) > 0 {
             self.matrix.negate_row(row);
-            self.matrix
-                .set(row, DENOMINATOR, self.matrix.get(row, DENOMINATOR).abs());
+            self.matrix.set(row, DENOMINATOR, self.matrix.get(row, DENOMINATOR).abs());
         }
         if self.matrix.sign(row, CONSTANT) < 0 {
             return self.raise_to_zero(row);
@@ -195,16 +175,12 @@ impl Tableau {
 
     /// Whether `expression >= target` at some rational point.
     pub fn reaches(&mut self, expression: Row, target: i64) -> Result<bool> {
-        self.with_objective(expression, false, |this, row| {
-            this.row_reaches(row, 1, target)
-        })
+        self.with_objective(expression, false, |this, row| this.row_reaches(row, 1, target))
     }
 
     /// Whether `expression <= target` at some rational point.
     pub fn falls_to(&mut self, expression: Row, target: i64) -> Result<bool> {
-        self.with_objective(expression, false, |this, row| {
-            this.row_reaches(row, -1, -target)
-        })
+        self.with_objective(expression, false, |this, row| this.row_reaches(row, -1, -target))
     }
 
     /// Whether the rational points show that `inequality` holds at all integer points.
@@ -221,25 +197,12 @@ impl Tableau {
 
     /// The rational minimum. If it is finite, the sample attains it.
     pub fn minimum(&mut self, objective: Row) -> Result<Optimum<Rational>> {
-        self.with_objective(objective, Optimum::Empty, |this, row| {
-            this.optimize(row, -1)
-        })
+        self.with_objective(objective, Optimum::Empty, |this, row| this.optimize(row, -1))
     }
 
     /// The rational maximum. If it is finite, the sample attains it.
     pub fn maximum(&mut self, objective: Row) -> Result<Optimum<Rational>> {
         self.with_objective(objective, Optimum::Empty, |this, row| this.optimize(row, 1))
-    }
-
-    /// How fast the maximum of `objective`, which must be finite, grows with a frozen column.
-    pub fn dual_value(&mut self, objective: Row, column: usize) -> Result<Rational> {
-        self.with_objective(objective, Int::ZERO.into(), |this, row| {
-            this.optimize(row, 1)?;
-            Ok(Rational::new_raw(
-                this.matrix.get(row, column),
-                this.matrix.get(row, DENOMINATOR),
-            ))
-        })
     }
 
     /// Whether the rational points show that an inequality is zero at all integer points.
@@ -272,30 +235,26 @@ impl Tableau {
         }
     }
 
-    /// The first variable that is not an integer at the sample.
+    /// The last variable that is not an integer at the sample. Late variables are floors and tile
+    /// numbers, and once those are fixed, what is left is often unimodular.
     pub fn fractional_variable(&self) -> Option<usize> {
-        self.variables.iter().position(|place| match *place {
+        self.variables.iter().rposition(|place| match *place {
             Place::Column(_) => false,
             Place::Row(row) => {
                 let row = self.matrix.row(row as usize);
-                !row.get(CONSTANT).is_multiple_of(&row.get(DENOMINATOR))
+                !row.is_unit(DENOMINATOR) && !row.get(CONSTANT).is_multiple_of(&row.get(DENOMINATOR))
             }
         })
     }
 
     /// The sample, rounded up.
     pub fn rounded_sample(&self) -> Vec<Int> {
-        (0..self.n_var())
-            .map(|var| ceil(&self.value(var)))
-            .collect()
+        (0..self.n_var()).map(|var| ceil(&self.value(var))).collect()
     }
 
     /// Not in lowest terms.
     fn row_value(&self, row: usize) -> Rational {
-        Rational::new_raw(
-            self.matrix.get(row, CONSTANT),
-            self.matrix.get(row, DENOMINATOR),
-        )
+        Rational::new_raw(self.matrix.get(row, CONSTANT), self.matrix.get(row, DENOMINATOR))
     }
 
     fn with_objective<T>(
@@ -318,31 +277,63 @@ impl Tableau {
     fn express(&mut self, expression: Row, label: Label) -> usize {
         let row = self.matrix.push_zero();
         self.rows.push(label);
+        if self.express_small(expression, row).is_none() {
+            self.matrix.scale_row(row, &Int::ZERO);
+            self.express_exactly(expression, row);
+        }
+        row
+    }
+
+    /// Fills a row of zeros, unless a number is too large for a machine integer.
+    #[inline]
+    fn express_small(&mut self, expression: Row, row: usize) -> Option<()> {
+        let width = self.matrix.width();
+        let (Row::Small(terms), Some(cells)) = (expression, self.matrix.small_cells()) else {
+            return None;
+        };
+        let (sources, target) = cells.split_at_mut(row * width);
+        let mut denominator = 1_i64;
+        target[CONSTANT] = terms[0];
+        for (&coefficient, place) in terms[1..].iter().zip(&self.variables).filter(|(c, _)| **c != 0) {
+            match *place {
+                Place::Column(column) => {
+                    let entry = &mut target[column as usize];
+                    *entry = small::multiply_add(*entry, coefficient, denominator)?;
+                }
+                Place::Row(source) => {
+                    let source = &sources[source as usize * width..][..width];
+                    let (theirs, ours) = small::cancel(source[DENOMINATOR], denominator);
+                    small::combine(&mut target[1..], theirs, &source[1..], coefficient.checked_mul(ours)?)
+                        .ok()?;
+                    denominator = small::multiply_add(0, denominator, theirs)?;
+                }
+            }
+        }
+        target[DENOMINATOR] = denominator;
+        small::reduce(target);
+        Some(())
+    }
+
+    #[cold]
+    fn express_exactly(&mut self, expression: Row, row: usize) {
         self.matrix.set(row, CONSTANT, expression.get(0));
         let mut denominator = Int::ONE;
         for (var, coefficient) in expression.tail(1).terms() {
             match self.variables[var] {
                 Place::Column(column) => {
-                    self.matrix
-                        .add_at(row, column as usize, &(coefficient * &denominator))
+                    self.matrix.add_at(row, column as usize, &(coefficient * &denominator))
                 }
                 Place::Row(source) => {
                     let theirs = self.matrix.get(source as usize, DENOMINATOR);
-                    if theirs == denominator {
-                        self.matrix
-                            .combine_rows(row, &Int::ONE, source as usize, &coefficient);
-                    } else {
-                        let common = denominator.gcd(&theirs);
-                        let (a, b) = (theirs / &common, coefficient * (&denominator / &common));
-                        self.matrix.combine_rows(row, &a, source as usize, &b);
-                        denominator *= a;
-                    }
+                    let common = denominator.gcd(&theirs);
+                    let (a, b) = (theirs / &common, coefficient * (&denominator / &common));
+                    self.matrix.combine_rows(row, &a, source as usize, &b);
+                    denominator *= a;
                 }
             }
         }
         self.matrix.set(row, DENOMINATOR, denominator);
         self.matrix.reduce_row(row);
-        row
     }
 
     fn remove_row(&mut self, row: usize) {
@@ -372,10 +363,11 @@ impl Tableau {
         for (at, &label) in self.columns.iter().enumerate().rev() {
             let sign = entries.sign(at);
             let movable = match label {
-                Label::Variable(_) if entries.get(at).is_unit() => return Some(FIRST + at),
-                Label::Variable(_) => sign != 0,
+                _ if sign == 0 => continue,
+                Label::Variable(_) if entries.is_unit(at) => return Some(FIRST + at),
+                Label::Variable(_) => true,
                 Label::Slack(_) => sign == direction,
-                Label::Frozen | Label::Objective => false,
+                Label::Objective => false,
             };
             if movable && best.is_none_or(|(_, least)| label < least) {
                 best = Some((at, label));
@@ -388,8 +380,8 @@ impl Tableau {
     fn blocking(&self, column: usize, direction: i32, except: Option<usize>) -> Option<usize> {
         let mut best: Option<usize> = None;
         for (row, label) in self.rows.iter().enumerate() {
-            if self.matrix.sign(row, column) == -direction
-                && matches!(label, Label::Slack(_))
+            if matches!(label, Label::Slack(_))
+                && self.matrix.sign(row, column) == -direction
                 && Some(row) != except
             {
                 let is_better = |other| {
@@ -424,10 +416,7 @@ impl Tableau {
                     return Ok(None);
                 }
                 Step::Blocked { column, by }
-                    if self
-                        .matrix
-                        .compare_ratios(by, row, [CONSTANT, column])
-                        .is_lt() =>
+                    if self.matrix.compare_ratios(by, row, [CONSTANT, column]).is_lt() =>
                 {
                     self.pivot(by, column)?;
                 }
@@ -480,9 +469,7 @@ impl Tableau {
             return Ok(self.rows.iter().position(|other| *other == label));
         };
         match self.blocking(FIRST + at, direction, None) {
-            Some(row)
-                if self.matrix.get(row, CONSTANT) < self.matrix.get(row, FIRST + at).abs() =>
-            {
+            Some(row) if self.matrix.get(row, CONSTANT) < self.matrix.get(row, FIRST + at).abs() => {
                 self.pivot(row, FIRST + at)?;
                 Ok(Some(row))
             }

@@ -26,32 +26,17 @@ enum Content {
 
 impl Tuple {
     pub fn anonymous(len: usize) -> Self {
-        Self(Arc::new(Node {
-            id: None,
-            len,
-            count: 1,
-            content: Content::Flat(Vec::new()),
-        }))
+        Self(Arc::new(Node { id: None, len, count: 1, content: Content::Flat(Vec::new()) }))
     }
 
     pub fn flat(id: Option<Id>, names: Vec<Option<Id>>) -> Self {
-        Self(Arc::new(Node {
-            id,
-            len: names.len(),
-            count: 1,
-            content: Content::Flat(names),
-        }))
+        Self(Arc::new(Node { id, len: names.len(), count: 1, content: Content::Flat(names) }))
     }
 
     pub fn pair(left: &Self, right: &Self) -> Self {
         let (len, count) = (left.len() + right.len(), 1 + left.count() + right.count());
         let content = Content::Pair(left.clone(), right.clone());
-        Self(Arc::new(Node {
-            id: None,
-            len,
-            count,
-            content,
-        }))
+        Self(Arc::new(Node { id: None, len, count, content }))
     }
 
     /// The dimensions of both, without name or nesting.
@@ -88,11 +73,7 @@ impl Tuple {
     }
 
     pub fn named(&self, id: Option<Id>) -> Self {
-        Self(Arc::new(Node {
-            id,
-            content: self.0.content.clone(),
-            ..*self.0
-        }))
+        Self(Arc::new(Node { id, content: self.0.content.clone(), ..*self.0 }))
     }
 
     pub fn with_dim_id(&self, position: usize, id: &Id) -> Self {
@@ -102,16 +83,10 @@ impl Tuple {
                 names.resize(self.len(), None);
                 names[position] = Some(id.clone());
             }
-            Content::Pair(left, _) if position < left.len() => {
-                *left = left.with_dim_id(position, id)
-            }
+            Content::Pair(left, _) if position < left.len() => *left = left.with_dim_id(position, id),
             Content::Pair(left, right) => *right = right.with_dim_id(position - left.len(), id),
         }
-        Self(Arc::new(Node {
-            id: self.0.id.clone(),
-            content,
-            ..*self.0
-        }))
+        Self(Arc::new(Node { id: self.0.id.clone(), content, ..*self.0 }))
     }
 
     /// A nested tuple loses its name and nesting. A flat one stays.
@@ -119,12 +94,7 @@ impl Tuple {
         if self.factors().is_none() {
             return self.clone();
         }
-        Self::flat(
-            None,
-            (0..self.len())
-                .map(|position| self.dim_id(position).cloned())
-                .collect(),
-        )
+        Self::flat(None, (0..self.len()).map(|position| self.dim_id(position).cloned()).collect())
     }
 
     /// A deterministic order. Only tuples that differ in nothing but user data tie.
@@ -147,9 +117,7 @@ impl PartialEq for Tuple {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.len() == other.len()
-                && self.id() == other.id()
-                && self.factors() == other.factors())
+            || (self.len() == other.len() && self.id() == other.id() && self.factors() == other.factors())
     }
 }
 
