@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use polyloom_presburger::{Id, Int};
+use polyloom_presburger::{Budget, Id, Int};
 
 use crate::affine::{Conjunction, Constraint, Context, Linear};
 
@@ -35,11 +35,29 @@ pub(crate) struct Loop {
     pub coincident: bool,
     pub stride: Int,
     pub offset: Linear,
-    /// The loop starts at the first value that satisfies one of these conjunctions of lower bounds.
-    pub lower: Vec<Conjunction>,
-    /// Likewise for its end; empty if it has none.
-    pub upper: Vec<Conjunction>,
+    /// The loop starts at the lowest of these limits.
+    pub lower: Vec<Limit>,
+    /// It ends at the highest of these; never, if there are none.
+    pub upper: Vec<Limit>,
     pub body: Vec<Code>,
+}
+
+/// The first or last value of a counter that satisfies all `bounds`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Limit {
+    pub bounds: Conjunction,
+    /// The limit counts only where this holds. The first limit of a loop always counts.
+    pub condition: Conjunction,
+}
+
+/// The bounds that hold in each iteration of a loop.
+pub(crate) fn certain_bounds(lower: &[Limit], upper: &[Limit]) -> Conjunction {
+    [lower, upper]
+        .into_iter()
+        .filter(|limits| limits.len() == 1)
+        .flat_map(|limits| &limits[0].bounds)
+        .cloned()
+        .collect()
 }
 
 /// A condition in conjunctive form.
@@ -82,7 +100,13 @@ impl Guard {
 
 impl Context {
     /// A short condition for a union of conjunctions, of which there is at least one.
-    pub fn any_of(&mut self, mut cases: Vec<Conjunction>) -> Guard {
+    pub fn any_of(&mut self, cases: Vec<Conjunction>) -> Guard {
+        /// Shortening is optional, and past this many steps the context just answers no.
+        const EFFORT: u64 = 10_000;
+        Budget::new().with_steps(EFFORT).run(|| self.shortest_union(cases))
+    }
+
+    fn shortest_union(&mut self, mut cases: Vec<Conjunction>) -> Guard {
         let mut all = cases[0].clone();
         all.retain(|constraint| cases.iter().all(|case| case.contains(constraint)));
         for case in &mut cases {

@@ -82,8 +82,17 @@ impl Writer {
         let simplified = self.context.simplify(expr);
         let simplified = self.shortened(simplified);
         let (printed, scale) = self.in_printed_counters(&simplified);
-        let sum = self.sum(printed).into_expr();
-        if scale.is_one() { sum } else { binary(BinaryOp::Div, sum, Expr::Int(scale)) }
+        let mut sum = self.sum(printed);
+        let common =
+            sum.terms.iter().fold(scale.gcd(&sum.constant), |common, (factor, _)| common.gcd(factor));
+        for factor in sum.terms.iter_mut().map(|(factor, _)| factor).chain([&mut sum.constant]) {
+            *factor /= &common;
+        }
+        if scale == common {
+            sum.into_expr()
+        } else {
+            binary(BinaryOp::Div, sum.into_expr(), Expr::Int(scale / common))
+        }
     }
 
     /// `expr`, rewritten by the known equalities where that is shorter.
@@ -258,8 +267,12 @@ impl Writer {
         let mut movable: Vec<_> = plain.map(|(var, own)| Linear::term(*var, own.clone())).collect();
         movable.push(rest.constant.clone().into());
         let mut moved = Linear::default();
-        for term in movable.iter().filter(|term| term.content().gcd(&term.constant).is_multiple_of(&factor)) {
-            let multiple = term.map(|value| &(value / &factor) * &divisor);
+        let is_multiple = |expr: &Linear| expr.content().gcd(&expr.constant).is_multiple_of(&factor);
+        movable.retain(|term| {
+            is_multiple(&self.in_scanner_counters(term)) && is_multiple(&term.times(&divisor))
+        });
+        for term in &movable {
+            let multiple = term.map(|value| value * &divisor / &factor);
             let (longer, shorter) = (printed.clone().plus(&multiple), rest.clone().minus(term));
             if length(&longer) + length(&shorter) < length(&printed) + length(rest) {
                 (printed, *rest, moved) = (longer, shorter, moved.plus(&multiple));
@@ -269,7 +282,16 @@ impl Writer {
         let is_plain = self.context.is_non_negative(&dividend)
             || self.context.implies(&Constraint::multiple(&dividend, &divisor));
         let operator = if is_plain { BinaryOp::Div } else { BinaryOp::FloorDiv };
-        Some((factor, binary(operator, self.sum(printed).into_expr(), Expr::Int(divisor))))
+        let common = printed.content().gcd(&divisor);
+        let dividend = self.sum(printed.map(|value| value.div_floor(&common))).into_expr();
+        Some((
+            factor,
+            if common == divisor {
+                dividend
+            } else {
+                binary(operator, dividend, Expr::Int(divisor / common))
+            },
+        ))
     }
 
     /// A small multiple of `divisor` that keeps `dividend` from being negative when it is added.

@@ -4,8 +4,8 @@
 use num_integer::Integer;
 use polyloom_presburger::{Dim, Int, tick};
 
-use crate::affine::{Conjunction, Constraint, Context, Linear, Var};
-use crate::code::{Code, Guard, Loop};
+use crate::affine::{Constraint, Context, Linear, Var};
+use crate::code::{Code, Guard, Limit, Loop, certain_bounds};
 use crate::express::{Spacing, Writer, binary};
 use crate::plan::Plan;
 use crate::scan::scan;
@@ -80,6 +80,29 @@ impl<H: Hooks> Lowering<'_, H> {
         Ok(Ast::If(Box::new(If { condition, then, otherwise })))
     }
 
+    /// One end of a loop. `tightest` picks among the bounds of a limit, and `loosest` among the limits.
+    fn end(
+        &mut self,
+        limits: &[Limit],
+        depth: usize,
+        spacing: &Spacing,
+        [tightest, loosest]: [BinaryOp; 2],
+    ) -> Option<Expr> {
+        let mut values: Vec<Expr> = Vec::new();
+        for Limit { bounds, condition } in limits {
+            let each = bounds.iter().map(|bound| self.writer.bound(&bound.expr, depth, spacing));
+            let value = each.reduce(|a, b| binary(tightest, a, b))?;
+            values.push(match values.first() {
+                Some(first) if !condition.is_empty() => {
+                    let condition = self.writer.guard(&condition.clone().into());
+                    Expr::Select(Box::new(condition), Box::new(value), Box::new(first.clone()))
+                }
+                _ => value,
+            });
+        }
+        values.into_iter().reduce(|a, b| binary(loosest, a, b))
+    }
+
     fn scan(&mut self, scan: &Loop) -> Result<Ast<H::Data>, H::Error> {
         // The counter takes the values of the band member unless the calls would have to divide it.
         let is_spaced =
@@ -89,18 +112,10 @@ impl<H: Hooks> Lowering<'_, H> {
         } else {
             Spacing { stride: Int::ONE, offset: Linear::default() }
         };
-        let mut side = |cases: &[Conjunction], within_case, across_cases| {
-            let mut case = |bounds: &Conjunction| {
-                let values = bounds.iter().map(|bound| self.writer.bound(&bound.expr, scan.depth, &spacing));
-                values.reduce(|a, b| binary(within_case, a, b))
-            };
-            cases.iter().filter_map(&mut case).reduce(|a: Expr, b| binary(across_cases, a, b))
-        };
-        let lower = side(&scan.lower, BinaryOp::Max, BinaryOp::Min)
-            .expect("the scanner refuses loops without a start");
-        let upper = side(&scan.upper, BinaryOp::Min, BinaryOp::Max);
-        let certain = [&scan.lower, &scan.upper].into_iter().filter(|cases| cases.len() == 1);
-        let facts: Conjunction = certain.flatten().flatten().cloned().collect();
+        let lower = self.end(&scan.lower, scan.depth, &spacing, [BinaryOp::Max, BinaryOp::Min]);
+        let lower = lower.expect("the scanner refuses loops without a start");
+        let upper = self.end(&scan.upper, scan.depth, &spacing, [BinaryOp::Min, BinaryOp::Max]);
+        let facts = certain_bounds(&scan.lower, &scan.upper);
         let (step, outer) = (spacing.stride.clone(), self.writer.spacings.len());
         self.writer.spacings.resize(scan.depth, None);
         self.writer.spacings.push(is_spaced.then_some(spacing));

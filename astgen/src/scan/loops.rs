@@ -4,12 +4,13 @@ use num_integer::Integer;
 use polyloom_presburger::{Int, tick};
 use polyloom_schedule_tree::LoopType;
 
+use super::limits::End;
 use super::order::{Group, definition, group_by_range, runs};
 use super::split::ranges;
 use super::stride::Lattice;
 use super::{Level, Part, Scanner};
 use crate::affine::{Conjunction, Constraint, Linear, Var, tidy};
-use crate::code::{Code, Guarded, Loop};
+use crate::code::{Code, Guarded, Loop, certain_bounds};
 use crate::{Error, Result};
 
 /// The most copies of a body that unrolling one dimension makes.
@@ -75,12 +76,14 @@ impl Scanner<'_> {
         outer: &[Constraint],
     ) -> Result<Vec<Guarded>> {
         let (var, depth) = (level.var(), level.depth);
-        let [mut lower, mut upper] =
-            [false, true].map(|is_upper| self.side(level, groups, &bounds, is_upper));
+        let [lower, upper] =
+            [End::Lower, End::Upper].map(|end| self.limits(level, groups, &bounds, outer, end));
+        let (Some(mut lower), Some(mut upper)) = (lower, upper) else { return Ok(Vec::new()) };
         if lower.is_empty() {
             tick(0)?;
             return Err(Error::new(format!("schedule dimension {depth} has no lower bound")));
         }
+        let bounds = certain_bounds(&lower, &upper);
         let items = self.assuming(&bounds, |scanner| {
             scanner.iteration(level, groups, None).map(|items| scanner.context.merge_copies(items))
         });
@@ -93,52 +96,12 @@ impl Scanner<'_> {
         });
         for test in &found {
             items.iter_mut().for_each(|item| item.guard.all.retain(|own| own != test));
-            for case in if test.expr.leads_negative() { &mut upper } else { &mut lower } {
-                *case = self.context.gist(case.iter().chain([test]).cloned().collect());
-            }
-        }
-        if upper.is_empty() && found.iter().any(|test| test.expr.leads_negative()) {
-            upper.push(found.iter().filter(|test| test.expr.leads_negative()).cloned().collect());
+            self.tighten(if test.expr.leads_negative() { &mut upper } else { &mut lower }, test);
         }
         let (Lattice { stride, offset }, coincident) = (level.lattice.clone(), level.member.coincident);
         let node =
             |body| Code::Loop(Box::new(Loop { depth, coincident, stride, offset, lower, upper, body }));
         Ok(self.assuming(bounds.iter().chain(&found), |scanner| scanner.wrap(items, depth, outer, node)))
-    }
-
-    /// The lower or upper bounds of a loop: common ones, or else those of each group. None if unbounded.
-    fn side(
-        &mut self,
-        level: Level,
-        groups: &[Group],
-        common: &[Constraint],
-        is_upper: bool,
-    ) -> Vec<Conjunction> {
-        let on_side = |constraints: &[Constraint]| -> Conjunction {
-            let halves = constraints.iter().filter(|c| c.level() > level.depth).flat_map(Constraint::halves);
-            halves.filter(|half| half.expr.leads_negative() == is_upper).collect()
-        };
-        let shared = on_side(common);
-        if !shared.is_empty() {
-            return vec![shared];
-        }
-        let mut sides = Vec::new();
-        for group in groups {
-            let outer = group.range.iter().filter(|constraint| constraint.level() <= level.depth);
-            sides.push(self.context.assuming(outer, |context| context.gist(on_side(&group.range))));
-        }
-        if sides.iter().any(Vec::is_empty) {
-            return Vec::new();
-        }
-        for position in (0..sides.len()).rev() {
-            let side = sides.remove(position);
-            let mut is_inside =
-                |other: &Conjunction| self.context.assuming(&side, |c| other.iter().all(|b| c.implies(b)));
-            if !sides.iter().any(&mut is_inside) {
-                sides.insert(position, side);
-            }
-        }
-        sides
     }
 
     /// The body for one value of the counter: `value`, or that of the loop around it.

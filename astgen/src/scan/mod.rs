@@ -5,6 +5,7 @@
 //! whatever is still pending at a call becomes that call's condition. Conditions then move outwards
 //! as far as they can. So loops may visit too much, but a call runs exactly for its instances.
 
+mod limits;
 mod loops;
 mod order;
 mod split;
@@ -65,6 +66,22 @@ pub(crate) fn scan(plan: &Plan, context: &mut Context) -> Result<Vec<Code>> {
     Ok(context.close(items))
 }
 
+/// Joins unordered blocks so that those with the same condition are neighbours.
+fn in_any_order(blocks: Vec<Vec<Guarded>>) -> Vec<Guarded> {
+    let mut joined: Vec<Vec<Guarded>> = Vec::new();
+    for block in blocks.into_iter().filter(|block| !block.is_empty()) {
+        let first = &block[0].guard;
+        match joined
+            .iter_mut()
+            .rfind(|run| !first.is_trivial() && run.last().is_some_and(|last| last.guard == *first))
+        {
+            Some(run) => run.extend(block),
+            None => joined.push(block),
+        }
+    }
+    joined.into_iter().flatten().collect()
+}
+
 impl Scanner<'_> {
     fn step(&mut self, step: &Step, mut parts: Vec<Part>, in_zone: bool) -> Result<Vec<Guarded>> {
         tick(1)?;
@@ -77,14 +94,14 @@ impl Scanner<'_> {
             Step::Member(member, next) => {
                 self.member(Level { member, next, depth, in_zone, lattice: &Lattice::default() }, parts)
             }
-            Step::Branches { children, .. } => {
+            Step::Branches { ordered, children } => {
                 parts.sort_by_key(|part| std::cmp::Reverse(self.plan.pieces[part.piece].leaf));
-                let mut items = Vec::new();
+                let mut branches = Vec::new();
                 for (leaves, child) in children {
                     let first = parts.partition_point(|part| self.plan.pieces[part.piece].leaf >= leaves.end);
-                    items.extend(self.step(child, parts.split_off(first), false)?);
+                    branches.push(self.step(child, parts.split_off(first), false)?);
                 }
-                Ok(items)
+                Ok(if *ordered { branches.into_iter().flatten().collect() } else { in_any_order(branches) })
             }
             Step::Extension(origin, next) => self.extension(*origin, next, parts),
             Step::Promise(facts, next) => {
@@ -104,19 +121,19 @@ impl Scanner<'_> {
             }
             Step::Leaf => {
                 parts.sort_by_key(|part| part.piece);
-                let mut items = Vec::new();
-                for part in parts {
-                    if self.plan.pieces[part.piece].shadows.levels.len() > depth + 1 {
-                        let (member, lattice) = (&Member::default(), &Lattice::default());
-                        let level = Level { member, next: step, depth, in_zone: false, lattice };
-                        items.extend(self.member(level, vec![part])?);
-                    } else {
-                        items.extend(self.call(part));
-                    }
-                }
-                Ok(items)
+                Ok(in_any_order(parts.into_iter().map(|part| self.leaf(part)).collect::<Result<_>>()?))
             }
         }
+    }
+
+    /// Scans the dimensions that a piece has beyond those of the tree, and then calls it.
+    fn leaf(&mut self, part: Part) -> Result<Vec<Guarded>> {
+        let depth = self.values.len();
+        if self.plan.pieces[part.piece].shadows.levels.len() == depth + 1 {
+            return Ok(self.call(part).into_iter().collect());
+        }
+        let (member, lattice) = (&Member::default(), &Lattice::default());
+        self.member(Level { member, next: &Step::Leaf, depth, in_zone: false, lattice }, vec![part])
     }
 
     /// The parts of the pieces that start here, each with `inherited` pending as well.

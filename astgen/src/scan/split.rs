@@ -43,8 +43,9 @@ impl Scanner<'_> {
             cuts.into_iter().partition(|cut| cut.level() <= level.depth);
         let common = self.common_range(level, &parts);
         let bounds = self.context.assuming(common.iter().chain(&outer), |context| context.gist(bounds));
-        let outer =
-            self.context.assuming(&common, |context| context.gist(tidy(outer.clone()).unwrap_or(outer)));
+        let outer = self.context.assuming(common.iter().chain(&bounds), |context| {
+            context.gist(tidy(outer.clone()).unwrap_or(outer))
+        });
         if outer.is_empty() {
             return self.around_zone(level, zone, others, &bounds, &parts);
         }
@@ -148,15 +149,43 @@ impl Scanner<'_> {
             _ if groups.len() <= 1 => None,
             LoopType::Separate => {
                 let tested = self.tested_ranges(level, &groups);
-                Some(self.separated(&tested.iter().map(Vec::as_slice).collect::<Vec<_>>())?)
+                Some(self.separated(&slices(&tested))?)
             }
-            LoopType::Default => self.convex_regions(&ranges(&groups))?,
+            LoopType::Default => self.default_regions(level, &groups)?,
             _ => None,
         };
         match regions {
             Some(regions) => self.regions(level, loop_type, regions, &groups),
             None => self.one_loop(level, loop_type, parts_of(groups)),
         }
+    }
+
+    /// How to cut a dimension that has no option; `None` for one loop.
+    fn default_regions(&mut self, level: Level, groups: &[Group]) -> Result<Option<Vec<Conjunction>>> {
+        // Peeling a first or last iteration spares all the others a test, at the price of a copy.
+        let is_point = |group: &&Group| definition(&group.range, level.var()).is_some();
+        let copied: usize =
+            groups.iter().filter(|group| !is_point(group)).map(|group| group.parts.len()).sum();
+        if groups.len() <= 4 && copied <= 2 && groups.iter().any(|group| is_point(&group)) {
+            let tested = self.tested_ranges(level, groups);
+            let mut regions = self.separated(&slices(&tested))?;
+            regions.retain(|region| {
+                groups.iter().any(|group| !self.context.excludes(group.range.iter().chain(region)))
+            });
+            if regions.len() == 2 {
+                return Ok(Some(regions));
+            }
+        }
+
+        if self.context.convex_union(&ranges(groups)).is_some() {
+            return Ok(None);
+        }
+        // A gap in which the inner loops are empty by themselves costs no test.
+        let tested = self.tested_ranges(level, groups);
+        if tested.len() == 1 || self.context.convex_union(&slices(&tested)).is_some() {
+            return Ok(None);
+        }
+        self.convex_regions(&ranges(groups))
     }
 
     /// The distinct ranges of the parts, without the constraints that their inner loops enforce anyway.
@@ -236,11 +265,8 @@ impl Scanner<'_> {
         Ok(regions.into_iter().map(|(_, region)| region).collect())
     }
 
-    /// Few disjoint regions with the points of `shapes`; `None` if one loop should scan them all.
+    /// Few disjoint regions with the points of `shapes`; `None` if it takes too many.
     fn convex_regions(&mut self, shapes: &[&[Constraint]]) -> Result<Option<Vec<Conjunction>>> {
-        if self.context.convex_union(shapes).is_some() {
-            return Ok(None);
-        }
         let merged = self.coalesced(shapes.iter().map(|shape| shape.to_vec()).collect());
         let merged: Vec<_> = merged.iter().map(Vec::as_slice).collect();
         let mut regions = Vec::new();
@@ -279,6 +305,10 @@ impl Scanner<'_> {
         }
         done
     }
+}
+
+fn slices(shapes: &[Conjunction]) -> Vec<&[Constraint]> {
+    shapes.iter().map(Vec::as_slice).collect()
 }
 
 fn parts_of(groups: Vec<Group>) -> Vec<Part> {
