@@ -203,6 +203,12 @@ impl Context {
     /// Turns the remaining conditions into branches. Neighbours share the tests that they have in
     /// common, and those that need the opposite of a test go into its `else`.
     pub fn close(&mut self, items: Vec<Guarded>) -> Vec<Code> {
+        /// Each copy of an unrolled body may add a level, and whatever reads an AST recurses.
+        const MAX_NESTING: usize = 32;
+        self.close_within(items, MAX_NESTING)
+    }
+
+    fn close_within(&mut self, items: Vec<Guarded>, levels: usize) -> Vec<Code> {
         let mut items = VecDeque::from(self.merge_copies(items));
         let mut block = Vec::new();
         while let Some(first) = items.front() {
@@ -210,12 +216,21 @@ impl Context {
                 block.extend(items.pop_front().into_iter().flat_map(|item| item.code));
                 continue;
             }
+            let Some(levels) = levels.checked_sub(1) else {
+                let alone = |Guarded { guard, code }| Code::If {
+                    condition: guard,
+                    then: code,
+                    otherwise: Vec::new(),
+                };
+                block.extend(items.pop_front().map(alone));
+                continue;
+            };
             let (condition, count) = self.shared_test(&items);
-            let then = self.branch(items.drain(..count), &condition);
+            let then = self.branch(items.drain(..count), &condition, levels);
             let mut otherwise = Vec::new();
             if let Some(opposite) = self.opposite(&condition) {
                 let count = items.iter().take_while(|item| self.requires(item, &opposite)).count();
-                otherwise = self.branch(items.drain(..count), &vec![opposite].into());
+                otherwise = self.branch(items.drain(..count), &vec![opposite].into(), levels);
             }
             block.push(Code::If { condition, then, otherwise });
         }
@@ -234,12 +249,12 @@ impl Context {
         negations.pop().filter(|_| negations.is_empty())
     }
 
-    fn branch(&mut self, items: impl Iterator<Item = Guarded>, tested: &Guard) -> Vec<Code> {
+    fn branch(&mut self, items: impl Iterator<Item = Guarded>, tested: &Guard, levels: usize) -> Vec<Code> {
         let mut items: Vec<_> = items.collect();
         for item in &mut items {
             self.discharge(&mut item.guard, tested);
         }
-        self.assuming(&tested.all, |context| context.close(items))
+        self.assuming(&tested.all, |context| context.close_within(items, levels))
     }
 
     /// The tests of the first item that the most items after it need too, and how many items that is.

@@ -7,8 +7,12 @@ use crate::affine::Context;
 use crate::plan::{Member, Plan, Planner, Step, Zone, require_depth};
 use crate::{Error, Result};
 
-/// The most separation classes of one dimension.
-const MAX_CLASSES: usize = 64;
+/// The most convex parts that options may single out in one dimension. Scanning recurses on them.
+const MAX_ZONES: usize = 64;
+
+fn too_many_zones() -> Error {
+    Error::new(format!("the options single out more than {MAX_ZONES} parts of one dimension"))
+}
 
 impl Plan {
     /// Also adds what `promise` says to the facts of `context`.
@@ -80,6 +84,9 @@ impl Planner<'_> {
                 }
             }
         }
+        if member.zones.len() > MAX_ZONES {
+            return Err(too_many_zones());
+        }
         Ok(member)
     }
 }
@@ -89,8 +96,8 @@ fn classes(mut option: Map) -> Result<Vec<Set>> {
     let mut classes = Vec::new();
     while !option.is_empty()? {
         let lowest = option.range()?.dim_min_val(1)?;
-        let (Optimum::Finite(class), true) = (lowest, classes.len() < MAX_CLASSES) else {
-            return Err(Error::new(format!("a dimension has more than {MAX_CLASSES} separation classes")));
+        let (Optimum::Finite(class), true) = (lowest, classes.len() < MAX_ZONES) else {
+            return Err(too_many_zones());
         };
         let members = option.fix(Dim::Out, 1, class)?;
         classes.push(members.domain()?);

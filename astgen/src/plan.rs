@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use polyloom_presburger::{Dim, Id, Map, Set, Space, UnionMap, tick};
+use polyloom_presburger::{Dim, Id, Map, Set, Space, UnionMap, UnionSet, tick};
 use polyloom_schedule_tree::{Band, Kind, LoopType, Node, ScheduleTree};
 
 use crate::affine::{Conjunction, Constraint, Context, Linear, Var};
@@ -20,6 +20,8 @@ pub(crate) struct Piece {
     pub shadows: Shadows,
     /// The extension step that adds the piece, if it is not there from the root on.
     pub origin: Option<usize>,
+    /// The extension step at which the piece ends, if it only serves to bring the loops there.
+    pub end: Option<usize>,
 }
 
 pub(crate) enum Step {
@@ -78,6 +80,8 @@ pub(crate) struct Planner<'a> {
     guards: Vec<Set>,
     pub leaves: usize,
     extensions: usize,
+    /// Whether instances may have been dropped since the nearest extension above; `None` if there is none.
+    drops: Option<bool>,
 }
 
 pub(crate) fn times(depth: usize) -> Vec<Linear> {
@@ -113,16 +117,27 @@ impl Plan {
 impl<'a> Planner<'a> {
     pub fn new(promise: &Set, context: &'a mut Context) -> Result<Self> {
         let cases = context.promise(promise)?;
-        Ok(Self { context, pieces: Vec::new(), cases, guards: Vec::new(), leaves: 0, extensions: 0 })
+        Ok(Self {
+            context,
+            pieces: Vec::new(),
+            cases,
+            guards: Vec::new(),
+            leaves: 0,
+            extensions: 0,
+            drops: None,
+        })
     }
 
     pub fn finish(self, root: Step) -> Plan {
         Plan { root, pieces: self.pieces, cases: self.cases }
     }
 
-    fn visit(&mut self, node: &Node, mut drafts: Vec<Draft>, depth: usize) -> Result<Step> {
+    fn visit(&mut self, node: &Node, drafts: Vec<Draft>, depth: usize) -> Result<Step> {
         tick(1)?;
         let child = || &node.children()[0];
+        if self.drops == Some(false) {
+            self.drops = Some(self.may_drop(node, &drafts)?);
+        }
         Ok(match node.kind() {
             Kind::Leaf => self.leaf(drafts, depth)?,
             Kind::Band(band) => self.band(band, child(), drafts, depth)?,
@@ -146,16 +161,7 @@ impl<'a> Planner<'a> {
                 self.guards.pop();
                 step
             }
-            Kind::Extension(extension) => {
-                let origin = self.extensions;
-                self.extensions += 1;
-                let mut added = self.scheduled(extension, Some(origin))?;
-                for guard in self.guards.clone() {
-                    added = self.guarded(&guard, added)?;
-                }
-                drafts.extend(added);
-                Step::Extension(origin, Box::new(self.visit(child(), drafts, depth)?))
-            }
+            Kind::Extension(extension) => self.extension(extension, child(), drafts, depth)?,
             Kind::Expansion { expansion, .. } => {
                 let drafts = self.expanded(expansion, &drafts)?;
                 self.visit(child(), drafts, depth)?
@@ -175,12 +181,63 @@ impl<'a> Planner<'a> {
         })
     }
 
+    fn extension(
+        &mut self,
+        extension: &UnionMap,
+        child: &Node,
+        reaching: Vec<Draft>,
+        depth: usize,
+    ) -> Result<Step> {
+        let origin = self.extensions;
+        self.extensions += 1;
+        let mut added = self.scheduled(extension, Some(origin))?;
+        for guard in self.guards.clone() {
+            added = self.guarded(&guard, added)?;
+        }
+        let outer_drops = self.drops.replace(false);
+        let step = self.visit(child, [&reaching[..], &added].concat(), depth)?;
+        let drops = self.drops == Some(true);
+        self.drops = outer_drops.map(|outer| outer || drops);
+        // The outer loops follow the pieces at the leaves, but they must come here even for
+        // instances that get no further.
+        if drops {
+            let first = self.pieces.len();
+            self.leaf(reaching, depth)?;
+            self.pieces[first..].iter_mut().for_each(|piece| piece.end = Some(origin));
+        }
+        Ok(Step::Extension(origin, Box::new(step)))
+    }
+
+    /// Whether some instance of `drafts` may reach none of the children of `node`.
+    fn may_drop(&mut self, node: &Node, drafts: &[Draft]) -> Result<bool> {
+        let filters = match node.kind() {
+            Kind::Guard(_) | Kind::Expansion { .. } => return Ok(true),
+            Kind::Sequence | Kind::Set => node.children(),
+            Kind::Filter(_) => std::slice::from_ref(node),
+            _ => return Ok(false),
+        };
+        for Draft { space, system, .. } in drafts {
+            let mut cells = Vec::new();
+            for filter in filters {
+                let selected = filter_of(filter).extract_set(space);
+                cells.extend(self.context.variables.import_cases(&selected, &system.coordinates)?);
+            }
+            let cells: Vec<_> = cells.iter().map(Vec::as_slice).collect();
+            if !cells.contains(&&[][..])
+                && !self.context.assuming(&system.constraints, |c| c.is_covered_by(&cells))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub fn leaf(&mut self, drafts: Vec<Draft>, depth: usize) -> Result<Step> {
         for Draft { space, system, origin } in drafts {
             require_depth(depth)?;
             if let Some(shadows) = system.into_shadows(depth, self.context)? {
                 require_depth(shadows.levels.len() - 1)?;
-                self.pieces.push(Piece { leaf: self.leaves, space, shadows, origin });
+                self.pieces.push(Piece { leaf: self.leaves, space, shadows, origin, end: None });
             }
         }
         self.leaves += 1;
@@ -279,11 +336,8 @@ impl<'a> Planner<'a> {
     }
 
     fn filtered(&mut self, node: &Node, drafts: &[Draft]) -> Result<Vec<Draft>> {
-        let Kind::Filter(filter) = node.kind() else {
-            unreachable!("the children of a sequence are filters")
-        };
         let mut selected = Vec::new();
-        for set in filter.sets() {
+        for set in filter_of(node).sets() {
             for draft in drafts.iter().filter(|draft| draft.space.has_equal_tuples(set.space())) {
                 let disjuncts = self.context.variables.import_set(&set, &draft.system.coordinates)?;
                 self.split(draft.clone(), disjuncts, &mut selected)?;
@@ -321,6 +375,11 @@ impl Shadows {
         let constraints = self.levels[..=depth + 1].iter().flatten();
         constraints.filter(|constraint| constraint.is_convex_in(Var::time(depth))).cloned().collect()
     }
+}
+
+fn filter_of(node: &Node) -> &UnionSet {
+    let Kind::Filter(filter) = node.kind() else { unreachable!("the children of a sequence are filters") };
+    filter
 }
 
 pub(crate) fn require_depth(depth: usize) -> Result<()> {

@@ -229,3 +229,32 @@ fn what_cannot_be_generated_is_an_error() {
         Budget::new().with_steps(500).run(|| generate_from_map(&schedule, &context, &options, &mut ()));
     assert!(starved.unwrap_err().set_error().is_some_and(|error| error.is_budget_exhausted()));
 }
+
+#[test]
+fn an_extension_runs_even_where_a_guard_below_it_stops_the_rest() {
+    let tree = r#"
+domain: "{ S[i] : 0 <= i < 4 }"
+child:
+  schedule: "[{ S[i] -> [(i)] }]"
+  child:
+    extension: "{ [i] -> X[i] }"
+    child:
+      sequence:
+      - filter: "{ X[i] }"
+      - filter: "{ S[i] }"
+        child:
+          guard: "{ [i] : i >= 2 }"
+"#;
+    check_tree(tree, expect![[r#""#]]);
+}
+
+#[test]
+fn inputs_at_the_limits_fit_the_stack() {
+    let names: Vec<_> = (0..128).map(|depth| format!("x{depth}")).collect();
+    let nest = format!("{{ S[{0}] -> [{0}] : 0 <= {0} <= 1 }}", names.join(", "));
+    assert_eq!(from_map(&nest, "{ }").unwrap().to_string().matches("for").count(), 128);
+    let unrolled = from_map("[n] -> { S[i] -> [i] : 0 <= i < n and i < 3000 }", "{ [t] -> unroll[0] }");
+    assert_eq!(unrolled.unwrap().to_string().matches("S(").count(), 3000);
+    let marks = format!("{{ domain: \"{{ S[] }}\"{}{}", ", child: { mark: m".repeat(498), "}".repeat(499));
+    assert_eq!(generate(&read(&marks), &anything()).unwrap().to_string().matches("// m").count(), 498);
+}

@@ -1,6 +1,6 @@
 //! The order that a tree describes, as relations.
 
-use polyloom_presburger::{Dim, Map, Set, Space, UnionMap, UnionSet};
+use polyloom_presburger::{Dim, Map, Set, Space, UnionMap};
 
 use crate::{Band, Cursor, Kind, Node, Result};
 
@@ -18,12 +18,16 @@ impl Cursor {
     ///
     /// An instance of an extension has values for each of its runs.
     pub fn prefix_schedule(&self) -> Result<UnionMap> {
-        let start = UnionMap::from_domain(self.tree().domain());
-        let mut depth = 0;
-        self.ancestors.iter().try_fold(start, |prefix, (node, _)| {
-            depth += node.member_count();
-            prefix_below(node, &prefix, depth)
-        })
+        Ok(self.prefix()?.values)
+    }
+
+    fn prefix(&self) -> Result<Prefix> {
+        let start = Prefix {
+            values: UnionMap::from_domain(self.tree().domain()),
+            depth: 0,
+            allowed: Set::universe(&Space::unit()),
+        };
+        self.ancestors.iter().try_fold(start, |prefix, (node, _)| prefix.below(node))
     }
 
     /// Maps the instances that reach this band to the values of its members.
@@ -37,26 +41,51 @@ impl Cursor {
         let outer = self.schedule_depth();
         let mut flattener =
             Flattener { outer, width: width(self.node()), positions: Vec::new(), times: UnionMap::empty() };
-        flattener.visit(self.node(), &self.prefix_schedule()?, outer)?;
+        flattener.visit(self.node(), &self.prefix()?)?;
         Ok(flattener.times)
     }
 }
 
-/// The prefix schedule of the children of `node`, which have `depth` members above them.
-fn prefix_below(node: &Node, prefix: &UnionMap, depth: usize) -> Result<UnionMap> {
-    Ok(match node.kind() {
-        Kind::Band(band) => band.appended_to(prefix)?,
-        Kind::Filter(filter) => prefix.intersect_domain(filter)?,
-        Kind::Guard(guard) if guard.space().is_params() => prefix.intersect_params(guard)?,
-        Kind::Guard(guard) => prefix.intersect_range(&guard.clone().into())?,
-        Kind::Expansion { expansion, .. } => prefix.apply_domain(expansion)?,
-        Kind::Extension(extension) => {
-            let reached =
-                if depth == 0 { UnionSet::from(Set::universe(&Space::set(0))) } else { prefix.range()? };
-            prefix.union(&extension.intersect_domain(&reached)?.reverse())?
-        }
-        _ => prefix.clone(),
-    })
+/// What the nodes above some place do.
+#[derive(Clone)]
+struct Prefix {
+    /// From instances to the values of the `depth` band members.
+    values: UnionMap,
+    depth: usize,
+    /// The parameter values that the guards outside all bands let through.
+    allowed: Set,
+}
+
+impl Prefix {
+    fn below(&self, node: &Node) -> Result<Self> {
+        let Self { values, depth, mut allowed } = self.clone();
+        let values = match node.kind() {
+            Kind::Band(band) => band.appended_to(&values)?,
+            Kind::Filter(filter) => values.intersect_domain(filter)?,
+            Kind::Guard(guard) if depth == 0 || guard.is_params() => {
+                allowed = allowed.intersect(&guard.params()?)?;
+                values.intersect_params(&allowed)?
+            }
+            Kind::Guard(guard) => values.intersect_range(&unnamed(guard).into())?,
+            Kind::Expansion { expansion, .. } => values.apply_domain(expansion)?,
+            Kind::Extension(extension) => {
+                let anonymous = |map: &Map| map.flatten_domain().reset_tuple_id(Dim::In).reverse();
+                let added: UnionMap = extension.maps().iter().map(anonymous).collect();
+                let added = if depth == 0 {
+                    added.intersect_params(&allowed)?
+                } else {
+                    added.intersect_range(&values.range()?)?
+                };
+                values.union(&added)?
+            }
+            _ => values,
+        };
+        Ok(Self { values, depth: depth + node.member_count(), allowed })
+    }
+}
+
+fn unnamed(set: &Set) -> Set {
+    set.flatten().reset_tuple_id()
 }
 
 /// The most time dimensions on a path through the subtree.
@@ -75,21 +104,20 @@ struct Flattener {
 }
 
 impl Flattener {
-    fn visit(&mut self, node: &Node, prefix: &UnionMap, depth: usize) -> Result<()> {
+    fn visit(&mut self, node: &Node, prefix: &Prefix) -> Result<()> {
         if let Kind::Leaf = node.kind() {
-            for map in prefix.maps() {
+            for map in prefix.values.maps() {
                 self.times = self.times.union(&self.laid_out(&map)?.into())?;
             }
             return Ok(());
         }
-        let depth = depth + node.member_count();
-        let prefix = prefix_below(node, prefix, depth)?;
+        let prefix = prefix.below(node)?;
         let above = self.positions.len();
         for (position, child) in node.children().iter().enumerate() {
             if node.is_branching() {
-                self.positions.push((depth - self.outer + above, position));
+                self.positions.push((prefix.depth - self.outer + above, position));
             }
-            self.visit(child, &prefix, depth)?;
+            self.visit(child, &prefix)?;
             self.positions.truncate(above);
         }
         Ok(())

@@ -162,20 +162,18 @@ impl Scanner<'_> {
             cases.dedup();
             reached = if cases.len() == 1 { cases.concat().into() } else { self.context.any_of(cases) };
         }
-        let mut added = self.enter(Some(origin), &reached.all);
-        for choice in &reached.choices {
+        let added = self.enter(Some(origin), &reached.all);
+        reached.choices.retain(|choice| {
             let shapes: Vec<_> = choice.iter().map(Vec::as_slice).collect();
-            let mut is_inside =
-                |part: &Part| self.context.assuming(&part.pending, |c| c.is_covered_by(&shapes));
-            if !added.iter().all(&mut is_inside) {
-                parts.append(&mut added);
-                let mut items = self.step(next, parts, false)?;
-                items.iter_mut().for_each(|item| item.guard.choices.push(choice.clone()));
-                return Ok(items);
-            }
-        }
-        parts.append(&mut added);
-        self.step(next, parts, false)
+            !added
+                .iter()
+                .all(|part| self.context.assuming(&part.pending, |context| context.is_covered_by(&shapes)))
+        });
+        parts.retain(|part| self.plan.pieces[part.piece].end != Some(origin));
+        parts.extend(added);
+        let mut items = self.step(next, parts, false)?;
+        items.iter_mut().for_each(|item| item.guard.choices.extend_from_slice(&reached.choices));
+        Ok(items)
     }
 
     fn call(&mut self, part: Part) -> Option<Guarded> {

@@ -43,6 +43,7 @@ impl Scanner<'_> {
         disjoint: bool,
     ) -> Result<Vec<Vec<Group>>> {
         let count = groups.len();
+        tick((count as u64).saturating_pow(2))?;
         let (var, other_var) = (level.var(), Var::free(0));
         let variables = &mut self.context.variables;
         let renamed: Vec<Conjunction> = (groups.iter())
@@ -54,7 +55,6 @@ impl Scanner<'_> {
         // Kept transitively closed, so that pairs already in one component need no test.
         let mut precedes: Vec<Vec<bool>> = (0..count).map(|a| (0..count).map(|b| a == b).collect()).collect();
         for (a, first) in groups.iter().enumerate() {
-            tick(count as u64)?;
             let base = self.context.facts().len();
             self.context.assume(&first.range);
             for b in a + 1..count {

@@ -162,21 +162,9 @@ impl Scanner<'_> {
 
     /// How to cut a dimension that has no option; `None` for one loop.
     fn default_regions(&mut self, level: Level, groups: &[Group]) -> Result<Option<Vec<Conjunction>>> {
-        // Peeling a first or last iteration spares all the others a test, at the price of a copy.
-        let is_point = |group: &&Group| definition(&group.range, level.var()).is_some();
-        let copied: usize =
-            groups.iter().filter(|group| !is_point(group)).map(|group| group.parts.len()).sum();
-        if groups.len() <= 4 && copied <= 2 && groups.iter().any(|group| is_point(&group)) {
-            let tested = self.tested_ranges(level, groups);
-            let mut regions = self.separated(&slices(&tested))?;
-            regions.retain(|region| {
-                groups.iter().any(|group| !self.context.excludes(group.range.iter().chain(region)))
-            });
-            if regions.len() == 2 {
-                return Ok(Some(regions));
-            }
+        if let Some(regions) = self.cheap_separation(level, groups)? {
+            return Ok(Some(regions));
         }
-
         if self.context.convex_union(&ranges(groups)).is_some() {
             return Ok(None);
         }
@@ -186,6 +174,29 @@ impl Scanner<'_> {
             return Ok(None);
         }
         self.convex_regions(&ranges(groups))
+    }
+
+    /// The separated regions, if they copy little code and spare most iterations a test: they peel off
+    /// a first or last iteration, or give a part that skips values a loop with its own stride.
+    fn cheap_separation(&mut self, level: Level, groups: &[Group]) -> Result<Option<Vec<Conjunction>>> {
+        let var = level.var();
+        let (points, spans): (Vec<_>, Vec<_>) =
+            groups.iter().partition(|group| definition(&group.range, var).is_some());
+        let skips_values = groups
+            .iter()
+            .flat_map(|group| &group.parts)
+            .flat_map(|part| &part.pending)
+            .any(|c| !c.is_convex_in(var));
+        let copied: usize = spans.iter().map(|group| group.parts.len()).sum();
+        if points.len() > 3 || copied > 2 || (points.is_empty() && !skips_values) {
+            return Ok(None);
+        }
+        let tested = self.tested_ranges(level, groups);
+        let mut regions = self.separated(&slices(&tested))?;
+        regions.retain(|region| {
+            groups.iter().any(|group| !self.context.excludes(group.range.iter().chain(region)))
+        });
+        Ok((regions.len() <= if skips_values { 6 } else { 2 }).then_some(regions))
     }
 
     /// The distinct ranges of the parts, without the constraints that their inner loops enforce anyway.

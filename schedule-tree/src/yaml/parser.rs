@@ -161,8 +161,15 @@ impl<'a> Parser<'a> {
                 '{' | '[' | '(' => open.push(self.position),
                 '}' | ']' | ')' | ',' if open.is_empty() => break,
                 '}' | ']' | ')' => drop(open.pop()),
-                '\n' if open.is_empty() && !text.trim_end().ends_with("->") && !self.at_arrow() => {
-                    break;
+                '\n' if open.is_empty() => {
+                    if !text.trim_end().ends_with("->") && !self.at_arrow() {
+                        break;
+                    }
+                    let before = self.position;
+                    self.skip_blank();
+                    text += &"\n".repeat(self.position.line - before.line);
+                    text += &" ".repeat(self.position.column - 1);
+                    continue;
                 }
                 _ => {}
             }
