@@ -21,6 +21,8 @@ use polyloom_presburger::Budget;
 mod interpreter;
 mod operations;
 mod script;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use script::{Statement, statements};

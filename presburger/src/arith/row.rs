@@ -115,8 +115,9 @@ impl<'a> Row<'a> {
     }
 
     /// The largest absolute value.
+    #[allow(clippy::useless_conversion, reason = "the other form needs it")]
     pub fn magnitude(self) -> Int {
-        self.iter().map(|entry| entry.abs()).max().unwrap_or_default()
+        entries!(self, |entries| entries.iter().map(|entry| entry.abs()).max().unwrap_or_default().into())
     }
 
     #[inline]

@@ -51,6 +51,8 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
 struct Disjunct {
     probe: Probe,
     half_spaces: Matrix,
+    /// The largest coefficient.
+    magnitude: Int,
 }
 
 enum Merged {
@@ -71,12 +73,25 @@ enum Status {
 
 impl Disjunct {
     fn new(probe: Probe) -> Self {
-        Self { half_spaces: probe.conjunct.half_spaces(), probe }
+        let magnitude =
+            probe.conjunct.constraints().map(|row| row.tail(1).magnitude()).max().unwrap_or_default();
+        Self { half_spaces: probe.conjunct.half_spaces(), magnitude, probe }
     }
 
     fn irredundant(conjunct: Conjunct) -> Result<Option<Self>> {
         let reduced = conjunct.irredundant_with_tableau()?;
         Ok(reduced.map(|(conjunct, tableau)| Self::new(Probe { conjunct, tableau })))
+    }
+
+    /// Whether a constraint without locals shows a gap between the disjuncts.
+    fn is_apart(&self, other: &mut Self) -> Result<bool> {
+        let n = 1 + self.probe.conjunct.n_var();
+        for row in self.half_spaces.rows().filter(|row| row.tail(n).is_zero()) {
+            if !other.probe.tableau.reaches(row.slice(0..n), -1)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The status of each constraint, or `None` if one shows a gap between the disjuncts.
@@ -106,6 +121,9 @@ fn merge(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> 
     if first.probe.conjunct.locals == second.probe.conjunct.locals {
         // Existentials are paired by position: a union that is exact with them is so without.
         return merge_aligned(first, second);
+    }
+    if first.is_apart(second)? || second.is_apart(first)? {
+        return Ok(None);
     }
     let (mut a, mut b) = (first.probe.conjunct.clone(), second.probe.conjunct.clone());
     share_strides(&mut a, &mut b);
@@ -185,6 +203,15 @@ fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<M
         return Ok(Some(Merged::Second));
     }
 
+    // Disjuncts that span different affine spaces can only lie side by side.
+    let leaves_span = |disjunct: &Disjunct, statuses: &[Status]| {
+        !all_hold(&statuses[..2 * disjunct.probe.conjunct.equalities.height()])
+    };
+    let are_adjacent = of_first.contains(&Status::Nearly) || of_second.contains(&Status::Nearly);
+    if !are_adjacent && (leaves_span(first, &of_first) || leaves_span(second, &of_second)) {
+        return Ok(None);
+    }
+
     let mut candidate = Conjunct::over(first.probe.conjunct.locals.clone());
     let mut broken = [Matrix::new(candidate.width()), Matrix::new(candidate.width())];
     for (side, (disjunct, statuses)) in [(&*first, &of_first), (&*second, &of_second)].into_iter().enumerate()
@@ -204,9 +231,10 @@ fn merge_aligned(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<M
         return Ok(Some(Merged::Fused(candidate.conjunct)));
     }
     let n_before = candidate.conjunct.n_constraint();
-    add_wraps(&mut candidate, first, &of_first, second, &of_second)?;
-    add_wraps(&mut candidate, second, &of_second, first, &of_first)?;
-    let covered = candidate.conjunct.n_constraint() > n_before && is_covered(&candidate, &broken)?;
+    let covered = add_wraps(&mut candidate, first, &of_first, second, &of_second)?
+        && add_wraps(&mut candidate, second, &of_second, first, &of_first)?
+        && candidate.conjunct.n_constraint() > n_before
+        && is_covered(&candidate, &broken)?;
     Ok(covered.then_some(Merged::Fused(candidate.conjunct)))
 }
 
@@ -234,14 +262,18 @@ fn is_covered(candidate: &Probe, [of_first, of_second]: &[Matrix; 2]) -> Result<
 /// Let `h >= 0` be the relaxed constraint: it holds on `rim`, and `h >= 1` on `body`. For a
 /// constraint `c` of `rim`, take the least `m` with `c + m h >= 0` on `body`. That holds on `rim`
 /// too if `m >= 0`, or if `h = 0` there.
+///
+/// Fails if `rim` lies in `h = 0` and a constraint cannot be rotated: the union is then not closed
+/// and convex, or not simple.
 fn add_wraps(
     candidate: &mut Probe,
     body: &Disjunct,
     of_body: &[Status],
     rim: &mut Disjunct,
     of_rim: &[Status],
-) -> Result<()> {
-    let mut largest: Option<Int> = None;
+) -> Result<bool> {
+    // A merge that needs larger coefficients than there were is no simplification.
+    let largest = body.magnitude.clone().max(rim.magnitude.clone());
     for (row, _) in body.half_spaces.rows().zip(of_body).filter(|(_, status)| **status == Status::Nearly) {
         let hinge = row.to_vector().plus(&Int::ONE);
         let is_flat = !rim.probe.tableau.reaches(hinge.row(), 1)?;
@@ -254,6 +286,9 @@ fn add_wraps(
                 continue;
             }
             let Optimum::Finite(least) = cone.minimum(homogenized(constraint).row())? else {
+                if is_flat {
+                    return Ok(false);
+                }
                 continue;
             };
             if !is_flat && least.numer().is_positive() {
@@ -262,17 +297,20 @@ fn add_wraps(
             let mut wrapped = constraint.to_vector();
             wrapped.combine(least.denom(), hinge.row(), &-least.numer());
             wrapped.divide(&wrapped.row().gcd().max(Int::ONE));
-            // A merge that needs larger coefficients than there were is no simplification.
-            let largest = largest.get_or_insert_with(|| {
-                let rows = body.half_spaces.rows().chain(rim.half_spaces.rows());
-                rows.map(|row| row.tail(1).magnitude()).max().unwrap_or_default()
-            });
-            if wrapped.row().tail(1).magnitude() <= *largest && !candidate.tableau.implies(wrapped.row())? {
+            if candidate.tableau.implies(wrapped.row())? {
+                continue;
+            }
+            if wrapped.row().tail(1).magnitude() <= largest {
                 candidate.add_inequality(wrapped.row())?;
+            } else if is_flat {
+                return Ok(false);
             }
         }
+        if is_flat {
+            break;
+        }
     }
-    Ok(())
+    Ok(true)
 }
 
 /// The row with its constant as the coefficient of a new first variable.
