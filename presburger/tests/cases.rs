@@ -137,3 +137,12 @@ fn a_list_of_functions_reads_back() -> Result<()> {
     assert!(again.len() == 2 && again[0].is_equal(&list[0])? && again[1].is_equal(&list[1])?);
     Ok(())
 }
+
+#[test]
+fn a_rival_may_win_on_one_part_of_a_domain_only() -> Result<()> {
+    let zero: PwMultiAff = "{ [x] -> [0] : -9 <= x <= 9 }".parse()?;
+    let split: PwMultiAff = "{ [x] -> [x] : -3 <= x <= -1 or 1 <= x <= 3 }".parse()?;
+    let least: Map = "{ [x] -> [x] : -3 <= x <= -1; [x] -> [0] : -9 <= x < -3 or 0 <= x <= 9 }".parse()?;
+    assert!(zero.union_min(&split)?.to_map()?.is_equal(&least)?);
+    Ok(())
+}

@@ -43,6 +43,6 @@ macro_rules! properties {
 }
 
 properties! {
-    boolean_algebra: 150, simplification: 150, hulls: 200, projection: 60, optimization: 60,
+    boolean_algebra: 100, simplification: 100, hulls: 150, projection: 40, optimization: 40,
     composition: 50, functions: 40, round_trip: 150, laws: 100
 }

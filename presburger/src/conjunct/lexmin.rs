@@ -50,41 +50,53 @@ pub(crate) fn best_of(mut left: Vec<Piece>, mut right: Vec<Piece>, goal: Goal) -
     for piece in left.iter_mut().chain(&mut right) {
         piece.domain = compute_divs(&piece.domain)?;
     }
-    let mut left_loses = vec![Parts::new(); left.len()];
-    let mut right_loses = vec![Parts::new(); right.len()];
-    for (a, a_loses) in left.iter().zip(&mut left_loses) {
-        for (b, b_loses) in right.iter().zip(&mut right_loses) {
+    // For each part of each domain, where the other function is better.
+    let losses = |pieces: &[Piece]| -> Vec<Vec<Parts>> {
+        pieces.iter().map(|piece| vec![Parts::new(); piece.domain.len()]).collect()
+    };
+    let (mut left_losses, mut right_losses) = (losses(&left), losses(&right));
+    for (a, a_losses) in left.iter().zip(&mut left_losses) {
+        for (b, b_losses) in right.iter().zip(&mut right_losses) {
             let (minuends, subtrahends) = if goal == Goal::Min { (a, b) } else { (b, a) };
             let margins: Vec<Expr> =
                 minuends.values.iter().zip(&subtrahends.values).map(|(x, y)| x.minus(y)).collect();
-            for a_part in &a.domain {
-                for b_part in b.domain.iter().filter(|b_part| !a_part.plain_is_disjoint(b_part)) {
-                    let [a_worse, b_worse] = contest(a_part.conjunction(b_part), &margins)?;
-                    // Where one side always wins, its whole domain is the simpler thing to remove.
-                    match (a_worse.is_empty(), b_worse.is_empty()) {
-                        (true, true) => {}
-                        (false, true) => a_loses.push(b_part.clone()),
-                        (true, false) => b_loses.push(a_part.clone()),
-                        (false, false) => {
-                            for (worse, loses) in [(a_worse, &mut *a_loses), (b_worse, &mut *b_loses)] {
-                                for region in worse {
-                                    loses.extend(region.into_part()?);
-                                }
-                            }
-                        }
+            for (a_part, a_lost) in a.domain.iter().zip(&mut *a_losses) {
+                for (b_part, b_lost) in b.domain.iter().zip(&mut *b_losses) {
+                    if !a_part.plain_is_disjoint(b_part) {
+                        let [a_worse, b_worse] = contest(a_part.conjunction(b_part), &margins)?;
+                        let (a_never_loses, b_never_loses) = (a_worse.is_empty(), b_worse.is_empty());
+                        record_loss(a_lost, a_worse, b_never_loses.then_some(b_part))?;
+                        record_loss(b_lost, b_worse, a_never_loses.then_some(a_part))?;
                     }
                 }
             }
         }
     }
     let mut best: Vec<Piece> = Vec::new();
-    for (piece, lost) in left.into_iter().zip(left_loses).chain(right.into_iter().zip(right_loses)) {
-        let domain = subtract(&piece.domain, &lost)?;
+    for (piece, losses) in left.into_iter().zip(left_losses).chain(right.into_iter().zip(right_losses)) {
+        let mut domain = Parts::new();
+        for (part, lost) in piece.domain.chunks(1).zip(losses) {
+            domain.extend(subtract(part, &lost)?);
+        }
         if !domain.is_empty() {
             best.push(Piece { domain, ..piece });
         }
     }
     Ok(best)
+}
+
+/// Adds the `regions` that a part loses. A rival that wins wherever it meets this part is the
+/// simpler thing to remove from it.
+fn record_loss(lost: &mut Parts, regions: Vec<Conjunct>, unbeaten_rival: Option<&Part>) -> Result<()> {
+    match unbeaten_rival {
+        Some(rival) if !regions.is_empty() => lost.push(rival.clone()),
+        _ => {
+            for region in regions {
+                lost.extend(region.into_part()?);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Splits `common` into where `margins` is lexicographically positive, and where it is not.
