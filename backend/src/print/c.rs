@@ -100,7 +100,8 @@ impl Printer<'_> {
     /// Prints the block, and assigns what it yields to `results`.
     fn block(&mut self, block: &Block, results: &[Value]) {
         // These print each operand once, where the operand's definition would be evaluated anyway.
-        let mut absorbed: std::collections::HashSet<Value> = block.yields.iter().copied().collect();
+        // What is yielded is not: it would move to the end, and keep its operands in registers.
+ let mut absorbed = std::collections::HashSet::new();
         for inst in &block.insts {
             match inst {
                 Inst::Let(
@@ -192,7 +193,9 @@ impl Printer<'_> {
         ));
         self.indent += 1;
         for carried in &scan.carried {
-            self.initialize(carried.current, &self.expressions.value(carried.result));
+            // The variable is assigned at the end, so only a value that is handed on needs a copy.
+            let variable = self.expressions.value(carried.result);
+            if scan.body.yields.contains(&carried.current) { self.initialize(carried.current, &variable); } else { self.expressions.inlined.insert(carried.current, variable); }
         }
         self.indent -= 1;
         self.nested(&scan.body, &scan.carried.iter().map(|carried| carried.result).collect::<Vec<_>>());
