@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod checker;
+mod components;
 pub mod dataflow;
 mod error;
 pub mod legality;
@@ -16,6 +17,7 @@ mod product;
 mod remark;
 mod rewrite;
 mod scalars;
+pub mod scheduler;
 
 pub use checker::verify;
 pub use error::{Error, Result};

@@ -1,12 +1,13 @@
 //! From a region to its checked versions.
 
 use polyloom_presburger::{Aff, Dim, PwAff, Set, Space, UnionMap};
-use polyloom_scop::{Program, Scop, Version};
+use polyloom_scop::{AccessKind, Program, Scop, Version};
 
+use crate::dataflow::{Dependences, Order};
 use crate::plan::{Outcome, Planner, cache_bytes, original};
 use crate::product::{Packing, Sides};
 use crate::scalars::{self, Expanded};
-use crate::{Fusion, Options, Remark, Result, dataflow, verify};
+use crate::{Fusion, Options, Remark, Result, verify};
 
 /// Dependences are computed for each pair of statements, so a region with more keeps its order.
 const MAX_STATEMENTS: usize = 256;
@@ -58,17 +59,18 @@ pub fn optimize(scop: &Scop, options: &Options) -> Result<Optimized> {
     Ok(result)
 }
 
-/// The value-based dependences of a region, under the names `flow`, `anti` and `output`.
+/// The value-based dependences of a region.
 ///
 /// # Errors
 /// If the budget runs out.
-pub fn dependences(scop: &Scop) -> Result<Vec<(&'static str, UnionMap)>> {
-    let times = scop.program.schedule.flat_schedule()?;
-    let accesses = |is_write: bool| -> UnionMap {
+pub fn dependences(scop: &Scop) -> Result<Dependences> {
+    let accesses = |kind: AccessKind| -> UnionMap {
         let all = scop.program.statements.iter().flat_map(|statement| &statement.accesses);
-        all.filter(|access| access.is_write() == is_write).map(|access| access.relation.clone()).collect()
+        all.filter(|access| access.kind == kind).map(|access| access.relation.clone()).collect()
     };
-    Ok(vec![("flow", dataflow::last_writes(&accesses(false), &accesses(true), &times)?.0)])
+    let [reads, must_writes, may_writes] =
+        [AccessKind::Read, AccessKind::Write, AccessKind::MayWrite].map(accesses);
+    Dependences::of(&reads, &must_writes, &may_writes, &Order::Tree(scop.program.schedule.clone()))
 }
 
 fn candidates(scop: &Scop, options: &Options, result: &mut Optimized) -> Result<Vec<Version>> {

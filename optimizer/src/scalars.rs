@@ -12,7 +12,7 @@ use polyloom_schedule_tree::{Kind, Node};
 use polyloom_scop::{AccessKind, Array, ArrayId, LoopMark, Program, Storage};
 
 use crate::Result;
-use crate::dataflow::last_writes;
+use crate::dataflow::{Accesses, Order};
 use crate::plan::axis::Axis;
 use crate::plan::original::{common_levels, same_body};
 use crate::plan::strides::{Footprint, single_piece};
@@ -41,7 +41,7 @@ pub struct Expanded {
 }
 
 pub fn expand(program: &mut Program, levels: &[Axis]) -> Result<Vec<Expanded>> {
-    let times = program.schedule.flat_schedule()?;
+    let times = Order::Map(program.schedule.flat_schedule()?);
     let mut expanded = Vec::new();
     for scalar in 0..program.arrays.len() {
         if program.arrays[scalar].rank() > 0 || program.arrays[scalar].live_out {
@@ -74,7 +74,7 @@ pub fn expand(program: &mut Program, levels: &[Axis]) -> Result<Vec<Expanded>> {
 }
 
 /// The webs of a scalar that read no value from before the region.
-fn webs(program: &Program, scalar: ArrayId, times: &UnionMap) -> Result<Vec<Web>> {
+fn webs(program: &Program, scalar: ArrayId, times: &Order) -> Result<Vec<Web>> {
     let (mut reads, mut writes) = (UnionMap::empty(), UnionMap::empty());
     let mut webs = Vec::new();
     for (position, statement) in program.statements.iter().enumerate() {
@@ -96,7 +96,8 @@ fn webs(program: &Program, scalar: ArrayId, times: &UnionMap) -> Result<Vec<Web>
             .position(|s| map.tuple_id(side).is_some_and(|id| id.name() == s.name))
             .unwrap_or_default()
     };
-    let (flow, unwritten) = last_writes(&reads.coalesce()?, &writes, times)?;
+    let found = Accesses { must_sources: writes, ..Accesses::new(reads.coalesce()?) }.flow(times)?;
+    let (flow, unwritten) = (found.may_pairs()?, found.may_no_source);
     for pairs in flow.maps() {
         let ends = [(position(&pairs, Dim::In), true), (position(&pairs, Dim::Out), false)];
         let mut merged = Web { scalar, uses: ends.into(), flow: pairs.into() };

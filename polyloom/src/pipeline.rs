@@ -154,7 +154,8 @@ fn transform(
     let scop = &model.scop;
     let mut product = Product::default();
     if options.emit == Emit::Deps {
-        for (kind, relation) in polyloom_optimizer::dependences(scop)? {
+        let found = polyloom_optimizer::dependences(scop)?;
+        for (kind, relation) in [("flow", found.flow), ("anti", found.anti), ("output", found.output)] {
             product.listing += &format!("{kind}: \"{relation}\"\n");
         }
         return Ok(product);

@@ -1,26 +1,95 @@
 //! Finds permutable bands.
 
+use polyloom_presburger::Aff;
 use polyloom_schedule_tree::Node;
 use polyloom_scop::LoopMark;
 
 use super::Planner;
 use super::axis::{Axis, marked};
 use super::group::Group;
+use super::tiles::same_axis;
+use crate::scheduler::{self, Constraints};
 use crate::{Remark, Result};
+
+/// With more statements in one cycle, a skewed tile has more boundary code than it is worth.
+const MAX_SKEWED_STATEMENTS: usize = 8;
+/// A steeper skew leaves tiles with no reuse.
+const MAX_SKEW: u32 = 8;
+
+/// Whether `axis` tells apart some instances that `band` does not.
+fn adds_to(group: &Group, band: &[Axis], axis: &Axis) -> bool {
+    group
+        .statements()
+        .any(|s| group.free_under(s, band.iter().chain([axis])).len() < group.free_under(s, band).len())
+}
 
 impl Planner<'_> {
     /// Independent axes along which no dependence goes backwards.
     pub fn band(&self, group: &Group) -> Result<Vec<Axis>> {
-        self.band_of_known_axes(group)
+        let plain = self.band_of_known_axes(group)?;
+        // Skewing pays where data is used again, or where a lone recurrence has rows to interleave.
+        let is_promising = self.has_reuse(group) || group.parts.len() == 1;
+        if group.is_spanned_by(&plain)
+            || !is_promising
+            || !group.tiled.is_empty()
+            || group.parts.len() > MAX_SKEWED_STATEMENTS
+        {
+            return Ok(plain);
+        }
+        let skewed = self.scheduled_band(group)?;
+        Ok(if group.is_spanned_by(&skewed) { skewed } else { plain })
+    }
+
+    /// The scheduler's band, with only the members that the outer loops have not fixed already.
+    fn scheduled_band(&self, group: &Group) -> Result<Vec<Axis>> {
+        let mut constraints = Constraints::new(group.filter());
+        constraints.validity =
+            group.dependences.iter().map(|d| d.pairs.unwrap()).collect::<Result<_, _>>()?;
+        constraints.proximity = constraints.validity.clone();
+        let options = scheduler::Options { max_coefficient: MAX_SKEW, ..scheduler::Options::default() };
+        let mut band: Vec<Axis> = Vec::new();
+        for functions in constraints.outermost_band(&options)? {
+            let owner = |aff: &Aff| {
+                group
+                    .statements()
+                    .find(|s| group.parts[s].domain.space().has_equal_tuples(aff.domain_space()))
+            };
+            let axis = Axis(functions.into_iter().filter_map(|aff| Some((owner(&aff)?, aff))).collect());
+            if axis.0.len() == group.parts.len() && adds_to(group, &band, &axis) {
+                band.push(axis);
+            }
+        }
+        Ok(band)
+    }
+
+    /// The loop to put around a component that no band spans: the source's, unless only another
+    /// leaves a vector loop inside.
+    pub(super) fn loop_to_peel(&self, group: &Group, band: &[Axis]) -> Result<Option<Axis>> {
+        let Some(written) = self.outermost_level(group)? else { return Ok(None) };
+        let others: Vec<&Axis> = band.iter().filter(|axis| !same_axis(group, axis, &written)).collect();
+        for axis in [&written].into_iter().chain(others.iter().copied()).filter(|_| !others.is_empty()) {
+            let mut leaves_vectors = true;
+            for inside in
+                group.inside(axis)?.components().iter().filter(|inside| inside.depth() + 1 == group.depth())
+            {
+                let band = self.band_of_known_axes(inside)?;
+                leaves_vectors = leaves_vectors
+                    && !band.is_empty()
+                    && inside.is_spanned_by(&band)
+                    && self.order(inside, &band)?.becomes_vectors;
+            }
+            if leaves_vectors {
+                return Ok(Some(axis.clone()));
+            }
+        }
+        Ok(Some(written))
     }
 
     /// The band that the outer tiles and the loops of the source give without skewing.
     pub fn band_of_known_axes(&self, group: &Group) -> Result<Vec<Axis>> {
         let mut band: Vec<Axis> = Vec::new();
         for axis in group.tiled.iter().chain(&self.levels) {
-            let is_new =
-                |s| group.free_under(s, band.iter().chain([axis])).len() < group.free_under(s, &band).len();
-            if !group.statements().any(is_new) {
+            if !adds_to(group, &band, axis) {
                 continue;
             }
             // An independent loop runs upwards, since only then are its vectors in memory order.
@@ -40,9 +109,9 @@ impl Planner<'_> {
 
     /// The outermost loop of the source that has not been placed yet. It is legal, as the levels
     /// before it order no pair.
-    pub(super) fn outermost_level(&self, group: &Group) -> Result<Option<Axis>> {
+    fn outermost_level(&self, group: &Group) -> Result<Option<Axis>> {
         for level in &self.levels {
-            if group.statements().any(|s| group.free_under(s, [level]).len() < group.parts[&s].free.len()) {
+            if adds_to(group, &[], level) {
                 return Ok(group.allows(level)?.then(|| level.clone()));
             }
         }

@@ -7,7 +7,7 @@ use polyloom_schedule_tree::{Band, Node};
 
 use super::axis::{Axis, linear_part};
 use super::matrix::{self, Row};
-use crate::Result;
+use crate::{Result, components};
 
 /// Pairs of instances that must keep their order.
 #[derive(Clone, Debug)]
@@ -216,27 +216,9 @@ impl Group {
     /// The strongly connected components, in an order that respects the dependences and otherwise
     /// follows the source.
     pub fn components(&self) -> Vec<Self> {
-        let statements: Vec<usize> = self.statements().collect();
-        let at = |statement| statements.partition_point(|other| *other < statement);
-        let count = statements.len();
-        let mut reaches: Vec<Vec<bool>> = (0..count).map(|i| (0..count).map(|j| i == j).collect()).collect();
-        self.dependences.iter().for_each(|d| reaches[at(d.from)][at(d.to)] = true);
-        for via in 0..count {
-            let onward = reaches[via].clone();
-            for row in reaches.iter_mut().filter(|row| row[via]) {
-                row.iter_mut().zip(&onward).for_each(|(known, new)| *known |= new);
-            }
-        }
-        let mut waiting: Vec<usize> = (0..count).collect();
-        let mut components = Vec::new();
-        while let Some(&first) =
-            waiting.iter().find(|&&i| waiting.iter().all(|&j| !reaches[j][i] || reaches[i][j]))
-        {
-            let is_member = |i: usize| reaches[first][i] && reaches[i][first];
-            components.push(self.select(|statement| is_member(at(statement))));
-            waiting.retain(|i| !is_member(*i));
-        }
-        components
+        let components =
+            components::in_order(self.statements(), self.dependences.iter().map(|d| (d.from, d.to)));
+        components.iter().map(|members| self.select(|statement| members.contains(&statement))).collect()
     }
 
     pub fn band<'a>(&self, axes: impl IntoIterator<Item = &'a Axis>) -> Result<Band> {

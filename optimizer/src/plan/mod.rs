@@ -169,7 +169,7 @@ impl<'a> Planner<'a> {
         if group.is_spanned_by(&band) {
             return self.nest(group, &band);
         }
-        match self.outermost_level(group)? {
+        match self.loop_to_peel(group, &band)? {
             Some(level) => self.outer_loop(group, &level),
             None => self.as_written(group, 0),
         }

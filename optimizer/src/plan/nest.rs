@@ -18,6 +18,8 @@ pub struct Order {
     pub is_independent: bool,
     /// Whether some access jumps from line to line in the innermost loop.
     pub is_strided: bool,
+    /// Whether each statement can have an innermost loop of contiguous vectors.
+    pub becomes_vectors: bool,
 }
 
 impl Order {
@@ -81,7 +83,7 @@ impl Planner<'_> {
             let cost = if becomes_vectors { traffic / 4 } else { traffic + 4 * u32::from(!is_independent) };
             if best.as_ref().is_none_or(|best| cost < best.0) {
                 let is_strided = strides.iter().any(|(_, stride)| *stride == Stride::Far);
-                best = Some((cost, Order { outer, inner, is_independent, is_strided }));
+                best = Some((cost, Order { outer, inner, is_independent, is_strided, becomes_vectors }));
             }
         }
         Ok(best.expect("a band that spans a loop has an axis").1)

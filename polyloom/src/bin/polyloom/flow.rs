@@ -1,8 +1,9 @@
 //! `polyloom flow`.
 
-#[derive(clap::Args)]
-pub struct Args {}
+use polyloom::optimizer::dataflow::Accesses;
 
-pub fn run(_: &Args) -> crate::Outcome {
-    Err("`flow` is not implemented yet".into())
+pub use crate::job::Job as Args;
+
+pub fn run(job: &Args) -> crate::Outcome {
+    job.run(Accesses::from_yaml, |(accesses, order)| accesses.flow(order))
 }

@@ -6,6 +6,7 @@ mod calc;
 mod cc;
 mod codegen;
 mod flow;
+mod job;
 mod opt;
 mod schedule;
 mod target;

@@ -53,7 +53,7 @@ pub struct Tuning {
     report: Option<Format>,
 }
 
-fn fusion(text: &str) -> Result<Fusion, &'static str> {
+pub fn fusion(text: &str) -> Result<Fusion, &'static str> {
     match text {
         "min" => Ok(Fusion::Min),
         "smart" => Ok(Fusion::Smart),
