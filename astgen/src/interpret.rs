@@ -12,7 +12,7 @@ use crate::{Ast, BinaryOp, Call, Comparison, Counter, Error, Expr, Result};
 /// use polyloom_presburger::Id;
 ///
 /// let values = Values::new(&[("n", 5.into())]);
-/// assert_eq!(values.evaluate(&Expr::Param(Id::new("n")))?, 5.into());
+/// assert_eq!(values.evaluate(&Expr::Param(Id::new("n")))?, 5);
 /// # Ok::<(), polyloom_astgen::Error>(())
 /// ```
 #[derive(Clone, Debug)]

@@ -40,10 +40,10 @@ fn strides() {
         "[n] -> { S[i] -> [i] : 0 <= i <= 99 and (2i - n) mod 4 = 0 }",
         "{ }",
         expect![[r#"
-        if (n % 2 == 0)
-          for (int c0 = floord(1 - n, 2) + 2 * floord(n + 2, 4); c0 <= floord(1 - n, 2) + 2 * floord(n + 198, 4); c0 += 2)
-            S(c0);
-    "#]],
+            if (n % 2 == 0)
+              for (int c0 = -floord(1 - n, 2) - 2 * floord(n, 4); c0 <= 99; c0 += 2)
+                S(c0);
+        "#]],
     );
     check_map(
         "[n] -> { A[i] -> [2i] : 0 <= i < n; B[i] -> [2i + 1] : 0 <= i < n }",
@@ -245,7 +245,16 @@ child:
         child:
           guard: "{ [i] : i >= 2 }"
 "#;
-    check_tree(tree, expect![[r#""#]]);
+    check_tree(
+        tree,
+        expect![[r#"
+        for (int c0 = 0; c0 <= 3; c0 += 1) {
+          X(c0);
+          if (c0 >= 2)
+            S(c0);
+        }
+    "#]],
+    );
 }
 
 #[test]
@@ -255,6 +264,6 @@ fn inputs_at_the_limits_fit_the_stack() {
     assert_eq!(from_map(&nest, "{ }").unwrap().to_string().matches("for").count(), 128);
     let unrolled = from_map("[n] -> { S[i] -> [i] : 0 <= i < n and i < 3000 }", "{ [t] -> unroll[0] }");
     assert_eq!(unrolled.unwrap().to_string().matches("S(").count(), 3000);
-    let marks = format!("{{ domain: \"{{ S[] }}\"{}{}", ", child: { mark: m".repeat(498), "}".repeat(499));
-    assert_eq!(generate(&read(&marks), &anything()).unwrap().to_string().matches("// m").count(), 498);
+    let marks = format!("{{ domain: \"{{ S[] }}\"{}{}", ", child: { mark: m".repeat(254), "}".repeat(255));
+    assert_eq!(generate(&read(&marks), &anything()).unwrap().to_string().matches("// m").count(), 254);
 }

@@ -5,7 +5,7 @@ use polyloom_presburger::{Dim, Set, UnionSet};
 use crate::{Band, Error, Kind, Node, Result};
 
 /// The most nodes on a path from the root. Traversals recurse, so this bounds their stacks.
-pub(crate) const MAX_HEIGHT: usize = 500;
+pub(crate) const MAX_HEIGHT: usize = 256;
 
 /// What is asked of the filters of a sequence or set.
 #[derive(Clone, Copy, PartialEq)]

@@ -80,7 +80,7 @@ fn errors_have_a_line_a_column_and_a_cause() {
         12:13: this quote is never closed
         8:6: unexpected text; is it indented correctly?
         13:1: repeated key `domain`
-        1:1001: nested more than 1000 levels deep
+        1:401: nested more than 400 levels deep
     "#]]
     .assert_eq(&messages);
 }
@@ -100,4 +100,13 @@ proptest! {
             Err(error) => prop_assert!(error.position().is_some_and(|at| at.line <= text.split('\n').count())),
         }
     }
+}
+
+#[test]
+fn the_highest_tree_reads_back_and_a_higher_one_is_refused() {
+    let all = || "{ S[] }".parse().unwrap();
+    let nested = |count| (0..count).fold(Node::leaf(), |node, _| Node::sequence([(all(), node)]));
+    let text = ScheduleTree::new(all(), nested(127)).unwrap().to_string();
+    assert_eq!(text.parse::<ScheduleTree>().unwrap().to_string(), text);
+    assert!(ScheduleTree::new(all(), nested(128)).unwrap_err().to_string().contains("256 nodes deep"));
 }

@@ -13,6 +13,9 @@ use crate::plan::Zone;
 /// Past this many regions, a dimension without options gets one loop with conditions inside.
 const MAX_DEFAULT_REGIONS: usize = 16;
 
+/// Past this many distinct ranges, it does so without a search for regions, which is quadratic.
+const MAX_DEFAULT_GROUPS: usize = 32;
+
 impl Scanner<'_> {
     pub(super) fn member(&mut self, level: Level, mut parts: Vec<Part>) -> Result<Vec<Guarded>> {
         parts.retain_mut(|part| {
@@ -162,6 +165,9 @@ impl Scanner<'_> {
 
     /// How to cut a dimension that has no option; `None` for one loop.
     fn default_regions(&mut self, level: Level, groups: &[Group]) -> Result<Option<Vec<Conjunction>>> {
+        if groups.len() > MAX_DEFAULT_GROUPS {
+            return Ok(None);
+        }
         if let Some(regions) = self.cheap_separation(level, groups)? {
             return Ok(Some(regions));
         }

@@ -6,7 +6,7 @@ use super::{Content, Position, Value};
 use crate::{Error, Result};
 
 /// The deepest nesting of mappings and sequences, which bounds the stack.
-const MAX_NESTING: usize = 1000;
+const MAX_NESTING: usize = 400;
 
 #[derive(Clone, Copy)]
 pub(super) struct Parser<'a> {
