@@ -18,6 +18,7 @@ mod remark;
 mod rewrite;
 mod scalars;
 pub mod scheduler;
+pub mod transform;
 
 pub use checker::verify;
 pub use error::{Error, Result};

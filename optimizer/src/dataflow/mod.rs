@@ -43,6 +43,22 @@ pub struct Accesses {
     pub may_sources: UnionMap,
     /// Those that end an element's value without giving it one.
     pub kills: UnionMap,
+    /// What it means if sources share their time.
+    pub ties: Ties,
+}
+
+/// What it means if the last certain source of a sink shares its time with another source.
+/// See the [module](self) for an example.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ties {
+    /// They may run in any order: all are possible, and none is certain.
+    #[default]
+    Unordered,
+    /// As in isl, with two exceptions to that. Certain sources of one statement run in the order of
+    /// their counters. And a possible source is dropped if the sink sees another one with which it
+    /// shares more of its time.
+    AsIsl,
 }
 
 /// The sources of each sink. It prints as isl's YAML. See the [module](self) for an example.
@@ -92,7 +108,7 @@ impl Accesses {
         Self { sinks, ..Self::default() }
     }
 
-    /// Reads what `isl_flow` reads.
+    /// Reads what `isl_flow` reads, with [`Ties::AsIsl`].
     ///
     /// # Errors
     /// Gives the line and the column of what is malformed.
@@ -107,13 +123,18 @@ impl Accesses {
         };
         let (sinks, must_sources) = (file.require("sink")?.parse()?, optional("must_source")?);
         Ok((
-            Self { sinks, must_sources, may_sources: optional("may_source")?, kills: optional("kill")? },
+            Self {
+                sinks,
+                must_sources,
+                may_sources: optional("may_source")?,
+                kills: optional("kill")?,
+                ties: Ties::AsIsl,
+            },
             order,
         ))
     }
 
-    /// The exact flow. An instance with no time makes no access. Sources that share the last time
-    /// are all possible, and none is certain.
+    /// The exact flow. An instance with no time makes no access.
     ///
     /// # Errors
     /// If a sink has ever later sources but no last one, or if the budget runs out.

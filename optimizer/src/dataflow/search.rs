@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 use polyloom_presburger::{Aff, Constraint, Dim, Int, Map, Set, Space, UnionMap, tick};
 
-use super::{Accesses, Flow};
+use super::{Accesses, Flow, Ties};
 use crate::Result;
 
 /// The accesses of one statement to one array.
@@ -72,8 +72,9 @@ pub fn flow(accesses: &Accesses, times: &UnionMap) -> Result<Flow> {
         sinks.iter().map(|sink| (key(&sink.space().range()), Vec::new())).collect();
     // What is certain is possible too, and need not be said twice.
     let only_possible = accesses.may_sources.subtract(&accesses.must_sources)?;
+    let only_kills = accesses.kills.subtract(&accesses.must_sources)?;
     for (relation, role) in
-        [(&accesses.must_sources, Role::Must), (&only_possible, Role::May), (&accesses.kills, Role::Kill)]
+        [(&accesses.must_sources, Role::Must), (&only_possible, Role::May), (&only_kills, Role::Kill)]
     {
         for access in relation.maps().iter().filter(|access| !access.plain_is_empty()) {
             if let Some(sources) = by_array.get_mut(&key(&access.space().range())) {
@@ -84,7 +85,8 @@ pub fn flow(accesses: &Accesses, times: &UnionMap) -> Result<Flow> {
     let mut found = Found::default();
     for access in &sinks {
         if let Some(sink) = times.events(access, Role::May)? {
-            Search { sink: &sink, sources: &by_array[&key(&access.space().range())] }.run(&mut found)?;
+            Search { sink: &sink, sources: &by_array[&key(&access.space().range())], ties: accesses.ties }
+                .run(&mut found)?;
         }
     }
     let [must, may, must_no_source, may_no_source] =
@@ -103,6 +105,7 @@ struct Found {
 struct Search<'a> {
     sink: &'a Events,
     sources: &'a [Events],
+    ties: Ties,
 }
 
 /// The first coordinate at which the two have different fixed values.
@@ -158,16 +161,32 @@ impl Search<'_> {
                 (last, open) = last.partial_lexmax(&open)?;
                 open = open.coalesce()?;
             }
+            let mut since = None;
+            if !certain.is_empty() && certain.len() < candidates.len() {
+                let mut tied = last.apply_range(&Map::equal_first(&space, length)?)?;
+                for (_, inner) in self
+                    .sources
+                    .iter()
+                    .zip(&seen)
+                    .filter(|(s, _)| s.role == Role::May && self.ties == Ties::AsIsl)
+                {
+                    tied = tied.subtract_domain(&inner.domain()?)?;
+                }
+                since = Some(last.apply_range(&Map::lex_lt_first(&space, length)?)?.union(&tied)?);
+            }
+            let rivals_a_source = |kill: &Events| {
+                self.sources.iter().any(|s| s.role == Role::Must && parting(s, kill).is_none())
+            };
             for (position, earlier) in &candidates {
-                let visible = match self.sources[*position].role {
-                    Role::Kill => continue,
-                    Role::Must if certain.len() == 1 => last.clone(),
-                    Role::Must => last.intersect_range(&self.sources[*position].all)?,
-                    Role::May if certain.is_empty() => earlier.clone(),
-                    Role::May => {
-                        let since = last.apply_range(&Map::lex_le_first(&space, length)?)?;
-                        earlier.intersect(&since)?.union(&earlier.intersect_domain(&open)?)?
+                let source = &self.sources[*position];
+                let visible = match (source.role, &since) {
+                    (Role::Kill, _) if !rivals_a_source(source) => continue,
+                    (Role::May, None) => earlier.clone(),
+                    (Role::May, Some(since)) => {
+                        earlier.intersect(since)?.union(&earlier.intersect_domain(&open)?)?
                     }
+                    _ if certain.len() == 1 => last.clone(),
+                    _ => last.intersect_range(&source.all)?,
                 };
                 seen[*position] = seen[*position].union(&visible)?;
             }
@@ -181,13 +200,19 @@ impl Search<'_> {
         let mut untouched = open.clone();
         for (source, events) in self.sources.iter().zip(seen).filter(|(_, events)| !events.plain_is_empty()) {
             let instances = source.of_access.domain_factor_domain()?.reverse();
-            let is_one_each = instances.plain_is_single_valued();
-            visible.push((source, events.apply_range(&instances)?, is_one_each));
+            let mut is_one_each = instances.plain_is_single_valued();
+            let mut instances = events.apply_range(&instances)?;
+            if !is_one_each && source.role == Role::Must && self.ties == Ties::AsIsl {
+                (instances, is_one_each) = (instances.lexmax()?, true);
+            }
+            visible.push((source, instances, is_one_each));
             if source.role == Role::May {
                 untouched = untouched.subtract(&events.domain()?)?;
             }
         }
-        for (position, (source, instances, is_one_each)) in visible.iter().enumerate() {
+        for (position, (source, instances, is_one_each)) in
+            visible.iter().enumerate().filter(|(_, entry)| entry.0.role != Role::Kill)
+        {
             let full = |instances: &Map| {
                 Ok::<_, polyloom_presburger::Error>(instances.apply_domain(&to_access)?.reverse())
             };
@@ -212,7 +237,7 @@ impl Search<'_> {
             found.may.push(possible);
         }
         let unsourced = open.apply(&to_access)?.unwrap()?;
-        let is_same = visible.iter().all(|source| source.0.role == Role::Must);
+        let is_same = visible.iter().all(|source| source.0.role != Role::May);
         found.must_no_source.push(if is_same {
             unsourced.clone()
         } else {

@@ -27,12 +27,8 @@ impl Planner<'_> {
     /// Independent axes along which no dependence goes backwards.
     pub fn band(&self, group: &Group) -> Result<Vec<Axis>> {
         let plain = self.band_of_known_axes(group)?;
-        // Skewing pays where data is used again, or where a lone recurrence has rows to interleave.
-        let is_promising = self.has_reuse(group) || group.parts.len() == 1;
-        if group.is_spanned_by(&plain)
-            || !is_promising
-            || !group.tiled.is_empty()
-            || group.parts.len() > MAX_SKEWED_STATEMENTS
+
+        if group.is_spanned_by(&plain) || !group.tiled.is_empty() || group.parts.len() > MAX_SKEWED_STATEMENTS
         {
             return Ok(plain);
         }
@@ -72,7 +68,7 @@ impl Planner<'_> {
             for inside in
                 group.inside(axis)?.components().iter().filter(|inside| inside.depth() + 1 == group.depth())
             {
-                let band = self.band_of_known_axes(inside)?;
+                let band = self.band(inside)?;
                 leaves_vectors = leaves_vectors
                     && !band.is_empty()
                     && inside.is_spanned_by(&band)

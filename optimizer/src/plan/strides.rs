@@ -29,11 +29,22 @@ pub struct Movement {
     pub irregular: Vec<bool>,
 }
 
+/// The function without the rounding of its outermost floors: zero for a remainder.
+fn trend(function: &Aff) -> polyloom_presburger::Result<Aff> {
+    let mut floors = function.floors().into_iter();
+    floors.try_fold(function.clone(), |sum, (factor, quotient)| {
+        sum.add(&quotient.sub(&quotient.floor())?.scale(factor))
+    })
+}
+
 impl Movement {
     fn of(function: Option<&PwAff>, dimensions: usize) -> Self {
         let pieces: Vec<Aff> = function.iter().flat_map(|f| f.pieces()).map(|piece| piece.1).collect();
         let (linear, hidden) = match &pieces[..] {
-            [only] => (linear_part(only), only.floors().into_iter().map(|floor| floor.1).collect()),
+            [only] => (
+                linear_part(&trend(only).unwrap_or(only.clone())),
+                only.floors().into_iter().map(|floor| floor.1).collect(),
+            ),
             _ => (vec![0; dimensions], pieces),
         };
         let involves = |d| {
