@@ -9,33 +9,25 @@
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(Cause);
-
-#[derive(Clone, Debug, thiserror::Error)]
-enum Cause {
-    #[error("{0}")]
-    Message(String),
-    #[error("{0}")]
-    Sets(polyloom_presburger::Error),
+#[error("{message}")]
+pub struct Error {
+    message: String,
+    set_error: Option<polyloom_presburger::Error>,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self(Cause::Message(message.into()))
+        Self { message: message.into(), set_error: None }
     }
 
     /// The failed operation on sets, such as one that ran out of budget, if that is the cause.
     pub fn set_error(&self) -> Option<&polyloom_presburger::Error> {
-        match &self.0 {
-            Cause::Message(_) => None,
-            Cause::Sets(error) => Some(error),
-        }
+        self.set_error.as_ref()
     }
 }
 
 impl From<polyloom_presburger::Error> for Error {
     fn from(error: polyloom_presburger::Error) -> Self {
-        Self(Cause::Sets(error))
+        Self { message: error.to_string(), set_error: Some(error) }
     }
 }

@@ -33,10 +33,18 @@ pub(crate) enum Step {
     },
     /// Adds the pieces that have this number as their origin.
     Extension(usize, Box<Step>),
-    /// A promise about parameters that first appear here.
-    Promise(Conjunction, Box<Step>),
+    Promise(Promise, Box<Step>),
     Mark(Id, Box<Step>),
     Leaf,
+}
+
+/// A context node. It holds where instances reach it, and the loops may come there more often than
+/// that. So it must not replace a test of anything that the instances depend on.
+pub(crate) struct Promise {
+    /// What it says of the parameters that first appear in it, which holds regardless.
+    pub facts: Conjunction,
+    /// All that it says, which may serve to bound the values of instances.
+    pub hints: Conjunction,
 }
 
 /// How to scan one schedule dimension.
@@ -167,12 +175,11 @@ impl<'a> Planner<'a> {
                 self.visit(child(), drafts, depth)?
             }
             Kind::Context(promise) => {
-                // The promise holds where instances reach it, and the loops may come here more often
-                // than that. So it must not replace a test of what the instances depend on.
                 let known = self.context.variables.parameters().len();
-                let mut facts = self.context.hull_of(&promise.params()?)?.0;
-                facts.retain(|fact| fact.expr.vars().all(|var| !var.is_floor() && var.index() >= known));
-                Step::Promise(facts, Box::new(self.visit(child(), drafts, depth)?))
+                let (hints, _) = self.context.hull_of(promise, &times(depth))?;
+                let is_new = |var: Var| var.level() == 0 && !var.is_floor() && var.index() >= known;
+                let facts = hints.iter().filter(|hint| hint.expr.vars().all(is_new)).cloned().collect();
+                Step::Promise(Promise { facts, hints }, Box::new(self.visit(child(), drafts, depth)?))
             }
             Kind::Mark(id) => Step::Mark(id.clone(), Box::new(self.visit(child(), drafts, depth)?)),
             _ => {

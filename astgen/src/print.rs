@@ -178,7 +178,7 @@ impl<'a, 'b> Printer<'a, 'b> {
                 BinaryOp::Min => return self.call("min", [&**a, b]),
                 BinaryOp::Max => return self.call("max", [&**a, b]),
             },
-            Expr::Compare(comparison, a, b) => (a, Binding::Sum, symbol(*comparison), b, Binding::Sum),
+            Expr::Compare(comparison, a, b) => (a, Binding::Sum, comparison.symbol(), b, Binding::Sum),
             Expr::And(a, b) => (a, Binding::And, "&&", b, Binding::And),
             Expr::Or(a, b) => {
                 let needs = |operand: &Expr| {
@@ -207,14 +207,17 @@ fn binding(expr: &Expr) -> Binding {
     }
 }
 
-fn symbol(comparison: Comparison) -> &'static str {
-    match comparison {
-        Comparison::Eq => "==",
-        Comparison::Ne => "!=",
-        Comparison::Lt => "<",
-        Comparison::Le => "<=",
-        Comparison::Gt => ">",
-        Comparison::Ge => ">=",
+impl Comparison {
+    /// The operator in C and Rust.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Eq => "==",
+            Self::Ne => "!=",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Gt => ">",
+            Self::Ge => ">=",
+        }
     }
 }
 

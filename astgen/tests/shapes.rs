@@ -267,3 +267,27 @@ fn inputs_at_the_limits_fit_the_stack() {
     let marks = format!("{{ domain: \"{{ S[] }}\"{}{}", ", child: { mark: m".repeat(254), "}".repeat(255));
     assert_eq!(generate(&read(&marks), &anything()).unwrap().to_string().matches("// m").count(), 254);
 }
+
+#[test]
+fn an_inner_context_bounds_unrolling() {
+    let tree = r#"
+domain: "[n] -> { S[i, j] : 0 <= j <= i < n }"
+child:
+  schedule: "[{ S[i, j] -> [(i)] }]"
+  child:
+    context: "{ [i] : i <= 1 }"
+    child:
+      schedule: "[{ S[i, j] -> [(j)] }]"
+      options: "{ unroll[0] }"
+"#;
+    check_tree(
+        tree,
+        expect![[r#"
+        for (int c0 = 0; c0 < n; c0 += 1) {
+          S(c0, 0);
+          if (c0 >= 1)
+            S(c0, 1);
+        }
+    "#]],
+    );
+}

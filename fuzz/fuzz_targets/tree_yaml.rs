@@ -20,7 +20,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Err(error) => assert!(error.position().is_some(), "{error}"),
         Ok(tree) => {
             if let Err(error) = budget.run(|| round_trip(&tree)) {
-                assert!(error.set_error().is_some_and(|cause| cause.is_budget_exhausted()), "{error}\n{tree}");
+                assert!(
+                    error.set_error().is_some_and(|cause| cause.is_budget_exhausted()),
+                    "{error}\n{tree}"
+                );
             }
         }
     }

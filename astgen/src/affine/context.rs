@@ -169,7 +169,7 @@ impl Context {
     fn ask_about<T>(
         &mut self,
         expr: &Linear,
-        question: fn(&mut Solver, &[(usize, Int)], &Int) -> Result<T>,
+        question: impl FnOnce(&mut Solver, &[(usize, Int)], &Int) -> Result<T>,
     ) -> Option<T> {
         self.ask(|tableau, variables| {
             // The definition of a floor restricts nothing, so it can stay in the tableau.

@@ -40,7 +40,7 @@ impl Variables {
 
     /// An expression for `value`, which must be an integer throughout `domain`.
     pub fn import_value(&mut self, domain: &Set, value: &Aff, dims: &[Linear]) -> Result<Linear> {
-        if !value.denominator().is_one() && !domain.is_subset(&value.eq_set(&value.floor())?.into())? {
+        if !value.denominator().is_one() && !domain.is_subset(&value.eq_set(&value.floor())?)? {
             return Err(Error::new(format!("{value} is not always an integer")));
         }
         Ok(self.import_floor(value, dims))
@@ -78,9 +78,9 @@ impl Variables {
 }
 
 impl Context {
-    /// A conjunction that holds throughout a set of parameter values, and the set's disjuncts.
-    pub fn hull_of(&mut self, parameters: &Set) -> Result<(Conjunction, Vec<Conjunction>)> {
-        let mut cases = self.variables.import_cases(parameters, &[])?;
+    /// A conjunction that holds throughout a set, and the set's disjuncts.
+    pub fn hull_of(&mut self, set: &Set, dims: &[Linear]) -> Result<(Conjunction, Vec<Conjunction>)> {
+        let mut cases = self.variables.import_cases(set, dims)?;
         for constraint in cases.iter_mut().flatten() {
             *constraint = self.variables.constraint(constraint.expr.clone(), constraint.relation.clone());
         }
@@ -90,7 +90,7 @@ impl Context {
 
     /// Adds what holds throughout a set of parameter values to the facts. Returns the set's disjuncts.
     pub fn promise(&mut self, parameters: &Set) -> Result<Vec<Conjunction>> {
-        let (hull, cases) = self.hull_of(parameters)?;
+        let (hull, cases) = self.hull_of(parameters, &[])?;
         self.assume(&hull);
         Ok(cases)
     }

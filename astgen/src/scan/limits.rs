@@ -19,7 +19,7 @@ pub(super) enum End {
 }
 
 impl End {
-    fn bounds(self, level: Level, constraints: &[Constraint]) -> Conjunction {
+    pub fn bounds(self, level: Level, constraints: &[Constraint]) -> Conjunction {
         let halves = constraints.iter().filter(|c| c.level() > level.depth).flat_map(Constraint::halves);
         halves.filter(|half| half.expr.leads_negative() == (self == End::Upper)).collect()
     }

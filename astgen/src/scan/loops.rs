@@ -159,8 +159,9 @@ impl Scanner<'_> {
         let var = level.var();
         let mut shapes = Vec::new();
         for case in &self.plan.cases {
-            let within =
-                groups.iter().map(|group| group.range.iter().chain(case).cloned().collect::<Conjunction>());
+            let within = groups.iter().map(|group| {
+                group.range.iter().chain(case).chain(&self.hints).cloned().collect::<Conjunction>()
+            });
             shapes.extend(within.filter(|shape| !self.context.excludes(shape)));
         }
         // Any lower bound of a group will do as the start, once it is shifted to hold for all.

@@ -17,7 +17,7 @@ use self::stride::Lattice;
 use crate::Result;
 use crate::affine::{Conjunction, Constraint, Context, Linear, Var};
 use crate::code::{Code, Guard, Guarded};
-use crate::plan::{Member, Plan, Step};
+use crate::plan::{Member, Plan, Promise, Step};
 
 /// The part of a piece that the code being generated is for.
 #[derive(Clone)]
@@ -57,10 +57,12 @@ struct Scanner<'a> {
     context: &'a mut Context,
     /// The value of each outer dimension in terms of the counters, unless it is its own counter.
     values: Vec<Option<Linear>>,
+    /// What the context nodes above promise of all instances here.
+    hints: Conjunction,
 }
 
 pub(crate) fn scan(plan: &Plan, context: &mut Context) -> Result<Vec<Code>> {
-    let mut scanner = Scanner { plan, context, values: Vec::new() };
+    let mut scanner = Scanner { plan, context, values: Vec::new(), hints: Vec::new() };
     let parts = scanner.enter(None, &[]);
     let items = scanner.step(&plan.root, parts, false)?;
     Ok(context.close(items))
@@ -104,10 +106,13 @@ impl Scanner<'_> {
                 Ok(if *ordered { branches.into_iter().flatten().collect() } else { in_any_order(branches) })
             }
             Step::Extension(origin, next) => self.extension(*origin, next, parts),
-            Step::Promise(facts, next) => {
+            Step::Promise(Promise { facts, hints }, next) => {
+                let (outer_hints, hints) = (self.hints.len(), self.in_counters(hints));
+                self.hints.extend(hints);
                 let body = self.assuming(facts, |scanner| {
                     scanner.step(next, parts, false).map(|items| scanner.context.close(items))
                 })?;
+                self.hints.truncate(outer_hints);
                 let item = |body| Guarded {
                     guard: Guard::default(),
                     code: vec![Code::Promise(facts.clone(), body)],

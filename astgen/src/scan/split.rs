@@ -3,6 +3,7 @@
 use polyloom_presburger::{Int, tick};
 use polyloom_schedule_tree::LoopType;
 
+use super::limits::End;
 use super::order::{Group, definition, group_by_range, runs};
 use super::{Level, Part, Scanner};
 use crate::Result;
@@ -174,10 +175,14 @@ impl Scanner<'_> {
         if self.context.convex_union(&ranges(groups)).is_some() {
             return Ok(None);
         }
-        // A gap in which the inner loops are empty by themselves costs no test.
-        let tested = self.tested_ranges(level, groups);
-        if tested.len() == 1 || self.context.convex_union(&slices(&tested)).is_some() {
-            return Ok(None);
+        // A gap in which the inner loops are empty by themselves costs no test. It is no wider than
+        // the ranges themselves if they have both ends in common.
+        let hull = self.context.hull(&ranges(groups));
+        if [End::Lower, End::Upper].iter().all(|end| !end.bounds(level, &hull).is_empty()) {
+            let tested = self.tested_ranges(level, groups);
+            if tested.len() == 1 || self.context.convex_union(&slices(&tested)).is_some() {
+                return Ok(None);
+            }
         }
         self.convex_regions(&ranges(groups))
     }
