@@ -146,3 +146,10 @@ fn a_rival_may_win_on_one_part_of_a_domain_only() -> Result<()> {
     assert!(zero.union_min(&split)?.to_map()?.is_equal(&least)?);
     Ok(())
 }
+
+#[test]
+fn a_projection_keeps_its_holes() -> Result<()> {
+    let tiles: Set = "{ [i, t] : 5t <= i <= 5t + 2 }".parse()?;
+    assert_set(&tiles.project_out(Dim::Set, 1, 1)?, "{ [i] : i mod 5 <= 2 }");
+    Ok(())
+}

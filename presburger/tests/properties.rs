@@ -43,6 +43,7 @@ macro_rules! properties {
 }
 
 properties! {
-    boolean_algebra: 100, simplification: 100, hulls: 150, projection: 40, optimization: 40,
+    boolean_algebra: 100, simplification: 100, hulls: 150, projection: 40,
+    shadows: 300, optimization: 40,
     composition: 50, functions: 40, round_trip: 150, laws: 100
 }

@@ -166,7 +166,8 @@ impl Piecewise {
         for a in &self.pieces {
             for b in &other.pieces {
                 let domain = conjunct::intersect(&a.domain, &b.domain)?;
-                if !domain.is_empty() && !(multiplies && conjunct::is_empty(&domain)?) {
+                let is_void = domain.is_empty() || (multiplies && conjunct::is_empty(&domain)?);
+                if !is_void {
                     pieces.push(Piece { domain, values: combine(&a.values, &b.values)? });
                 }
             }

@@ -40,6 +40,21 @@ impl<'a> Choices<'a> {
         Term { constant: self.pick(&[0, 1, -1, 2, -2, 3, 4, 6]), coefficients, floor }
     }
 
+    /// Two half-spaces without unit coefficients, often parallel, whose projections have holes.
+    pub fn steep(&mut self, n_var: usize) -> Formula {
+        let mut slope =
+            || -> Tuple { (0..n_var).map(|_| self.pick(&[2, -2, 3, -3, 5, -5, 7, -7])).collect() };
+        let (first, mut second) = (slope(), slope());
+        if self.below(2) == 0 {
+            second = first.iter().map(|coefficient| -coefficient).collect();
+        }
+        let mut half_space = |coefficients| {
+            Formula::NotNegative(Term { constant: self.pick(&[0, 1, 2, 4]), coefficients, floor: None })
+                .into()
+        };
+        Formula::And(half_space(first), half_space(second))
+    }
+
     fn atom(&mut self, n_var: usize) -> Formula {
         let mut term = self.term(n_var, 2);
         if self.huge && term.floor.is_none() && self.below(2) == 1 {

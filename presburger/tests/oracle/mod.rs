@@ -13,15 +13,16 @@ use polyloom_presburger::{
 mod formula;
 
 pub use formula::Choices;
-use formula::{Points, RADIUS, Tuple, grid, name};
+use formula::{Formula, Points, RADIUS, Tuple, grid, name};
 
 pub type Check = fn(&mut Choices) -> Result<()>;
 
-pub const CHECKS: [Check; 9] = [
+pub const CHECKS: [Check; 10] = [
     boolean_algebra,
     simplification,
     hulls,
     projection,
+    shadows,
     optimization,
     composition,
     functions,
@@ -44,7 +45,11 @@ fn dims(n_dim: usize) -> String {
 
 /// A bounded set, and its points.
 fn bounded(choices: &mut Choices, n_dim: usize) -> Result<(Set, Points)> {
-    let (formula, dims) = (choices.formula(1 + n_dim, 2), dims(n_dim));
+    within_bounds(&choices.formula(1 + n_dim, 2), n_dim)
+}
+
+fn within_bounds(formula: &Formula, n_dim: usize) -> Result<(Set, Points)> {
+    let dims = dims(n_dim);
     let set =
         format!("[n] -> {{ [{dims}] : -1 <= n <= 1 and -{RADIUS} <= {dims} <= {RADIUS} and {formula} }}");
     Ok((set.parse()?, grid(n_dim, 0).into_iter().filter(|point| formula.holds(point)).collect()))
@@ -187,6 +192,12 @@ pub fn projection(choices: &mut Choices) -> Result<()> {
         &select(&points, &[0, 1, 3, 2, 3]),
     )?;
     assert_points(&set.fix(Dim::Set, 2, 1)?, &points.iter().filter(|point| point[3] == 1).cloned().collect())
+}
+
+/// Projections in which the rational shadow often has more integer points than the set casts.
+pub fn shadows(choices: &mut Choices) -> Result<()> {
+    let (set, points) = within_bounds(&choices.steep(3), 2)?;
+    assert_points(&set.project_out(Dim::Set, 1, 1)?, &select(&points, &[0, 1]))
 }
 
 pub fn optimization(choices: &mut Choices) -> Result<()> {
