@@ -158,11 +158,14 @@ impl Writer {
         }
     }
 
-    fn divisibility(&mut self, expr: &Linear, modulus: &Int, comparison: Comparison) -> Expr {
+    fn divisibility(&mut self, expr: &Linear, modulus: &Int, mut comparison: Comparison) -> Expr {
         let (printed, scale) = self.in_printed_counters(expr);
         let modulus = modulus * &scale;
         let mut printed = printed.reduced(&modulus);
-        if &printed.constant * 2 > modulus {
+        if modulus == 2 && printed.constant.is_one() {
+            printed.constant = Int::ZERO;
+            comparison = if comparison == Comparison::Eq { Comparison::Ne } else { Comparison::Eq };
+        } else if &printed.constant * 2 > modulus {
             printed.constant -= &modulus;
         }
         let dividend = self.sum(printed).into_expr();
