@@ -63,7 +63,8 @@ fn a_refused_region_is_a_warning_unless_strict() {
           |
           = help: a region may hold assignments, declarations, `if` and counting `for` loops
 
-    "#]].assert_eq(&text(&output.stderr));
+    "#]]
+    .assert_eq(&text(&output.stderr));
     assert_eq!(sandbox.polyloom("opt in.c --strict -o out.c").output().unwrap().status.code(), Some(1));
     assert_eq!(sandbox.read("out.c"), "old");
 }

@@ -16,6 +16,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn check_inputs(&mut self, remarks: &mut Vec<String>) -> Result<Set> {
         let scop = self.scop;
         let mut known = Set::universe(&Space::unit());
+        let mut overlaps = self.overlap_tests()?;
+        remarks.extend(overlaps.description());
         for (position, input) in scop.inputs.iter().enumerate() {
             if !matches!(input.origin, Origin::Argument) {
                 // Only under the assumptions does the model say when the original gets this far.
@@ -24,6 +26,8 @@ impl<'a> Lowering<'a> {
                     .into_iter()
                     .try_fold(scop.assumptions.clone(), |set, id| set.project_out_param(&id))?;
                 self.assume(&so_far, &mut known)?;
+                // And only if the region leaves the earlier loads alone.
+                self.check_overlap(&mut overlaps, &known)?;
             }
             let value = self.obtain(input, &known)?;
             self.inputs.push(value);
@@ -37,7 +41,9 @@ impl<'a> Lowering<'a> {
                 .push(format!("tests at run time: {}", polyloom_astgen::parameter_condition(&open, &known)?));
         }
         self.assume(&scop.assumptions, &mut known)?;
-        Ok(known.intersect(&scop.context)?)
+        let valid = known.intersect(&scop.context)?;
+        self.check_overlap(&mut overlaps, &valid)?;
+        Ok(valid)
     }
 
     fn assume(&mut self, assumption: &Set, known: &mut Set) -> Result<()> {

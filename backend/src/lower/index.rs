@@ -20,6 +20,10 @@ pub fn literal(number: &Int) -> Result<i64> {
     number.to_i64().ok_or_else(too_large)
 }
 
+pub fn as_literal(index: &Index) -> Option<i64> {
+    if let Index::Int(number) = index { number.to_i64() } else { None }
+}
+
 fn operands(index: &Index) -> Vec<&Index> {
     match index {
         Index::Neg(a) => vec![a],

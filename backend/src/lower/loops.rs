@@ -22,9 +22,10 @@ impl Lowering<'_> {
             }
             Nest::Call(instance) => self.statement(instance),
             Nest::Loop(scan) if scan.is_parallel && self.worker.is_none() => self.parallel_loop(scan),
-            Nest::Loop(scan) => match self.edge_tile_at(scan) {
-                Some(tile) => self.edge_tile(&tile),
-                None => self.marked_loop(scan, &|this| this.nest(&scan.body)),
+            Nest::Loop(scan) => match (self.edge_tile_at(scan), self.sum_at(scan)) {
+                (Some(tile), _) => self.edge_tile(&tile),
+                (_, Some(sum)) => self.sum(&sum),
+                _ => self.marked_loop(scan, &|this| this.nest(&scan.body)),
             },
         }
     }
@@ -93,6 +94,19 @@ impl Lowering<'_> {
             this.set_counter(scan.depth, counter);
             this.in_lanes(scan, lanes, body)
         })?;
+        self.remainder(scan, lower, upper, lanes, body)
+    }
+
+    /// The iterations that do not fill a vector.
+    pub(super) fn remainder(
+        &mut self,
+        scan: &Loop,
+        lower: Linear,
+        upper: Linear,
+        lanes: u32,
+        body: &dyn Fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let (step, width) = (scan.step, i64::from(lanes));
         let count = self.builder.floor_div(&(upper - lower.clone() + step), step);
         let count = self.builder.max(count, 0.into());
         // Written with a mask, so that the next compiler sees how short this loop is.

@@ -7,6 +7,7 @@ mod index;
 mod loops;
 mod nest;
 mod overlap;
+mod reduction;
 mod statement;
 mod threads;
 
@@ -31,6 +32,7 @@ pub fn function(
     let mut lowering = Lowering {
         scop,
         builder: Builder::new(Function { name: name.clone(), features, ..Function::default() }),
+        reassociate: options.reassociate,
         inputs: Vec::new(),
         parameters: HashMap::new(),
         counters: Vec::new(),
@@ -44,7 +46,7 @@ pub fn function(
         let supported = lowering.builder.op(Ty::BOOL, Op::HasFeatures);
         lowering.require(supported);
     }
-    lowering.check_overlap(&valid, remarks)?;
+
     for version in versions {
         let applies = lowering.parameter_condition(&version.condition, &valid)?;
         lowering.when(applies, |this| this.version(version))?;
@@ -61,6 +63,7 @@ fn identifier(name: &str) -> String {
 struct Lowering<'a> {
     scop: &'a Scop,
     builder: Builder,
+    reassociate: bool,
     inputs: Vec<Value>,
     /// The integer inputs as indices, and a bound on the magnitude of each.
     parameters: HashMap<&'a str, (Value, f64)>,

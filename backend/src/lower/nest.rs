@@ -23,6 +23,7 @@ pub struct Loop<'a> {
     pub step: i64,
     pub is_parallel: bool,
     pub lanes: Option<u32>,
+    pub sum_lanes: Option<u32>,
     pub unroll: Option<u32>,
     pub body: Nest<'a>,
 }
@@ -160,6 +161,7 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                 step: literal(&scan.step)?,
                 is_parallel: false,
                 lanes: None,
+                sum_lanes: None,
                 unroll: None,
                 body: convert(scan.body, marks)?,
             };
@@ -168,6 +170,9 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                     LoopMark::Parallel => result.is_parallel = true,
                     LoopMark::Vector(lanes) => {
                         result.lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
+                    }
+                    LoopMark::Sum(lanes) => {
+                        result.sum_lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
                     }
                     LoopMark::Unroll(count) => result.unroll = Some(count),
                     _ => {}

@@ -1,6 +1,6 @@
 //! The run-time test that nothing which the region writes has a second name.
 
-use polyloom_presburger::{Aff, PwAff, Set};
+use polyloom_presburger::{Aff, Dim, PwAff, Set};
 use polyloom_scop::{Array, BinaryOp, Comparison, InputId, Origin, Storage, Type};
 
 use super::Lowering;
@@ -37,6 +37,23 @@ struct Span {
     end: Value,
 }
 
+/// The tests that are still to be made.
+pub struct Overlaps<'a> {
+    objects: Vec<Object<'a>>,
+    spans: Vec<Option<Span>>,
+    pending: Vec<[usize; 2]>,
+}
+
+impl Overlaps<'_> {
+    pub fn description(&self) -> Option<String> {
+        let pair =
+            |[a, b]: &[usize; 2]| format!("`{}` and `{}`", self.objects[*a].name, self.objects[*b].name);
+        let pairs: Vec<String> = self.pending.iter().map(pair).collect();
+        (!pairs.is_empty())
+            .then(|| format!("tests at run time that these do not overlap: {}", pairs.join(", ")))
+    }
+}
+
 impl Object<'_> {
     /// Whether the two are different fields of the same struct, or of the same array of structs.
     fn is_other_field(&self, other: &Self) -> bool {
@@ -51,34 +68,54 @@ impl Object<'_> {
 }
 
 impl<'a> Lowering<'a> {
-    pub(super) fn check_overlap(&mut self, known: &Set, remarks: &mut Vec<String>) -> Result<()> {
+    pub(super) fn overlap_tests(&self) -> Result<Overlaps<'a>> {
         let objects = self.objects()?;
-        let mut spans = vec![None; objects.len()];
-        let mut pairs = Vec::new();
-        let mut all = self.builder.int(Type::Bool, 1);
+        let mut pending = Vec::new();
         for (i, a) in objects.iter().enumerate() {
+            polyloom_presburger::tick(objects.len() as u64)?;
             for (j, b) in objects.iter().enumerate().skip(i + 1) {
-                polyloom_presburger::tick(1)?;
                 let provenance = |object: &Object| self.scop.inputs[object.base.0].provenance;
                 let excluded = a.base != b.base && provenance(a).excludes(provenance(b));
-                if !(a.is_written || b.is_written) || excluded || a.is_other_field(b) {
-                    continue;
+                if (a.is_written || b.is_written) && !excluded && !a.is_other_field(b) {
+                    pending.push([i, j]);
                 }
-                let mut span = |at: usize| match spans[at] {
-                    Some(span) => Ok(span),
-                    None => self.span(&objects[at], known).map(|span| *spans[at].insert(span)),
-                };
-                let (first, second) = (span(i)?, span(j)?);
-                let apart = self.apart(first, second);
-                all = self.builder.binary(BinaryOp::And, all, apart);
-                pairs.push(format!("`{}` and `{}`", a.name, b.name));
             }
         }
-        self.require(all);
-        if !pairs.is_empty() {
-            remarks.push(format!("tests at run time that these do not overlap: {}", pairs.join(", ")));
+        Ok(Overlaps { spans: vec![None; objects.len()], objects, pending })
+    }
+
+    /// Makes the tests that need no input beyond those obtained so far.
+    pub(super) fn check_overlap(&mut self, tests: &mut Overlaps, known: &Set) -> Result<()> {
+        let is_ready: Vec<bool> = tests.objects.iter().map(|object| self.can_measure(object)).collect();
+        let mut all = self.builder.int(Type::Bool, 1);
+        for pair in tests.pending.extract_if(.., |pair| pair.iter().all(|at| is_ready[*at])) {
+            let [first, second] = pair.map(|at| match tests.spans[at] {
+                Some(span) => Ok(span),
+                None => self.span(&tests.objects[at], known).map(|span| *tests.spans[at].insert(span)),
+            });
+            let apart = self.apart(first?, second?);
+            all = self.builder.binary(BinaryOp::And, all, apart);
         }
+        self.require(all);
         Ok(())
+    }
+
+    fn can_measure(&self, object: &Object) -> bool {
+        let is_known = |set: &Set| {
+            set.drop_unused_params()
+                .space()
+                .param_ids()
+                .iter()
+                .all(|id| self.parameters.contains_key(id.name()))
+        };
+        let has_sizes = match &object.reach {
+            Reach::Input(when) => is_known(when),
+            Reach::Elements { array, touched, .. } => {
+                let mut extents = array.extents.iter().skip(1).flatten();
+                is_known(touched) && extents.all(|extent| extent.to_set().is_ok_and(|graph| is_known(&graph)))
+            }
+        };
+        self.inputs.len() == self.scop.inputs.len() || (object.base.0 < self.inputs.len() && has_sizes)
     }
 
     fn objects(&self) -> Result<Vec<Object<'a>>> {
@@ -141,6 +178,11 @@ impl<'a> Lowering<'a> {
                 (array, touched.coalesce()?, *is_speculative)
             }
         };
+        // A subscript of 64 bits may wrap around in the source, where the model's does not.
+        let is_wide = |input: &polyloom_scop::Input| {
+            input.ty == Type::U64 && touched.space().find_dim_by_name(Dim::Param, &input.name).is_some()
+        };
+        let is_speculative = is_speculative || self.scop.inputs.iter().any(is_wide);
         let used = touched.params()?.coalesce()?;
         let is_used = self.parameter_condition(&used, known)?;
         let known_if_used = known.intersect(&used.unshifted_simple_hull()?.into())?;

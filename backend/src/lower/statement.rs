@@ -95,6 +95,11 @@ impl Lowering<'_> {
     pub(super) fn has_vector_form(&self, instance: &Instance, depth: usize) -> bool {
         let target = instance.body.target;
         let moves = instance.subscripts[target].iter().flatten().any(|index| !is_invariant(index, depth));
+        (moves || self.arrays[instance.statement.accesses[target].array.0].is_local_scalar)
+            && self.is_branch_free(instance, depth)
+    }
+
+    pub(super) fn is_branch_free(&self, instance: &Instance, depth: usize) -> bool {
         let mut is_obstacle = |expr: &Expr| match expr.kind() {
             ExprKind::Select(_, a, b) => {
                 !(self.is_safe(a, Some(instance)) && self.is_safe(b, Some(instance)))
@@ -105,8 +110,7 @@ impl Lowering<'_> {
             }
             _ => false,
         };
-        (moves || self.arrays[instance.statement.accesses[target].array.0].is_local_scalar)
-            && instance.body.guard.is_none()
+        instance.body.guard.is_none()
             && instance.subscripts.iter().flatten().all(Option::is_some)
             && !instance.body.value.any(&mut is_obstacle)
     }

@@ -160,7 +160,7 @@ impl<'a> Timeline<'a> {
             }
             Kind::Mark(id) => at.concurrent.extend(
                 LoopMark::from_id(id)
-                    .filter(|m| !matches!(m, LoopMark::Unroll(_)))
+                    .filter(|m| matches!(m, LoopMark::Parallel | LoopMark::Vector(_)))
                     .map(|mark| (at.path.len(), mark)),
             ),
             Kind::Leaf => return self.add_leaves(at),

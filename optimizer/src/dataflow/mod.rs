@@ -56,7 +56,7 @@ pub enum Ties {
     #[default]
     Unordered,
     /// As in isl, with two exceptions to that. Certain sources of one statement run in the order of
-    /// their counters. And a possible source is dropped if the sink sees another one with which it
+    /// their counters. And a possible source of another statement is dropped if the sink sees another one with which it
     /// shares more of its time.
     AsIsl,
 }

@@ -20,6 +20,12 @@ struct Events {
     role: Role,
 }
 
+impl Events {
+    fn statement(&self) -> Space {
+        self.of_access.space().domain().unwrap().map_or_else(|_| Space::unit(), |access| access.domain())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Must,
@@ -183,7 +189,14 @@ impl Search<'_> {
                     (Role::Kill, _) if !rivals_a_source(source) => continue,
                     (Role::May, None) => earlier.clone(),
                     (Role::May, Some(since)) => {
-                        earlier.intersect(since)?.union(&earlier.intersect_domain(&open)?)?
+                        let mut since = since.clone();
+                        for (_, own) in certain
+                            .iter()
+                            .filter(|c| self.sources[c.0].statement().has_equal_tuples(&source.statement()))
+                        {
+                            since = since.union(&last.intersect(own)?)?;
+                        }
+                        earlier.intersect(&since)?.union(&earlier.intersect_domain(&open)?)?
                     }
                     _ if certain.len() == 1 => last.clone(),
                     _ => last.intersect_range(&source.all)?,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Aff, Dim, UnionPwAff};
+use polyloom_presburger::{Aff, Dim, Set, UnionPwAff};
 use polyloom_schedule_tree::{Band, LoopType, Member, Node};
 use polyloom_scop::LoopMark;
 
@@ -60,4 +60,10 @@ impl Axis {
 /// A band of one member below marks for it.
 pub fn marked(marks: impl IntoIterator<Item = LoopMark>, band: Band, child: Node) -> Node {
     marks.into_iter().fold(Node::band(band, child), |node, mark| Node::mark(mark.to_id(), node))
+}
+
+/// The band with code of its own for `part`, which keeps its statements in one loop there too.
+pub fn isolated(mut band: Band, part: Set) -> Band {
+    band.members.iter_mut().for_each(|member| member.isolated_loop_type = LoopType::Atomic);
+    band.with_isolate(part)
 }

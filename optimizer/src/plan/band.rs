@@ -1,6 +1,6 @@
 //! Finds permutable bands.
 
-use polyloom_presburger::Aff;
+use polyloom_presburger::{Aff, Set};
 use polyloom_schedule_tree::Node;
 use polyloom_scop::LoopMark;
 
@@ -15,6 +15,18 @@ use crate::{Remark, Result};
 const MAX_SKEWED_STATEMENTS: usize = 8;
 /// A steeper skew leaves tiles with no reuse.
 const MAX_SKEW: u32 = 8;
+
+/// A superset in which loops of constant size never end. A band for it cannot depend on those
+/// sizes, and its integer program has small numbers.
+fn without_far_bounds(set: &Set) -> Result<Set> {
+    const NEAR_BITS: usize = 4;
+    set.remove_divs()?.basic_sets().iter().try_fold(Set::empty(set.space()), |all, piece| {
+        let mut constraints = piece.constraints()?;
+        constraints
+            .retain(|constraint| constraint.is_equality() || constraint.constant().bits() <= NEAR_BITS);
+        Ok(all.union(&Set::universe(set.space()).add_constraints(&constraints)?)?)
+    })
+}
 
 /// Whether `axis` tells apart some instances that `band` does not.
 fn adds_to(group: &Group, band: &[Axis], axis: &Axis) -> bool {
@@ -38,9 +50,14 @@ impl Planner<'_> {
 
     /// The scheduler's band, with only the members that the outer loops have not fixed already.
     fn scheduled_band(&self, group: &Group) -> Result<Vec<Axis>> {
-        let mut constraints = Constraints::new(group.filter());
-        constraints.validity =
-            group.dependences.iter().map(|d| d.pairs.unwrap()).collect::<Result<_, _>>()?;
+        let mut constraints = Constraints::new(
+            group.parts.values().map(|part| without_far_bounds(&part.domain)).collect::<Result<_>>()?,
+        );
+        constraints.validity = group
+            .dependences
+            .iter()
+            .map(|d| Ok(without_far_bounds(&d.pairs)?.unwrap()?))
+            .collect::<Result<_>>()?;
         constraints.proximity = constraints.validity.clone();
         let options = scheduler::Options { max_coefficient: MAX_SKEW, ..scheduler::Options::default() };
         let mut band: Vec<Axis> = Vec::new();

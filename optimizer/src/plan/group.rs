@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Aff, Dim, Map, MultiAff, Optimum, Set, UnionSet};
+use polyloom_presburger::{Aff, Dim, Map, MultiAff, Optimum, Set, Space, UnionSet};
 use polyloom_schedule_tree::{Band, Node};
 
 use super::axis::{Axis, linear_part};
@@ -229,6 +229,24 @@ impl Group {
     /// Loops over `axes`, if there are any, around `child`.
     pub fn loops(&self, axes: &[Axis], child: Node) -> Result<Node> {
         Ok(if axes.is_empty() { child } else { Node::band(self.band(axes)?, child) })
+    }
+
+    /// The last of `inner` are positions within blocks of these sizes. Gives the values of the loops
+    /// before them at which the deepest statements fill a block. Only the corners are looked at, as
+    /// nothing but speed depends on the answer.
+    pub fn full_blocks(&self, inner: &[Axis], sizes: &[i64]) -> Result<Set> {
+        let mut full = Set::universe(&Space::set(self.outer.len() + inner.len() - sizes.len()));
+        for statement in self.deepest() {
+            let mut values = self.values(statement, inner)?.range()?;
+            for size in sizes.iter().rev() {
+                let last = values.dim(Dim::Set) - 1;
+                let [low, high] =
+                    [0, size - 1].map(|end| values.fix(Dim::Set, last, end)?.project_out(Dim::Set, last, 1));
+                values = low?.intersect(&high?)?.coalesce()?;
+            }
+            full = full.intersect(&values)?;
+        }
+        Ok(full.coalesce()?)
     }
 
     /// From the instances of a statement to the values of the outer loops and then of `inner`.

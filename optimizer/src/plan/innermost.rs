@@ -1,11 +1,11 @@
 //! The innermost loop: vectors, unroll-and-jam, and splitting around a pivot.
 
-use polyloom_presburger::{Aff, Dim, Set};
+use polyloom_presburger::Aff;
 use polyloom_schedule_tree::Node;
-use polyloom_scop::{Expr, LoopMark, Type};
+use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Type};
 
 use super::Planner;
-use super::axis::{Axis, linear_part, marked};
+use super::axis::{Axis, isolated, linear_part, marked};
 use super::group::{Group, Part, sequence};
 use super::matrix::dot;
 use super::nest::{Order, direction};
@@ -32,9 +32,7 @@ fn size(expr: &Expr) -> usize {
 pub fn widths(expr: &Expr) -> (u32, u32) {
     let own = if expr.ty() == Type::Bool { (8, 1) } else { (expr.ty().bytes(), expr.ty().bytes()) };
     let varies = |operand: &&Expr| {
-        operand.any(&mut |part| {
-            matches!(part.kind(), polyloom_scop::ExprKind::Load(_) | polyloom_scop::ExprKind::Affine(_))
-        })
+        operand.any(&mut |part| matches!(part.kind(), ExprKind::Load(_) | ExprKind::Affine(_)))
     };
     expr.operands().into_iter().filter(varies).map(widths).fold(own, |a, b| (a.0.min(b.0), a.1.max(b.1)))
 }
@@ -42,7 +40,7 @@ pub fn widths(expr: &Expr) -> (u32, u32) {
 impl Planner<'_> {
     /// Plans a group whose statements share their innermost loop.
     pub(super) fn innermost(&mut self, group: &Group, order: &Order) -> Result<Node> {
-        let lanes = self.lanes(group, order);
+        let lanes = self.lanes(group, order, false);
         let row = group.inside_all(&order.outer)?;
         if let Some(lanes) = lanes
             && !order.is_independent
@@ -50,8 +48,14 @@ impl Planner<'_> {
         {
             return group.loops(&order.outer, split);
         }
-        let lanes = lanes.filter(|_| order.is_independent);
-        if let Some(carried) = row.carried(&order.inner)?.filter(|_| self.options.vectorize) {
+        let lanes = if order.is_independent {
+            lanes.map(LoopMark::Vector)
+        } else {
+            self.sum_lanes(group, order).map(LoopMark::Sum)
+        };
+        if let Some(carried) =
+            row.carried(&order.inner)?.filter(|_| self.options.vectorize && lanes.is_none())
+        {
             let message = format!("not vectorized: {}", self.example(&carried)?);
             let help = "a loop whose iterations are independent, around this one, would give it vectors or several chains";
             self.remark(Remark::missed(self.line(group), message).with_help(help));
@@ -65,25 +69,42 @@ impl Planner<'_> {
         }
     }
 
-    fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<u32>) -> Result<Node> {
+    fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<LoopMark>) -> Result<Node> {
         let body = self.one_iteration(&row.inside(axis)?)?;
         Ok(marked(self.vector_mark(row, lanes), row.band([axis])?, body))
     }
 
-    fn vector_mark(&mut self, group: &Group, lanes: Option<u32>) -> Option<LoopMark> {
-        let lanes = lanes?;
+    fn vector_mark(&mut self, group: &Group, mark: Option<LoopMark>) -> Option<LoopMark> {
+        let message = match mark? {
+            LoopMark::Vector(lanes) => format!("vectorized with {lanes} lanes"),
+            _ => "summed in vectors, in another order".to_owned(),
+        };
         self.outcome.has_vectors = true;
-        self.remark(Remark::done(self.line(group), format!("vectorized with {lanes} lanes")));
-        Some(LoopMark::Vector(lanes))
+        self.remark(Remark::done(self.line(group), message));
+        mark
+    }
+
+    /// The width of the vectors for a lone statement that adds to one element, if it may do so in any order.
+    fn sum_lanes(&self, group: &Group, order: &Order) -> Option<u32> {
+        let [statement] = group.statements().collect::<Vec<_>>()[..] else { return None };
+        let (body, footprints) = (self.source[statement].body.as_ref()?, &self.footprints[statement]);
+        let target = &footprints[body.target];
+        let is_sum = matches!(body.value.kind(), ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..))
+            && target.stride(&direction(group, statement, &order.axes(), order.outer.len())?)
+                == Stride::Still
+            && footprints.iter().filter(|f| f.array == target.array).count() == 2;
+        self.lanes(group, order, true)
+            .filter(|_| is_sum && (self.options.reassociate || body.value.ty().is_integer()))
     }
 
     /// The width of the vectors that would pay if the iterations were independent.
-    fn lanes(&self, group: &Group, order: &Order) -> Option<u32> {
+    fn lanes(&self, group: &Group, order: &Order, is_sum: bool) -> Option<u32> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
         let suits = |(footprint, stride): &(&super::Footprint, Stride)| match stride {
             Stride::Unit => true,
             Stride::Near => false,
-            Stride::Still | Stride::Far => !footprint.is_write,
+            Stride::Still => is_sum || !footprint.is_write,
+            Stride::Far => !is_sum && !footprint.is_write,
         };
         let count = |wanted| strides.iter().filter(|access| access.1 == wanted).count();
         let bodies: Vec<_> =
@@ -128,7 +149,7 @@ impl Planner<'_> {
             .map(|best| best.1)
     }
 
-    fn jam(&self, group: &Group, order: &Order, lanes: Option<u32>) -> Result<Option<Jam>> {
+    fn jam(&self, group: &Group, order: &Order, lanes: Option<LoopMark>) -> Result<Option<Jam>> {
         let operations: usize = group
             .statements()
             .filter_map(|s| self.source[s].body.as_ref())
@@ -175,27 +196,15 @@ impl Planner<'_> {
         Ok(factor.map(|factor| Jam { axis, factor, is_staggered }))
     }
 
-    fn jammed(&mut self, group: &Group, order: &Order, jam: &Jam, lanes: Option<u32>) -> Result<Node> {
+    fn jammed(&mut self, group: &Group, order: &Order, jam: &Jam, lanes: Option<LoopMark>) -> Result<Node> {
         let mut outer = order.outer.clone();
         let axis = outer.remove(jam.axis);
         outer.push(axis.block(jam.factor)?);
         let copy = axis.within(jam.factor)?;
         let inner = if jam.is_staggered { order.inner.plus(&copy)? } else { order.inner.clone() };
 
-        // The values with the first and the last copy have all copies, if the domain is convex.
         let all: Vec<Axis> = outer.iter().chain([&inner, &copy]).cloned().collect();
-        let position = group.outer.len() + all.len() - 1;
-        let mut full: Option<Set> = None;
-        for statement in group.statements() {
-            let values = group.values(statement, &all)?.range()?;
-            for end in [0, jam.factor - 1] {
-                let present = values.fix(Dim::Set, position, end)?.project_out(Dim::Set, position, 1)?;
-                full = Some(full.map_or(Ok(present.clone()), |full| full.intersect(&present))?);
-            }
-        }
-        let mut band = group.band([&inner])?;
-        band.isolate = full.map(|full| full.coalesce()).transpose()?;
-        band.members[0].isolated_loop_type = band.members[0].loop_type;
+        let band = isolated(group.band([&inner])?, group.full_blocks(&all, &[jam.factor])?);
 
         let body = self.one_iteration(&group.inside_all(&order.axes())?)?;
         let copies = marked([LoopMark::Unroll(jam.factor as u32)], group.band([&copy])?, body);
@@ -228,8 +237,10 @@ impl Planner<'_> {
             sides.push(side);
         }
         let mut branches = Vec::new();
-        for (side, lanes) in
-            sides.iter().zip([Some(lanes), None, Some(lanes)]).filter(|side| !side.0.parts.is_empty())
+        for (side, lanes) in sides
+            .iter()
+            .zip([Some(LoopMark::Vector(lanes)), None, Some(LoopMark::Vector(lanes))])
+            .filter(|side| !side.0.parts.is_empty())
         {
             branches.push((side.filter(), self.last_loop(side, axis, lanes)?));
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use polyloom_presburger::{Dim, Set};
 use polyloom_schedule_tree::Node;
 use polyloom_scop::Target;
 
 use super::Planner;
-use super::axis::{Axis, marked};
+use super::axis::{Axis, isolated, marked};
 use super::group::Group;
 use super::nest::Order;
 use crate::{Fusion, Remark, Result};
@@ -28,6 +29,20 @@ pub fn cache_bytes(target: &Target, level: usize) -> i64 {
 
 fn power_of_two_below(number: i64) -> i64 {
     1 << number.max(1).ilog2()
+}
+
+/// Gives the outermost loops of a tile code of their own for the tiles in `full`.
+fn with_full_tiles(node: &Node, full: &Set) -> Result<Node> {
+    Ok(match node.as_band() {
+        Some(band) if band.isolate.is_some() => node.clone(),
+        Some(band) => Node::band(
+            isolated(band.clone(), full.add_dims(Dim::Set, band.members.len())?),
+            node.children()[0].clone(),
+        ),
+        None => node.with_children(
+            node.children().iter().map(|child| with_full_tiles(child, full)).collect::<Result<Vec<_>>>()?,
+        ),
+    })
 }
 
 impl Planner<'_> {
@@ -177,7 +192,13 @@ impl Planner<'_> {
         tile.outer.extend(loops.iter().cloned());
         tile.tiled.extend(tiling.iter().map(|tile| tile.0.clone()));
         tile.is_threaded |= parallel.is_some();
-        let child = points(self, &tile)?;
+        let mut child = points(self, &tile)?;
+        let (axes, sizes): (Vec<Axis>, Vec<i64>) = tiling.iter().cloned().unzip();
+        if axes.len() > 1 && group.is_spanned_by(&axes) {
+            let positions =
+                tiling.iter().map(|(axis, size)| axis.within(*size)).collect::<Result<Vec<_>>>()?;
+            child = with_full_tiles(&child, &tile.full_blocks(&positions, &sizes)?)?;
+        }
         let (serial, threaded) = loops.split_at(parallel.unwrap_or(loops.len()));
         let child = match threaded {
             [] => child,

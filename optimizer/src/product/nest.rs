@@ -18,7 +18,7 @@ use super::blocking::Blocking;
 use super::detect::{Side, unit};
 use super::{Packing, Sides};
 use crate::plan::Planner;
-use crate::plan::axis::{Axis, marked};
+use crate::plan::axis::{Axis, isolated, marked};
 use crate::plan::group::{Group, sequence};
 use crate::plan::strides::{Stride, constant};
 use crate::rewrite::drop_unused_reads;
@@ -190,12 +190,9 @@ impl Planner<'_> {
         lanes: i64,
     ) -> Result<Node> {
         let all: Vec<Axis> = rows.iter().chain([&lane]).cloned().collect();
-        let statement = group.statements().next().unwrap_or_default();
-        let values = group.values(statement, &all)?.range()?.insert_dims(Dim::Set, 0, unlisted)?;
+        let full = group.full_blocks(&all, &[width])?.insert_dims(Dim::Set, 0, unlisted)?;
         let (outer, last) = rows.split_at(rows.len() - 1);
-        let mut band =
-            group.band(last)?.with_isolate(at_both_ends(&values, values.dim(Dim::Set) - 1, width)?);
-        band.members[0].isolated_loop_type = LoopType::Atomic;
+        let band = isolated(group.band(last)?, full);
         let inner = marked(self.lane_marks(width, lanes), group.band([&lane])?, Node::leaf());
         group.loops(outer, Node::band(band, inner))
     }
@@ -212,18 +209,18 @@ impl Planner<'_> {
             nest.product.reduction.iter().map(|(d, _)| nest.axes[*d].clone()).collect();
         let block = [layout.lane(Side::Rows)?, layout.lane(Side::Columns)?];
         let all: Vec<Axis> = reduction.iter().chain(&block).cloned().collect();
-        let values = group.values(nest.product.statement, &all)?.range()?.coalesce()?;
-        let row = values.dim(Dim::Set) - 2;
         let mut band = group.band(&reduction)?;
-        band.members.iter_mut().for_each(|member| member.isolated_loop_type = LoopType::Atomic);
         if !self.options.vectorize {
-            let full = at_both_ends(&at_both_ends(&values, row + 1, width)?, row, height)?;
+            let full = group.full_blocks(&all, &[height, width])?;
             let mut unrolled = group.band(&block)?.with_isolate(full.add_dims(Dim::Set, 2)?);
             unrolled.members.iter_mut().for_each(|member| member.isolated_loop_type = LoopType::Unroll);
-            return Ok(Node::band(band.with_isolate(full), Node::band(unrolled, Node::leaf())));
+            return Ok(Node::band(isolated(band, full), Node::band(unrolled, Node::leaf())));
         }
         // The backend tells full blocks from partial ones, once their shape is the same at every step.
-        band.isolate = steady_steps(&values, reduction.len(), layout.blocking.register)?;
+        let values = group.values(nest.product.statement, &all)?.range()?.coalesce()?;
+        if let Some(steady) = steady_steps(&values, reduction.len(), layout.blocking.register)? {
+            band = isolated(band, steady);
+        }
         let columns =
             marked(self.lane_marks(width, layout.blocking.lanes), group.band(&block[1..])?, Node::leaf());
         Ok(Node::band(band, marked([LoopMark::Unroll(height as u32)], group.band(&block[..1])?, columns)))
@@ -266,13 +263,6 @@ impl Planner<'_> {
         self.outcome.products.push(is_plain.then_some(sides));
         Ok(())
     }
-}
-
-/// The values of the other dimensions for which `position` takes both 0 and `size - 1`.
-fn at_both_ends(values: &Set, position: usize, size: i64) -> Result<Set> {
-    let [first, last] =
-        [0, size - 1].map(|end| values.fix(Dim::Set, position, end)?.project_out(Dim::Set, position, 1));
-    Ok(first?.intersect(&last?)?.coalesce()?)
 }
 
 /// The steps of the reduction that no bound between it and the register block cuts short, if there

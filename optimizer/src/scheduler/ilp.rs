@@ -13,7 +13,7 @@ use polyloom_presburger::{Int, Result, tick};
 use super::generators::{Vector, normalize};
 
 /// Cuts need not end on an unbounded set with no integer point; past this many, there counts as none.
-const MAX_CUTS: usize = 2000;
+const MAX_CUTS: usize = 500;
 
 /// `constant + terms >= 0`
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -102,13 +102,14 @@ impl Tableau {
         sum
     }
 
-    /// A constraint that every integer point obeys and this one breaks, if it is fractional.
+    /// A constraint that every integer point obeys and this one breaks, if it is fractional. It rounds the
+    /// first fractional variable up, which is what makes the method end.
     fn cut(&self) -> Option<Vector> {
         let row = self.0.iter().find(|row| !row[CONSTANT].is_multiple_of(&row[DENOMINATOR]))?;
         let denominator = &row[DENOMINATOR];
-        let fractions = row[COLUMNS..].iter().map(|entry| (-entry).mod_floor(denominator));
+        let fractions = row[COLUMNS..].iter().map(|entry| entry.mod_floor(denominator));
         Some(
-            [denominator.clone(), -row[CONSTANT].mod_floor(denominator)]
+            [denominator.clone(), -(-&row[CONSTANT]).mod_floor(denominator)]
                 .into_iter()
                 .chain(fractions)
                 .collect(),

@@ -13,6 +13,9 @@ pub enum LoopMark {
     Parallel,
     /// The iterations are independent, and run in vectors of this many lanes.
     Vector(u32),
+    /// The loop only adds to elements that it does not move over. If the order of the sum is free,
+    /// it runs in vectors of this many lanes.
+    Sum(u32),
     /// The loop has at most this many iterations, and each gets its own code.
     Unroll(u32),
 }
@@ -22,8 +25,9 @@ impl LoopMark {
     pub fn to_id(self) -> Id {
         match self {
             Self::Parallel => Id::new("parallel"),
-            Self::Vector(lanes) => Id::new(&format!("vector {lanes}")),
-            Self::Unroll(count) => Id::new(&format!("unroll {count}")),
+            Self::Vector(lanes) => Id::new(format!("vector {lanes}")),
+            Self::Sum(lanes) => Id::new(format!("sum {lanes}")),
+            Self::Unroll(count) => Id::new(format!("unroll {count}")),
         }
     }
 
@@ -33,6 +37,7 @@ impl LoopMark {
         match id.name().split_once(' ') {
             None if id.name() == "parallel" => Some(Self::Parallel),
             Some(("vector", lanes)) => count(lanes).map(Self::Vector),
+            Some(("sum", lanes)) => count(lanes).map(Self::Sum),
             Some(("unroll", times)) => count(times).map(Self::Unroll),
             _ => None,
         }

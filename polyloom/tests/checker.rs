@@ -1,0 +1,114 @@
+//! Versions that are broken on purpose must not get past the checker.
+
+use polyloom::optimizer::{self, verify};
+use polyloom::presburger::{Aff, Dim};
+use polyloom::schedule_tree::ScheduleTree;
+use polyloom::scop::{Expr, ExprKind, Scop, Target, Version, c};
+
+fn optimized(parameters: &str, region: &str, parallel: bool) -> (Scop, Version) {
+    let text = format!("void f({parameters}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}");
+    let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default()).unwrap();
+    let scop = file.regions()[0].model.as_ref().unwrap().scop.clone();
+    let mut options = optimizer::Options::new(Target::named("x86-64-v3").unwrap());
+    options.parallel = parallel;
+    let version = optimizer::optimize(&scop, &options).unwrap().versions.remove(0);
+    verify(&scop, &version).unwrap();
+    (scop, version)
+}
+
+fn product(update: &str, parallel: bool) -> (Scop, Version) {
+    let region = format!(
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) {update}"
+    );
+    optimized("int n, double C[n][n], double A[n][n], double B[n][n]", &region, parallel)
+}
+
+#[track_caller]
+fn assert_rejected(scop: &Scop, version: &Version, complaint: &str) {
+    let error = verify(scop, version).unwrap_err().to_string();
+    assert!(error.contains(complaint), "{error}");
+}
+
+fn edit_tree(version: &mut Version, edit: impl Fn(String) -> String) {
+    let before = version.program.schedule.to_string();
+    let after = edit(before.clone());
+    assert_ne!(before, after);
+    version.program.schedule = after.parse::<ScheduleTree>().unwrap();
+}
+
+const PLAIN: &str = "C[i][j] += A[i][k] * B[k][j];";
+
+#[test]
+fn a_stale_buffer_is_rejected() {
+    // The packed nest of a plain product, claimed for one whose operand is also its result.
+    let (_, mut version) = product(PLAIN, false);
+    let (mut scop, _) = product(PLAIN, false);
+    for program in [&mut scop.program, &mut version.program] {
+        let [result, operand] =
+            ["C", "B"].map(|name| program.arrays.iter().position(|array| array.name == name).unwrap());
+        for access in program
+            .statements
+            .iter_mut()
+            .flat_map(|s| &mut s.accesses)
+            .filter(|access| access.array.0 == operand)
+        {
+            (access.array.0, access.relation) = (result, access.relation.set_tuple_id(Dim::Out, &"C".into()));
+        }
+    }
+    assert_rejected(&scop, &version, "stale");
+}
+
+#[test]
+fn a_buffer_that_is_too_small_or_shared_is_rejected() {
+    let (scop, version) = product(PLAIN, true);
+    let buffer = version.program.arrays.iter().position(|array| array.is_private).unwrap();
+    let (mut shared, mut small) = (version.clone(), version);
+    shared.program.arrays[buffer].is_private = false;
+    assert_rejected(&scop, &shared, "wrong threads");
+    let extent = small.program.arrays[buffer].extents[0].as_mut().unwrap();
+    *extent = Aff::from_constant(&extent.domain_space(), 5).into();
+    assert_rejected(&scop, &small, "out of its bounds");
+}
+
+#[test]
+fn a_copy_of_another_value_is_rejected() {
+    let (scop, mut version) = product(PLAIN, false);
+    let copy = version.program.statements.last_mut().unwrap().body.as_mut().unwrap();
+    copy.value = Expr::new(copy.value.ty(), ExprKind::Float(1.0));
+    assert_rejected(&scop, &version, "computes something else");
+}
+
+#[test]
+fn a_reversed_or_concurrent_dependence_is_rejected() {
+    let (scop, version) =
+        optimized("int n, double *a", "for (int i = 1; i < n; i++) a[i] += a[i - 1];", false);
+    let (mut reversed, mut concurrent) = (version.clone(), version);
+    edit_tree(&mut reversed, |tree| tree.replace("-> [(i)]", "-> [(-i)]"));
+    assert_rejected(&scop, &reversed, "reverses");
+    let band = concurrent.program.schedule.cursor().child(0).unwrap();
+    concurrent.program.schedule = band.insert_mark("vector 4".into()).unwrap().tree();
+    assert_rejected(&scop, &concurrent, "at the same time");
+}
+
+#[test]
+fn a_temporary_that_is_overwritten_too_early_is_rejected() {
+    let region =
+        "for (int j = 0; j < n; j++) { double s = 0; for (int i = 0; i < n; i++) s += A[i][j]; v[j] += s; }";
+    let (scop, mut version) = optimized("int n, double A[n][n], double *v", region, false);
+    let expanded = version.program.arrays.len() - 1;
+    version.program.arrays[expanded].extents.clear();
+    for access in version
+        .program
+        .statements
+        .iter_mut()
+        .flat_map(|s| &mut s.accesses)
+        .filter(|access| access.array.0 == expanded)
+    {
+        let name = access.relation.tuple_id(Dim::Out).unwrap().clone();
+        access.relation = access.relation.project_out(Dim::Out, 0, 1).unwrap().set_tuple_id(Dim::Out, &name);
+        access.subscripts.clear();
+    }
+    assert!(
+        verify(&scop, &version).unwrap_err().to_string().contains(&version.program.arrays[expanded].name)
+    );
+}

@@ -1,0 +1,197 @@
+//! What the optimizer makes of some classic nests, and which code runs when.
+
+#![cfg(feature = "cli")]
+
+mod sandbox;
+
+use sandbox::{Sandbox, succeed, text};
+
+const TEXTBOOK_TARGET: &str = "vector_bits = 256\nvector_registers = 16\nfma_latency = 8\nfma_per_cycle = 1
+caches = [{ bytes = 32768, ways = 8, line = 64 }, { bytes = 262144, ways = 8, line = 64 }]";
+
+const GEMM: &str =
+    "void gemm(double alpha, double beta, double C[1056][1056], double A[1056][1024], double B[1024][1056]) {
+  int i, j, k;
+#pragma scop
+  for (i = 0; i < 1056; i++)
+    for (j = 0; j < 1056; j++) {
+      C[i][j] *= beta;
+      for (k = 0; k < 1024; ++k)
+        C[i][j] += alpha * A[i][k] * B[k][j];
+    }
+#pragma endscop
+}";
+
+/// Standard output and the report.
+fn optimize(source: &str, options: &str) -> (String, String) {
+    let sandbox = Sandbox::with(&[("in.c", source), ("target.toml", TEXTBOOK_TARGET)]);
+    let output = succeed(
+        &mut sandbox.polyloom(&format!("opt in.c --strict --report text --target target.toml {options}")),
+    );
+    (text(&output.stdout), text(&output.stderr))
+}
+
+fn kernel(parameters: &str, region: &str) -> String {
+    format!("void kernel({parameters}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}\n")
+}
+
+#[test]
+fn the_textbook_product_has_a_block_of_four_by_eight() {
+    let (loops, _) = optimize(GEMM, "--micro-kernel latency --no-tile --no-vectorize --emit ast");
+    let product = &loops[loops.find("S0(").unwrap()..];
+    for bound in ["<= 263", "<= 131", "<= 1023"] {
+        assert_eq!(product.matches(bound).count(), 1, "{loops}");
+    }
+    assert_eq!((product.matches("for (").count(), product.matches("S1(").count()), (3, 32), "{loops}");
+}
+
+#[test]
+fn each_packed_operand_has_an_extension_node() {
+    let (tree, _) = optimize(GEMM, "--emit tree");
+    assert_eq!(tree.matches("extension:").count(), 2, "{tree}");
+    tree.parse::<polyloom::schedule_tree::ScheduleTree>().unwrap();
+    assert!(!optimize(GEMM, "--emit tree --no-pack").0.contains("extension:"));
+}
+
+#[test]
+fn fused_nests_are_tiled_as_one() {
+    let nest = |addend| {
+        format!(
+            "for (int x = 0; x < 256; x++) for (int y = 0; y < 256; y++) for (int z = 0; z < 256; z++) sum[x][y][z] += {addend}[x][y][z];\n"
+        )
+    };
+    let source = kernel(
+        "int sum[256][256][256], int a[256][256][256], int b[256][256][256]",
+        &(nest("a") + &nest("b")),
+    );
+    let (loops, _) = optimize(&source, "--fusion max --tile-sizes 32,32,32 --no-vectorize --emit ast");
+    let body = &loops[loops.rfind("for (").unwrap()..];
+    assert_eq!(
+        (loops.matches("for (").count(), body.matches("S0(").count(), body.matches("S1(").count()),
+        (6, 1, 1),
+        "{loops}"
+    );
+}
+
+#[test]
+fn every_spelling_of_a_product_is_found() {
+    let loops = |order: &str| {
+        order.chars().map(|c| format!("for (int {c} = 0; {c} < n; {c}++) ")).collect::<String>()
+    };
+    let orders = ["ijk", "ikj", "jik", "jki", "kij", "kji"]
+        .map(|order| loops(order) + "C[i][j] += A[i][k] * B[k][j];");
+    let updates = [
+        "C[j][i] -= B[j][k] * 2 * A[k][i];",
+        "C[i][j] += 3 * (A[i][k] * B[k][j]);",
+        "C[i][j] = C[i][j] > A[i][k] + B[k][j] ? C[i][j] : A[i][k] + B[k][j];",
+        "if (j <= i) C[i][j] += A[i][k] * B[j][k] + B[i][k] * A[j][k];",
+        "if (k < i) C[i][j] -= A[i][k] * C[k][j];",
+    ];
+    for region in orders.into_iter().chain(updates.map(|update| loops("ijk") + update)) {
+        let (_, report) =
+            optimize(&kernel("int n, float C[n][n], float A[n][n], float B[n][n]", &region), "");
+        assert!(report.contains("a product, with") && !report.contains("rejected"), "{region}\n{report}");
+    }
+}
+
+#[test]
+fn a_near_miss_names_its_cause() {
+    let causes = [
+        ("A[i][j] * B[k][j]", "`A` varies with both the rows and the columns"),
+        ("C[i][k] * B[k][j]", "must wait for iteration"),
+    ];
+    for (term, cause) in causes {
+        let region = format!(
+            "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) C[i][j] += {term};"
+        );
+        let (_, report) =
+            optimize(&kernel("int n, float C[n][n], float A[n][n], float B[n][n]", &region), "");
+        assert!(
+            report.lines().any(|line| line.contains("not a product") && line.contains(cause)),
+            "{report}"
+        );
+    }
+}
+
+#[test]
+fn a_stencil_is_tiled_in_time_and_runs_in_wavefronts() {
+    let region = "for (int t = 0; t < m; t++) {
+        for (int x = 1; x < n - 1; x++) b[x] = a[x - 1] + a[x + 1];
+        for (int x = 1; x < n - 1; x++) a[x] = b[x]; }";
+    let (_, report) = optimize(&kernel("int m, int n, double *a, double *b", region), "--parallel");
+    assert!(report.contains("for reuse") && report.contains("shared among threads"), "{report}");
+}
+
+#[test]
+fn a_row_sum_is_parallel_and_is_reordered_only_on_request() {
+    let region = "for (int r = 0; r < h; r++) { float acc = 0; for (int c = 0; c < w; c++) acc += m[r * w + c] * x[c]; y[r] = acc; }";
+    let source = kernel("int h, int w, float *m, float *x, float *y", region);
+    let (_, report) = optimize(&source, "--parallel");
+    assert!(report.contains("shared among threads") && !report.contains("another order"), "{report}");
+    assert!(optimize(&source, "--reassociate").1.contains("another order"));
+}
+
+/// For each call of `kernel`, `F` if the fast code ran and `O` if the original loops did.
+fn paths(declarations: &str, parameters: &str, region: &str, calls: &[&str]) -> String {
+    let calls: String =
+        calls.iter().map(|call| format!("original = 0; {call}; putchar(original ? 'O' : 'F');\n")).collect();
+    let source = format!(
+        "#include <stdio.h>\nint original;\n{declarations}\n{}int main(void) {{\n{calls}}}\n",
+        kernel(parameters, region)
+    );
+    let (optimized, report) = optimize(&source, "");
+    assert_eq!(optimized.matches(region).count(), 1, "{report}");
+    Sandbox::with(&[("out.c", &optimized.replace(region, &format!("original = 1; {region}")))])
+        .build_and_run("out.c")
+}
+
+#[test]
+fn overlapping_arrays_take_the_original_loops() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];";
+    let call = |c: usize, a: usize, b: usize| {
+        format!("kernel(50, (void *)(pool + {c}), (void *)(pool + {a}), (void *)(pool + {b}))")
+    };
+    let calls = [
+        call(0, 2500, 5000),
+        call(0, 2500, 2500),
+        call(0, 0, 5000),
+        call(0, 2499, 5000),
+        call(4999, 0, 2500),
+    ];
+    let calls = calls.each_ref().map(String::as_str);
+    assert_eq!(
+        paths("double pool[8000];", "int n, double C[n][n], double A[n][n], double B[n][n]", region, &calls),
+        "FFOOO"
+    );
+}
+
+#[test]
+fn rows_that_run_into_each_other_take_the_original_loops() {
+    let region = "for (int j = 0; j < n; j++) for (int i = 0; i < n; i++) a[i * stride + j] += 1;";
+    let calls = ["kernel(9, 9, pool)", "kernel(9, 20, pool)", "kernel(9, 8, pool)"];
+    assert_eq!(paths("float pool[200];", "int n, int stride, float *a", region, &calls), "FFO");
+}
+
+#[test]
+fn arithmetic_that_wraps_takes_the_original_loops() {
+    let region = "for (unsigned i = 1; i < n; i++) a[i + shift] += 1;";
+    assert_eq!(
+        paths(
+            "float pool[200];",
+            "unsigned n, unsigned shift, float *a",
+            region,
+            &["kernel(20, 3, pool)", "kernel(20, -1u, pool)"]
+        ),
+        "FO"
+    );
+    let region = "for (long i = low; i < high; i++) a[i - low] += 1;";
+    let calls = ["kernel(5, 50, pool)", "kernel(0x7fffffffffffff00, 0x7fffffffffffff20, pool)"];
+    assert_eq!(paths("float pool[200];", "long low, long high, float *a", region, &calls), "FO");
+}
+
+#[test]
+fn a_bound_that_the_loop_may_overwrite_takes_the_original_loops() {
+    let region = "for (int i = 0; i < *count; i++) a[i] = 7;";
+    let calls = ["pool[99] = 30; kernel(pool, pool + 99)", "pool[5] = 30; kernel(pool, pool + 5)"];
+    assert_eq!(paths("int pool[100];", "int *a, int *count", region, &calls), "FO");
+}
