@@ -43,6 +43,7 @@ impl Options {
 #[derive(Clone, Debug)]
 pub struct Kernel {
     function: ir::Function,
+    scop: Scop,
     remarks: Vec<String>,
 }
 
@@ -50,6 +51,13 @@ impl Kernel {
     /// Its definition as static functions in GNU C, which need no header.
     pub fn to_c(&self) -> String {
         print::c::definition(&self.function)
+    }
+
+    /// Its definition as a Rust module of the same name. In it, `raw` is what
+    /// [`c_declaration`](Self::c_declaration) declares, and `run` is a safe function over slices.
+    /// Where there can be no such function, a comment says why.
+    pub fn to_rust(&self) -> String {
+        print::rust::module(&self.function, &self.scop)
     }
 
     /// Its declaration in C, for a program that links it from another language.
@@ -68,10 +76,19 @@ impl Kernel {
 /// # Errors
 /// If the budget runs out, if a statement has no body, or if an assumption cannot be checked.
 pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Kernel> {
+    if let Some(unknown) = options.target.features.iter().find(|name| print::features::bit(name).is_none()) {
+        return Err(Error::unsupported(format!("{unknown:?} is not a known feature of a processor")));
+    }
     let mut remarks = Vec::new();
     let mut function = lower::function(scop, versions, options, &mut remarks)?;
-    passes::run(&mut function)?;
-    Ok(Kernel { function, remarks })
+    passes::run(&mut function, options)?;
+    Ok(Kernel { function, scop: scop.clone(), remarks })
+}
+
+/// A module of textual LLVM IR that defines each kernel, as [`Kernel::c_declaration`] declares it.
+/// Their names must differ.
+pub fn llvm_module(kernels: &[Kernel]) -> String {
+    print::llvm::module(kernels.iter().map(|kernel| &kernel.function))
 }
 
 /// The loops of a version, with a call for each statement.

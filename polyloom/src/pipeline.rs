@@ -1,6 +1,7 @@
 //! Takes each region of a C file through the optimizer and the backend.
 
 use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use polyloom_backend::Kernel;
@@ -20,12 +21,23 @@ const STACK_BYTES: usize = 256 << 20;
 pub enum Emit {
     /// The whole file, with fast code in front of each region
     C,
+    /// A Rust module for each region
+    Rust,
+    /// LLVM IR with a function for each region
+    Llvm,
     /// The loops of each region's main version
     Ast,
     /// The schedule tree of each region's main version, in isl's YAML
     Tree,
     /// The dependences of each region
     Deps,
+}
+
+impl Emit {
+    /// Whether the output is code in another language, which a C program can link.
+    pub fn is_module(self) -> bool {
+        matches!(self, Self::Rust | Self::Llvm)
+    }
 }
 
 /// How to optimize a file.
@@ -46,6 +58,8 @@ pub struct Options {
     pub emit: Emit,
     /// Whether LLVM IR and Rust output may fuse multiply-adds.
     pub contract: bool,
+    /// Whether a C program will call the LLVM IR or Rust output: see [`Output::host`].
+    pub host: bool,
     /// The budget for each region. Steps are counted, not timed, so the output is reproducible.
     pub steps: u64,
 }
@@ -57,7 +71,7 @@ impl Options {
     /// C that computes the same bits as the original, on one thread.
     pub fn new(target: Target) -> Self {
         let optimizer = polyloom_optimizer::Options::new(target);
-        Self { optimizer, emit: Emit::C, contract: false, steps: Self::DEFAULT_STEPS }
+        Self { optimizer, emit: Emit::C, contract: false, host: false, steps: Self::DEFAULT_STEPS }
     }
 }
 
@@ -67,6 +81,8 @@ impl Options {
 pub struct Output {
     /// What [`Options::emit`] asked for.
     pub text: Vec<u8>,
+    /// If [`Options::host`] asked for it, the C file with a call of each function in `text`.
+    pub host: Option<Vec<u8>>,
     /// What was done to each region, and why not more.
     pub report: Report,
     /// The time that optimizing and lowering took.
@@ -105,7 +121,7 @@ pub fn optimize(file: &SourceFile, options: &Options) -> Output {
     let (mut regions, mut listing, mut kernels) = (Vec::new(), String::new(), Vec::new());
     let start = Instant::now();
     for (index, region) in file.regions().iter().enumerate() {
-        let name = format!("{}{index}", file.prefix());
+        let name = function_name(file, region, index, options);
         let (status, notes) = match &region.model {
             Err(refusal) => (Status::Refused, vec![Note::from(refusal)]),
             Ok(model) => match within_limits(options, || transform(region, model, &name, options)) {
@@ -120,9 +136,32 @@ pub fn optimize(file: &SourceFile, options: &Options) -> Output {
         regions.push(RegionReport::new(region, status, notes));
     }
     let work = start.elapsed();
-    let text =
-        if options.emit == Emit::C { splice(file, &kernels, Kernel::to_c) } else { listing.into_bytes() };
-    Output { text, report: Report { file: file.name().to_owned(), regions }, work }
+    let host =
+        (options.host && options.emit.is_module()).then(|| splice(file, &kernels, Kernel::c_declaration));
+    let text = match options.emit {
+        Emit::C => splice(file, &kernels, Kernel::to_c),
+        Emit::Llvm => {
+            let kernels: Vec<_> = kernels.into_iter().map(|(.., kernel)| kernel).collect();
+            polyloom_backend::llvm_module(&kernels).into_bytes()
+        }
+        _ => listing.into_bytes(),
+    };
+    Output { text, host, report: Report { file: file.name().to_owned(), regions }, work }
+}
+
+/// A name in a C file has the file's unused prefix. One that is linked to it also has a digest of
+/// the file, since static functions in different files can have the same name.
+fn function_name(file: &SourceFile, region: &Region, index: usize, options: &Options) -> String {
+    let function = region.function.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    match (options.emit.is_module(), options.host) {
+        (false, _) => format!("{}{index}", file.prefix()),
+        (true, false) => format!("{function}_region{index}"),
+        (true, true) => {
+            let mut digest = DefaultHasher::new();
+            (file.name(), file.bytes()).hash(&mut digest);
+            format!("{}{function}_{index}_{:016x}", file.prefix(), digest.finish())
+        }
+    }
 }
 
 fn splice(file: &SourceFile, kernels: &[(&Model, String, Kernel)], print: fn(&Kernel) -> String) -> Vec<u8> {
@@ -175,11 +214,14 @@ fn transform(
         Emit::Tree => product.listing = main().program.schedule.to_string(),
         _ if product.is_changed => {
             let mut lowering = polyloom_backend::Options::new(name, options.optimizer.target.clone());
-            lowering.contract = options.contract;
+            lowering.contract = options.contract && options.emit.is_module();
             lowering.vectorize = options.optimizer.vectorize;
             lowering.reassociate = options.optimizer.reassociate;
             let kernel = polyloom_backend::lower(scop, &optimized.versions, &lowering)?;
             product.notes.extend(kernel.remarks().iter().cloned().map(Note::done));
+            if options.emit == Emit::Rust {
+                product.listing = kernel.to_rust();
+            }
             product.kernel = Some(kernel);
         }
         _ => {}

@@ -97,6 +97,8 @@ pub enum Op {
     Unary(UnaryOp, Value),
     /// On `Bool`s, only `And`, `Or` and `Xor`.
     Binary(BinaryOp, Value, Value),
+    /// `a * b + c` on floats, rounded once or twice.
+    MulAdd(Value, Value, Value),
     /// For vectors, a mask: signed lanes of the operands' width that are all ones or all zeros.
     Compare(Comparison, Value, Value),
     /// The condition has the type [`Ty::condition`] of the result.
@@ -108,6 +110,9 @@ pub enum Op {
     Splat(Value),
     Build(Vec<Value>),
     Extract(Value, u32),
+    /// For each lane, a position among the lanes of the first vector and then the second. Both have
+    /// the type of the result.
+    Shuffle(Value, Value, Vec<u32>),
     Load(Address),
     /// A load through a pointer about which nothing has been checked.
     Fetch(Value),

@@ -35,10 +35,10 @@ impl Op {
             | Op::Extract(a, _)
             | Op::Fetch(a)
             | Op::Allocate { bytes: a, .. } => change(a),
-            Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Offset(a, b) => {
+            Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Offset(a, b) | Op::Shuffle(a, b, _) => {
                 [a, b].into_iter().for_each(change)
             }
-            Op::Select(a, b, c) => [a, b, c].into_iter().for_each(change),
+            Op::Select(a, b, c) | Op::MulAdd(a, b, c) => [a, b, c].into_iter().for_each(change),
             Op::Call(_, values) | Op::Build(values) => values.iter_mut().for_each(change),
             Op::Load(address) => address.for_each_value_mut(change),
         }
@@ -183,6 +183,13 @@ impl Block {
             inst.blocks_mut().into_iter().for_each(|block| block.for_each_use_mut(change));
         }
         self.yields.iter_mut().for_each(change);
+    }
+
+    /// How often each of the first `values` values is used at any depth.
+    pub fn use_counts(&self, values: usize) -> Vec<u32> {
+        let mut uses = vec![0; values];
+        self.for_each_use(&mut |value| uses[value.0] += 1);
+        uses
     }
 
     pub fn is_straight_line(&self) -> bool {

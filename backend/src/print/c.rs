@@ -17,8 +17,7 @@ pub fn declaration(function: &Function) -> String {
 }
 
 pub fn definition(function: &Function) -> String {
-    let mut uses = vec![0; function.types.len()];
-    function.body.for_each_use(&mut |value| uses[value.0] += 1);
+    let uses = function.body.use_counts(function.types.len());
     let mut printer = Printer {
         function,
         expressions: Expressions::new(function),
@@ -62,6 +61,11 @@ impl Printer<'_> {
                 format!("__vector_size__({}), __aligned__({}), __may_alias__", ty.bytes(), ty.scalar.bytes());
             let (scalar, vector) = (scalar_name(ty.scalar), self.expressions.ty(ty));
             text += &format!("typedef {scalar} {vector} __attribute__(({attributes}));\n");
+        }
+        if self.expressions.has_shuffle {
+            let head = format!("#define {name}_shuffle(mask, a, b, ...)");
+            text += &format!("#ifdef __clang__\n{head} __builtin_shufflevector(a, b, __VA_ARGS__)\n");
+            text += &format!("#else\n{head} __builtin_shuffle(a, b, (mask){{__VA_ARGS__}})\n#endif\n");
         }
         self.function.body.walk(&mut |inst| match inst {
             Inst::Let(_, Op::HasFeatures) => {

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use polyloom_scop::{BinaryOp, Comparison, Type, UnaryOp};
+use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
+use super::{comma_separated, comparison_sign, sum};
 use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value};
 
 pub fn scalar_name(scalar: Type) -> &'static str {
@@ -28,11 +29,12 @@ pub struct Expressions<'a> {
     pub inlined: HashMap<Value, String>,
     /// The vector types that need a typedef.
     pub vector_types: BTreeSet<Ty>,
+    pub has_shuffle: bool,
 }
 
 impl<'a> Expressions<'a> {
     pub fn new(function: &'a Function) -> Self {
-        Self { function, inlined: HashMap::new(), vector_types: BTreeSet::new() }
+        Self { function, inlined: HashMap::new(), vector_types: BTreeSet::new(), has_shuffle: false }
     }
 
     pub fn ty(&mut self, ty: Ty) -> String {
@@ -53,24 +55,7 @@ impl<'a> Expressions<'a> {
 
     /// A sum with no parentheses around it.
     pub fn linear(&self, form: &Linear) -> String {
-        let mut text = String::new();
-        let mut append = |negative: bool, term: String| {
-            text += match (text.is_empty(), negative) {
-                (true, false) => "",
-                (true, true) => "-",
-                (false, false) => " + ",
-                (false, true) => " - ",
-            };
-            text += &term;
-        };
-        for &(value, factor) in form.terms() {
-            let name = self.value(value);
-            append(factor < 0, if factor.abs() == 1 { name } else { format!("{} * {name}", factor.abs()) });
-        }
-        if form.constant() != 0 || form.terms().is_empty() {
-            append(form.constant() < 0, form.constant().unsigned_abs().to_string());
-        }
-        text
+        sum(form, |value| self.value(value))
     }
 
     /// The lvalue of type `ty` at a flattened address.
@@ -81,7 +66,7 @@ impl<'a> Expressions<'a> {
 
     pub fn op(&mut self, ty: Ty, op: &Op) -> String {
         let name = self.ty(ty);
-        let list = |values: &[Value]| values.iter().map(|v| self.value(*v)).collect::<Vec<_>>().join(", ");
+        let list = |values: &[Value]| comma_separated(values.iter().map(|v| self.value(*v)));
         match op {
             Op::Int(constant) => integer(ty.scalar, *constant),
             Op::Float(bits) => float(ty.scalar, f64::from_bits(*bits)),
@@ -107,6 +92,7 @@ impl<'a> Expressions<'a> {
                 format!("(({name}){sign}{})", self.unsigned(*a))
             }
             Op::Binary(op, a, b) => self.binary(ty, *op, *a, *b),
+            Op::MulAdd(a, b, c) => format!("({} * {} + {})", self.value(*a), self.value(*b), self.value(*c)),
             Op::Compare(comparison, a, b) => {
                 let test =
                     format!("({} {} {})", self.value(*a), comparison_sign(*comparison), self.value(*b));
@@ -132,6 +118,11 @@ impl<'a> Expressions<'a> {
             Op::Splat(a) => format!("(({name}){{{}}})", list(&vec![*a; ty.lanes as usize])),
             Op::Build(lanes) => format!("(({name}){{{}}})", list(lanes)),
             Op::Extract(a, lane) => format!("{}[{lane}]", self.value(*a)),
+            Op::Shuffle(a, b, picks) => {
+                let (operands, picks) = (list(&[*a, *b]), comma_separated(picks));
+                self.has_shuffle = true;
+                format!("{}_shuffle({}, {operands}, {picks})", self.function.name, self.ty(ty.condition()))
+            }
             Op::Load(address) => self.element(address, ty),
             Op::Fetch(pointer) => {
                 // The bytes may have been stored as another type of pointer.
@@ -191,17 +182,6 @@ impl<'a> Expressions<'a> {
         } else {
             format!("({} {sign} {})", self.value(a), self.value(b))
         }
-    }
-}
-
-fn comparison_sign(comparison: Comparison) -> &'static str {
-    match comparison {
-        Comparison::Eq => "==",
-        Comparison::Ne => "!=",
-        Comparison::Lt => "<",
-        Comparison::Le => "<=",
-        Comparison::Gt => ">",
-        Comparison::Ge => ">=",
     }
 }
 

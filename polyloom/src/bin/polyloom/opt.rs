@@ -42,6 +42,9 @@ pub struct Args {
     /// What to print
     #[arg(long, default_value = "c")]
     emit: Emit,
+    /// With --emit llvm or rust, also write the C file that calls the output
+    #[arg(long, value_name = "OUT.c")]
+    host: Option<PathBuf>,
     /// Fuse multiply-adds in LLVM and Rust output
     #[arg(long)]
     contract: bool,
@@ -93,11 +96,27 @@ impl Job {
     }
 }
 
+impl Args {
+    fn mistake(&self) -> Option<&'static str> {
+        let host = self.host.as_deref()?;
+        if !self.emit.is_module() {
+            return Some("--host needs --emit llvm or --emit rust");
+        }
+        (host == self.output.as_deref().unwrap_or(Path::new("-"))).then_some("--host and -o must differ")
+    }
+}
+
 pub fn run(args: &Args) -> crate::Outcome {
+    if let Some(mistake) = args.mistake() {
+        clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
+    }
     let mut options = args.job.tuning.options()?;
-    (options.emit, options.contract) = (args.emit, args.contract);
+    (options.emit, options.contract, options.host) = (args.emit, args.contract, args.host.is_some());
     let (_, output) = args.job.run(args.job.compiler(), &options)?;
     write(args.output.as_deref(), &output.text)?;
+    if let Some(host) = &output.host {
+        write(args.host.as_deref(), host)?;
+    }
     if args.time {
         eprintln!("time_ns={}", output.work.as_nanos());
     }

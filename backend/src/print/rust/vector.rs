@@ -1,0 +1,135 @@
+//! Vectors in stable Rust, which has no portable vector type.
+//!
+//! A vector that fills an x86 register has the type of `core::arch`, and its common operations are
+//! intrinsics. Any other operation is written for each lane of an array, which LLVM joins again.
+
+use std::fmt::Display;
+
+use polyloom_scop::{BinaryOp, Type};
+
+use super::Printer;
+use super::scalar::scalar_name;
+use crate::ir::{Op, Ty, Value};
+use crate::print::comma_separated;
+
+pub const ARCH: &str = "use core::arch::x86_64::*;\n";
+
+const LANES: &str = "/// The vector whose lane `$lane` is `$value`.
+macro_rules! lanes {
+    ($lane:ident in $($position:literal)* => $value:expr) => {
+        core::mem::transmute([$({ let $lane: usize = $position; $value }),*])
+    };
+}
+use lanes;
+";
+
+impl Printer<'_> {
+    /// The prefix of the intrinsics for `ty`, if the target has registers of that size.
+    fn register(&self, ty: Ty) -> Option<&'static str> {
+        let (prefix, feature) = match (ty.bytes(), ty.scalar.is_float()) {
+            (16, _) => ("_mm", "sse4.1"),
+            (32, true) => ("_mm256", "avx"),
+            (32, false) => ("_mm256", "avx2"),
+            (64, true) => ("_mm512", "avx512f"),
+            (64, false) => ("_mm512", "avx512bw"),
+            _ => return None,
+        };
+        self.has_feature(feature).then_some(prefix)
+    }
+
+    pub(super) fn type_name(&mut self, ty: Ty) -> String {
+        if !ty.is_vector() {
+            return scalar_name(ty.scalar);
+        }
+        if self.register(ty).is_none() {
+            return array(ty);
+        }
+        self.needs(ARCH);
+        let kind = match ty.scalar {
+            Type::F32 => "",
+            Type::F64 => "d",
+            _ => "i",
+        };
+        format!("__m{}{kind}", 8 * ty.bytes())
+    }
+
+    pub(super) fn lane(&self, vector: Value, position: impl Display) -> String {
+        let ty = self.function.ty(vector);
+        match self.register(ty) {
+            Some(_) => {
+                format!("core::mem::transmute::<_, {}>({})[{position}]", array(ty), self.value(vector))
+            }
+            None => format!("{}[{position}]", self.value(vector)),
+        }
+    }
+
+    pub(super) fn vector(&mut self, ty: Ty, op: &Op) -> String {
+        if let Some(intrinsic) = self.intrinsic(ty, op) {
+            return format!("{intrinsic}({})", comma_separated(op.operands().iter().map(|a| self.value(*a))));
+        }
+        let lane = |value| self.lane(value, "l");
+        let each = match op {
+            Op::Load(address) => {
+                return format!(
+                    "{}.cast::<{}>().read_unaligned()",
+                    self.element(address),
+                    self.type_name(ty)
+                );
+            }
+            Op::Build(lanes) => {
+                return format!(
+                    "core::mem::transmute([{}])",
+                    comma_separated(lanes.iter().map(|a| self.value(*a)))
+                );
+            }
+            Op::Splat(a) => return format!("core::mem::transmute([{}; {}])", self.value(*a), ty.lanes),
+            Op::Shuffle(a, b, picks) => {
+                let [first, second] = [a, b].map(|side| self.lane(*side, format_args!("l % {}", ty.lanes)));
+                let pick = format!("if l < {} {{ {first} }} else {{ {second} }}", ty.lanes);
+                return self.for_lanes(picks.iter().copied(), &pick);
+            }
+            Op::Compare(..) => {
+                format!("-{}::from({})", scalar_name(ty.scalar), self.arithmetic(ty.scalar, op, lane))
+            }
+            Op::Select(mask, a, b) => {
+                format!("if {} < 0 {{ {} }} else {{ {} }}", lane(*mask), lane(*a), lane(*b))
+            }
+            _ => self.arithmetic(ty.scalar, op, lane),
+        };
+        self.for_lanes(0..ty.lanes, &each)
+    }
+
+    fn for_lanes(&mut self, positions: impl Iterator<Item = u32>, value: &str) -> String {
+        self.needs(LANES);
+        format!("lanes!(l in {} => {value})", comma_separated(positions).replace(',', ""))
+    }
+
+    /// The intrinsic that takes the operands of `op` in their order.
+    fn intrinsic(&self, ty: Ty, op: &Op) -> Option<String> {
+        let prefix = self.register(ty)?;
+        let suffix = match ty.scalar {
+            Type::F32 => "ps".to_owned(),
+            Type::F64 => "pd".to_owned(),
+            integer => format!("epi{}", 8 * integer.bytes()),
+        };
+        let bitwise = |name| Some(format!("{prefix}_{name}_si{}", 8 * ty.bytes()));
+        let name = match (op, ty.scalar.is_float()) {
+            (Op::Binary(BinaryOp::Add, ..), _) => "add",
+            (Op::Binary(BinaryOp::Sub, ..), _) => "sub",
+            (Op::Binary(BinaryOp::Mul, ..), true) => "mul",
+            (Op::Binary(BinaryOp::Mul, ..), false) if matches!(ty.scalar.bytes(), 2 | 4) => "mullo",
+            (Op::Binary(BinaryOp::Div, ..), true) => "div",
+            (Op::Binary(BinaryOp::And, ..), _) => return bitwise("and"),
+            (Op::Binary(BinaryOp::Or, ..), _) => return bitwise("or"),
+            (Op::Binary(BinaryOp::Xor, ..), _) => return bitwise("xor"),
+            (Op::MulAdd(..), _) if self.has_feature("fma") => "fmadd",
+            (Op::Splat(_), true) => "set1",
+            _ => return None,
+        };
+        Some(format!("{prefix}_{name}_{suffix}"))
+    }
+}
+
+fn array(ty: Ty) -> String {
+    format!("[{}; {}]", scalar_name(ty.scalar), ty.lanes)
+}
