@@ -154,7 +154,7 @@ fn small_shapes(sides: &Sides, options: &Options) -> Result<Vec<(&'static str, P
         ));
     }
     if options.tile && options.pack && sides.is_direct[0] {
-        let few_columns = at_most(&sides.columns, 6 * sides.block_columns)?;
+        let few_columns = at_most(&sides.columns, 2 * sides.block_columns)?;
         shapes.push((
             "skinny",
             Packing::Columns,

@@ -1,8 +1,8 @@
-//! Keeps a partial register block in vectors.
+//! Tells full register blocks from partial ones, and keeps the partial ones in vectors.
 //!
 //! The pattern is a nest of plain loops around a block of rows (`unroll`) and columns (`unroll` and
 //! `vector`) whose shape those loops do not change, and in which each point updates one element.
-//! The elements that exist are copied into a whole block on the stack, the whole block is computed,
+//! If it is partial, the elements that exist are copied into a whole block on the stack, the whole block is computed,
 //! and the same elements are copied back. The extra points do no harm: their operations cannot
 //! trap, a missing row loads what the nearest real row loads, and a missing column loads padding.
 
@@ -113,6 +113,51 @@ impl Lowering<'_> {
     }
 
     pub(super) fn edge_tile(&mut self, tile: &EdgeTile) -> Result<()> {
+        self.in_place_or_copied(tile, tile.whole)
+    }
+
+    /// A block with all its rows and whole vectors needs no copy. Tries `shape` and the narrower ones.
+    fn in_place_or_copied(&mut self, tile: &EdgeTile, shape: Shape) -> Result<()> {
+        if shape.columns == 0 {
+            return self.copied(tile);
+        }
+        let is_exact = self.fills(tile, tile.block, shape)?;
+        let narrower = Shape { columns: shape.columns - tile.lanes, ..shape };
+        self.branch(
+            is_exact,
+            |this| this.whole_block(tile, &tile.outer, shape, None),
+            |this| this.in_place_or_copied(tile, narrower),
+        )
+    }
+
+    /// Whether `nest`, a part of the block, runs exactly the points of `shape`.
+    fn fills(&mut self, tile: &EdgeTile, nest: &Nest, shape: Shape) -> Result<Value> {
+        let mut tests = Vec::new();
+        match nest {
+            Nest::Loop(scan) => {
+                let is_rows = scan.depth == tile.rows.depth;
+                let count = i64::from(if is_rows { shape.rows } else { shape.columns });
+                for (bound, wanted) in [(&scan.lower, 0), (&scan.upper, count - 1)] {
+                    let bound = self.index(bound)?;
+                    tests.push(self.builder.compare_indices(Comparison::Eq, bound, wanted.into()));
+                }
+                for row in (0..count).filter(|_| is_rows) {
+                    self.set_counter(scan.depth, row.into());
+                    tests.push(self.fills(tile, &scan.body, shape)?);
+                }
+            }
+            Nest::If(condition, then, _) if then.instances().count() == 1 => {
+                tests.extend([self.condition(condition)?, self.fills(tile, then, shape)?]);
+            }
+            _ => tests.push(self.builder.int(Type::Bool, 0)),
+        }
+        tests.sort_unstable();
+        tests.dedup();
+        let always = self.builder.int(Type::Bool, 1);
+        Ok(tests.into_iter().fold(always, |all, test| self.builder.binary(BinaryOp::And, all, test)))
+    }
+
+    fn copied(&mut self, tile: &EdgeTile) -> Result<()> {
         let occupied = self.occupied(tile)?;
         let mut bounds = vec![
             (0.into(), occupied.rows[0].clone()),
@@ -216,7 +261,8 @@ impl Lowering<'_> {
     }
 
     fn copy(&mut self, tile: &EdgeTile, scratch: MemoryId, inward: bool) -> Result<()> {
-        let element = |this: &mut Self| {
+        let element = |this: &mut Self, column| {
+            this.set_counter(tile.columns.depth, column);
             let subscripts = [tile.rows, tile.columns].map(|scan| this.counters[scan.depth].clone());
             let accumulator = Some(Address { memory: scratch, subscripts: subscripts.to_vec() });
             let mut modes = [Mode { accumulator, ..this.mode.clone() }, this.mode.clone()];
@@ -227,7 +273,10 @@ impl Lowering<'_> {
         };
         // The target ignores the outer counters, but its subscripts may still mention them.
         tile.outer.iter().for_each(|scan| self.set_counter(scan.depth, 0.into()));
-        self.for_each_row(tile, tile.block, &|this| this.marked_loop(tile.columns, &element))
+        self.for_each_row(tile, tile.block, &|this| {
+            let (lower, upper) = (this.index(&tile.columns.lower)?, this.index(&tile.columns.upper)?);
+            this.counted(lower, upper, 1, element)
+        })
     }
 
     fn first_fitting(
@@ -238,7 +287,8 @@ impl Lowering<'_> {
         scratch: MemoryId,
     ) -> Result<()> {
         let [(shape, fits), others @ ..] = variants else { return Ok(()) };
-        let compute = |this: &mut Self| this.whole_block(tile, &tile.outer, *shape, occupied, scratch);
+        let compute =
+            |this: &mut Self| this.whole_block(tile, &tile.outer, *shape, Some((occupied, scratch)));
         if others.is_empty() {
             return compute(self);
         }
@@ -250,20 +300,22 @@ impl Lowering<'_> {
         tile: &EdgeTile,
         outer: &[&Loop],
         shape: Shape,
-        occupied: &Occupied,
-        scratch: MemoryId,
+        copy: Option<(&Occupied, MemoryId)>,
     ) -> Result<()> {
         if let [scan, inner @ ..] = outer {
-            return self.marked_loop(scan, &|this| this.whole_block(tile, inner, shape, occupied, scratch));
+            return self.marked_loop(scan, &|this| this.whole_block(tile, inner, shape, copy));
         }
         for row in 0..i64::from(shape.rows) {
-            let nearest = self.builder.max(occupied.rows[0].clone(), row.into());
-            let nearest = self.builder.min(occupied.rows[1].clone(), nearest);
+            let mut nearest = row.into();
+            if let Some((occupied, _)) = copy {
+                nearest = self.builder.max(occupied.rows[0].clone(), nearest);
+                nearest = self.builder.min(occupied.rows[1].clone(), nearest);
+            }
             self.set_counter(tile.rows.depth, nearest);
             for column in (0..i64::from(shape.columns)).step_by(tile.lanes as usize) {
                 self.set_counter(tile.columns.depth, column.into());
                 let accumulator =
-                    Some(Address { memory: scratch, subscripts: vec![row.into(), column.into()] });
+                    copy.map(|(_, memory)| Address { memory, subscripts: vec![row.into(), column.into()] });
                 self.in_mode(Mode { accumulator, ..Mode::default() }, |this| {
                     this.in_lanes(tile.columns, tile.lanes, &|this| this.statement(tile.instance))
                 })?;

@@ -16,10 +16,12 @@ use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
 /// Bodies with more accesses are left alone: the work is quadratic, and the registers are long gone.
 const MAX_REFERENCES: usize = 512;
 
+const CACHE_LINE: i64 = 64;
+
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
     let mut body = std::mem::take(&mut function.body);
-    Promotion { function, ranges }.block(&mut body, None)?;
+    Promotion { function, ranges }.block(&mut body, &[])?;
     function.body = body;
     Ok(())
 }
@@ -36,8 +38,8 @@ struct Resident {
     is_written: bool,
 }
 
-/// The counter and the step of the loop around a nest.
-type Enclosing = Option<(Value, i64)>;
+/// The counter and the step of each loop around a nest, outermost first.
+type Enclosing<'a> = &'a [(Value, i64)];
 
 /// The loops of the perfect, rectangular nest that starts at `scan`, if its body is straight-line.
 fn perfect_nest(scan: &For) -> Option<Vec<&For>> {
@@ -58,16 +60,16 @@ fn perfect_nest(scan: &For) -> Option<Vec<&For>> {
 impl Promotion<'_> {
     fn block(&mut self, block: &mut Block, enclosing: Enclosing) -> Result<()> {
         for mut inst in std::mem::take(&mut block.insts) {
-            let mut inside = enclosing;
+            let mut inside = enclosing.to_vec();
             if let Inst::For(scan) = &mut inst {
-                inside = Some((scan.counter, scan.step));
+                inside.push((scan.counter, scan.step));
                 if let Some(replacement) = self.nest(scan, enclosing)? {
                     block.insts.extend(replacement);
                     continue;
                 }
             }
             for inner in inst.blocks_mut() {
-                self.block(inner, inside)?;
+                self.block(inner, &inside)?;
             }
             block.insts.push(inst);
         }
@@ -118,6 +120,9 @@ impl Promotion<'_> {
             stores.extend(is_written.then(|| Inst::Store(first.address.clone(), last)));
         }
         then.insts.extend(prefetches(&residents, enclosing));
+        if nest.len() == 1 && residents.iter().any(|r| r.is_written && r.first.ty.is_vector()) {
+            self.prefetch_rows(&mut scan, &references, enclosing);
+        }
         scan.body.for_each_use_mut(&mut |value| {
             while let Some(new) = renamed.get(value) {
                 *value = *new;
@@ -133,6 +138,35 @@ impl Promotion<'_> {
             None => result.extend(then.insts),
         }
         Ok(Some(result))
+    }
+
+    /// Short rows of the caller's arrays end before the processor has noticed the walk along them.
+    /// So while a nest broadcasts from some rows, it requests the next nest's, a row in each step.
+    fn prefetch_rows(&mut self, scan: &mut For, references: &[Reference], enclosing: Enclosing) {
+        let mut done = HashSet::new();
+        for load in references.iter().filter(|r| !r.is_store && !r.ty.is_vector()) {
+            let [.., row, column] = &load.address.subscripts[..] else { continue };
+            let strides = &self.function.memories[load.address.memory.0].strides;
+            let is_packed = strides[strides.len() - 2].as_constant().is_some();
+            let Some(&(outer, step)) = enclosing.iter().rfind(|scan| row.coefficient(scan.0) != 0) else {
+                continue;
+            };
+            let per_line = CACHE_LINE / i64::from(load.ty.bytes());
+            if is_packed || column.coefficient(scan.counter) != 1 || !done.insert(load.address.memory) {
+                continue;
+            }
+            let mask =
+                self.function.define(&mut scan.body.insts, Ty::INDEX, Op::Int((per_line.min(8) - 1).into()));
+            let turn = self.function.define(
+                &mut scan.body.insts,
+                Ty::INDEX,
+                Op::Binary(BinaryOp::And, scan.counter, mask),
+            );
+            let mut address = load.address.substitute(outer, &(Linear::from(outer) + step));
+            let at = address.subscripts.len() - 2;
+            address.subscripts[at] = address.subscripts[at].clone() + turn;
+            scan.body.insts.push(Inst::Prefetch(address));
+        }
     }
 
     /// The fixed addresses that no access under another name can disturb or observe.
@@ -234,7 +268,7 @@ impl Promotion<'_> {
 
 /// A nest cannot start until its accumulators arrive, so the ones for the next nest are requested now.
 fn prefetches(residents: &[Resident], enclosing: Enclosing) -> Vec<Inst> {
-    let Some((counter, step)) = enclosing else { return Vec::new() };
+    let Some(&(counter, step)) = enclosing.last() else { return Vec::new() };
     let next = Linear::from(counter) + step;
     let accumulators = residents.iter().filter(|r| r.is_written && r.first.ty.is_vector());
     let moved = accumulators.filter(|r| r.first.address.values().any(|value| value == counter));

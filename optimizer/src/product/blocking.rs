@@ -2,6 +2,7 @@
 
 use polyloom_scop::Expr;
 
+use super::Packing;
 use super::detect::{Product, Side, is_multiply_add};
 use crate::MicroKernel;
 use crate::plan::Planner;
@@ -33,7 +34,7 @@ impl Planner<'_> {
         let counts = [Side::Rows, Side::Columns].map(|side| product.operands_of(side).count().max(1) as i64);
         let register = self.register_block(lanes, counts, value);
 
-        // A panel of the columns stays in the first cache while panels of the rows pass through.
+        // A panel of the rows stays in the first cache while panels of the columns pass through.
         let bytes = [Side::Rows, Side::Columns].map(|side| {
             product.operands_of(side).map(|e| i64::from(e.ty().bytes())).sum::<i64>().max(element)
         });
@@ -49,8 +50,8 @@ impl Planner<'_> {
         };
         let depth = depth.or(asked(2)).unwrap_or((fitting / 16 * 16).clamp(MIN_DEPTH, 512));
         let shares = [
-            cache_bytes(target, 1) / if self.options.parallel { 4 } else { 2 },
             (cache_bytes(target, 2) / 2).min(MAX_PANEL_BYTES),
+            cache_bytes(target, 1) / if self.options.parallel { 4 } else { 2 },
         ];
         let cache = [0, 1].map(|side| {
             let size =
@@ -78,8 +79,10 @@ impl Planner<'_> {
                 let fits = |&(rows, vectors): &(i64, i64)| {
                     (rows + operands[1]) * vectors + operands[0] + spare <= target.vector_registers.into()
                 };
-                let blocks =
-                    [1, 2, 4, 6, 8].into_iter().flat_map(|rows| (1..=4).map(move |vectors| (rows, vectors)));
+                // A small product is mostly edges, unless the block is small and a power of two.
+                let (tallest, widest) = if self.packing == Packing::Neither { (4, 2) } else { (8, 4) };
+                let heights = [1, 2, 4, 6, 8].into_iter().filter(|rows| *rows <= tallest);
+                let blocks = heights.flat_map(|rows| (1..=widest).map(move |vectors| (rows, vectors)));
                 // The most updates for each load.
                 let reuse = |&(rows, vectors): &(i64, i64)| {
                     1000 * rows * vectors / (rows * operands[0] + vectors * operands[1])

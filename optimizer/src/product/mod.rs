@@ -30,7 +30,7 @@ pub struct Sides {
     pub columns: PwAff,
     pub depth: PwAff,
     pub lanes: i64,
-    /// The columns of a register block.
+    /// The columns of a cache block.
     pub block_columns: i64,
     /// Whether the operands of the rows, and those of the columns, are as cheap to read where they are.
     pub is_direct: [bool; 2],

@@ -2,12 +2,14 @@
 //!
 //! ```text
 //! batches
-//!   blocks of columns, blocks of the reduction:  pack the columns' operands
-//!     blocks of rows:                            pack the rows' operands
-//!       panels of columns:                       prologue, panels of rows, epilogue
+//!   blocks of rows, blocks of the reduction:  pack the rows' operands, for the last cache
+//!     blocks of columns:                      pack the columns' operands, for the second cache
+//!       panels of rows:                       prologue, panels of columns, epilogue
 //!         the reduction, in the source's order
 //!           the register block
 //! ```
+//!
+//! Successive register blocks lie along the rows of the result, where the processor prefetches.
 
 use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
 use polyloom_schedule_tree::{LoopType, Node};
@@ -62,9 +64,9 @@ impl Layout<'_> {
     }
 
     /// Shares `total` points among the dimensions of one role, the innermost first.
-    fn share(&mut self, dimensions: &[usize], mut total: i64) -> Result<()> {
+    fn share(&mut self, dimensions: &[usize], mut total: i64, assumed: i64) -> Result<()> {
         for (position, &dimension) in dimensions.iter().enumerate().rev() {
-            let extent = constant(&self.extent(dimension)?).unwrap_or(ASSUMED_EXTENT).max(1);
+            let extent = constant(&self.extent(dimension)?).unwrap_or(assumed).max(1);
             let is_register = position + 1 == dimensions.len();
             self.blocks[dimension] =
                 Some(if is_register || position == 0 { total } else { total.min(extent) });
@@ -84,28 +86,30 @@ impl Planner<'_> {
         let (product, group) = (&nest.product, &nest.group);
         let packing = if self.options.tile && self.options.pack { self.packing } else { Packing::Neither };
         let batches: Vec<Axis> = product.batch.iter().map(|d| nest.axes[*d].clone()).collect();
-        let mut outer_blocks = layout.block_loops(&product.columns)?;
+        let mut outer_blocks = layout.block_loops(&product.rows)?;
         if nest.depth.is_none() {
             outer_blocks.extend(layout.block_loops(&[product.reduction[0].0])?);
         }
-        let row_blocks = layout.block_loops(&product.rows)?;
+        let column_blocks = layout.block_loops(&product.columns)?;
 
+        // Threads take the outermost loop that is sure to be long: a skinny product has one block
+        // of columns, and so may a panel of a factorization.
         let wants_threads = self.wants_threads(group);
         let threads_on_batch = wants_threads && !batches.is_empty();
-        let threads_on_rows = wants_threads && !threads_on_batch && !row_blocks.is_empty();
-        let mut at_columns = descend(&descend(group, &batches), &outer_blocks);
-        at_columns.is_threaded |= threads_on_batch;
-        let mut at_rows = descend(&at_columns, &row_blocks);
-        at_rows.is_threaded |= threads_on_rows;
+        let is_wide = packing == Packing::Both && nest.depth.is_none();
+        let threads_on_columns = wants_threads && !threads_on_batch && is_wide;
+        let mut at_rows = descend(&descend(group, &batches), &outer_blocks);
+        at_rows.is_threaded |= threads_on_batch;
+        let mut at_columns = descend(&at_rows, &column_blocks);
+        at_columns.is_threaded |= threads_on_columns;
 
-        let threads_on_panels = self.wants_threads(&at_rows);
-        let mut node = self.panels(&layout, &at_rows, threads_on_panels)?;
-        if packing == Packing::Both {
-            node = self.with_packing(&layout, Side::Rows, &at_rows, node)?;
-        }
-        node = self.maybe_threaded(group, &row_blocks, threads_on_rows, node)?;
+        let mut node = self.panels(&layout, &at_columns)?;
         if packing != Packing::Neither {
             node = self.with_packing(&layout, Side::Columns, &at_columns, node)?;
+        }
+        node = self.maybe_threaded(group, &column_blocks, threads_on_columns, node)?;
+        if packing == Packing::Both {
+            node = self.with_packing(&layout, Side::Rows, &at_rows, node)?;
         }
         node = group.loops(&outer_blocks, node)?;
         drop_unused_reads(&mut self.statements[product.statement]);
@@ -140,8 +144,9 @@ impl Planner<'_> {
         let ranges = (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
         let mut layout = Layout { nest, blocking, blocks: vec![None; nest.axes.len()], ranges };
         if self.options.tile {
-            layout.share(&product.rows, blocking.cache[0])?;
-            layout.share(&product.columns, blocking.cache[1])?;
+            layout.share(&product.rows, blocking.cache[0], ASSUMED_EXTENT)?;
+            // The second cache is the tighter limit, so here the guess errs on the large side.
+            layout.share(&product.columns, blocking.cache[1], 2 * ASSUMED_EXTENT)?;
             // Blocks of an inner reduction loop would change the order of the sum.
             let mut depth = blocking.depth;
             for (dimension, _) in &product.reduction[1..] {
@@ -152,30 +157,28 @@ impl Planner<'_> {
         Ok(layout)
     }
 
-    /// Everything within one block of rows.
-    fn panels(&mut self, layout: &Layout, group: &Group, is_parallel: bool) -> Result<Node> {
-        let nest = layout.nest;
-        let (columns, rows) = (layout.panel_loops(Side::Columns)?, layout.panel_loops(Side::Rows)?);
-        let only = |statement: usize| descend(group, &columns).select(|s| s == statement);
+    /// Everything within one block of columns.
+    fn panels(&mut self, layout: &Layout, group: &Group) -> Result<Node> {
+        let (nest, lanes) = (layout.nest, layout.blocking.lanes);
+        let (rows, columns) = (layout.panel_loops(Side::Rows)?, layout.panel_loops(Side::Columns)?);
         let mut branches = Vec::new();
         for &statement in nest.prologue.iter().chain([&nest.product.statement]).chain(&nest.epilogue) {
-            let part = only(statement);
+            let part = descend(group, &rows).select(|s| s == statement);
             let node = if statement == nest.product.statement {
-                part.loops(&rows, self.register_nest(layout, &descend(&part, &rows))?)?
+                part.loops(&columns, self.register_nest(layout, &descend(&part, &columns))?)?
             } else {
-                let each_row: Vec<Axis> = nest.product.rows.iter().map(|d| nest.axes[*d].clone()).collect();
-                self.panel_rows(
-                    &part,
-                    0,
-                    &each_row,
-                    layout.lane(Side::Columns)?,
-                    layout.blocking.register[1],
-                    layout.blocking.lanes,
-                )?
+                let mut axes = vec![layout.lane(Side::Rows)?];
+                axes.extend(nest.product.columns.iter().map(|d| nest.axes[*d].clone()));
+                let (outer, line) = axes.split_at(axes.len() - 1);
+                part.loops(outer, marked(self.vector_of(lanes), part.band(line)?, Node::leaf()))?
             };
             branches.push((part.statement_filter(), node));
         }
-        self.maybe_threaded(group, &columns, is_parallel, sequence(branches))
+        self.maybe_threaded(group, &rows, self.wants_threads(group), sequence(branches))
+    }
+
+    pub(super) fn vector_of(&self, lanes: i64) -> Option<LoopMark> {
+        (self.options.vectorize && lanes > 1).then_some(LoopMark::Vector(lanes as u32))
     }
 
     /// Loops over `rows` around a short vector loop over `lane`, whose full rows are isolated.
@@ -198,8 +201,7 @@ impl Planner<'_> {
     }
 
     fn lane_marks(&self, width: i64, lanes: i64) -> impl Iterator<Item = LoopMark> {
-        let vector = (self.options.vectorize && lanes > 1).then_some(LoopMark::Vector(lanes as u32));
-        vector.into_iter().chain([LoopMark::Unroll(width as u32)])
+        self.vector_of(lanes).into_iter().chain([LoopMark::Unroll(width as u32)])
     }
 
     /// The reduction around the register block.
@@ -239,7 +241,7 @@ impl Planner<'_> {
         self.outcome.saves_work = true;
         self.remark(Remark::done(self.source[product.statement].line, message));
 
-        let is_plain = nest.group.outer.is_empty() && nest.axes.len() == 3;
+        let is_plain = nest.group.outer.is_empty() && nest.axes.len() == 3 + product.batch.len();
         let is_direct = [Side::Rows, Side::Columns].map(|side| {
             let along = unit(product.register_dimension(side), nest.axes.len());
             product.operands_of(side).all(|operand| match operand.kind() {
@@ -257,7 +259,7 @@ impl Planner<'_> {
             columns: columns?,
             depth: depth?,
             lanes,
-            block_columns: register[1],
+            block_columns: cache[1],
             is_direct,
         };
         self.outcome.products.push(is_plain.then_some(sides));

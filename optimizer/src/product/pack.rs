@@ -215,7 +215,7 @@ impl Planner<'_> {
         } else {
             let last = steps.pop().unwrap_or_default();
             own.append(&mut steps);
-            let vector = self.options.vectorize.then_some(LoopMark::Vector(lanes as u32));
+            let vector = self.vector_of(lanes);
             copies.loops(&own[1..], marked(vector, copies.band([&last])?, Node::leaf()))?
         };
         let threads = self.wants_threads(group).then_some(LoopMark::Parallel);
