@@ -164,7 +164,7 @@ fn small_shapes(sides: &Sides, options: &Options) -> Result<Vec<(&'static str, P
     Ok(shapes)
 }
 
-/// The parameters for which the array with the most dimensions stays in the second cache.
+/// The parameters for which the array with the most dimensions stays in the cache anyway.
 fn fits_in_cache(program: &Program, options: &Options) -> Result<Set> {
     let accesses = program.statements.iter().flat_map(|statement| &statement.accesses);
     let mut fits = Set::universe(&Space::unit());
@@ -174,8 +174,13 @@ fn fits_in_cache(program: &Program, options: &Options) -> Result<Set> {
         return Ok(fits);
     };
     let touched = access.relation.range()?;
-    let elements =
-        cache_bytes(&options.target, 1) / 2 / i64::from(program.arrays[access.array.0].element.bytes());
+    // A line is tiled for the first cache.
+    let room = if touched.dim(Dim::Set) > 1 {
+        cache_bytes(&options.target, 1) / 2
+    } else {
+        cache_bytes(&options.target, 0) / 4
+    };
+    let elements = room / i64::from(program.arrays[access.array.0].element.bytes());
     let side = (elements as f64).powf(1.0 / touched.dim(Dim::Set).max(1) as f64) as i64;
     for dimension in 0..touched.dim(Dim::Set) {
         fits =

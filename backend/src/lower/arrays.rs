@@ -17,6 +17,8 @@ const ALIGNMENT: i64 = 64;
 #[derive(Clone)]
 pub struct Binding {
     pub memory: MemoryId,
+    /// The address of its first element, counted in elements, unless it is on the stack.
+    pub position: Option<Value>,
     pub is_private: bool,
     /// Whether the number of the thread is an additional first subscript.
     pub is_per_thread: bool,
@@ -78,7 +80,16 @@ impl Lowering<'_> {
         let variable_lanes = row.filter(|_| array.is_vector).and_then(|lanes| lanes.try_into().ok());
         let memory =
             Memory { name: identifier(&array.name), element: array.element, place, strides, variable_lanes };
+        let position = match place {
+            Place::Pointer(pointer) => {
+                let address = self.builder.cast(pointer, Type::I64);
+                let shift = self.builder.number(Type::I64, bytes.ilog2().into());
+                Some(self.builder.binary(BinaryOp::Shr, address, shift))
+            }
+            Place::Stack(_) => None,
+        };
         Ok(Binding {
+            position,
             memory: self.builder.add_memory(memory),
             is_private: array.is_private,
             is_per_thread,

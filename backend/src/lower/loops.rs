@@ -2,14 +2,20 @@
 
 use std::collections::HashMap;
 
-use polyloom_presburger::tick;
-use polyloom_scop::{BinaryOp, Type};
+use polyloom_presburger::{Dim, tick};
+use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::index::is_invariant;
-use super::nest::{Loop, Nest};
+use super::nest::{Instance, Loop, Nest};
 use super::{Lanes, Lowering, Mode};
 use crate::Result;
 use crate::ir::{For, Inst, Linear, Ty};
+
+/// With so few accesses, counting and branching would be much of a vector loop's work.
+const SHORT_BODY_ACCESSES: usize = 6;
+const INTERLEAVED_VECTORS: i64 = 4;
+/// A loop of fewer vectors gains less from aligned stores than the peeling costs.
+const PEELED_VECTORS: i64 = 64;
 
 impl Lowering<'_> {
     pub(super) fn nest(&mut self, nest: &Nest) -> Result<()> {
@@ -89,12 +95,68 @@ impl Lowering<'_> {
         lanes: u32,
         body: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let (step, width) = (scan.step, i64::from(lanes));
-        self.counted(lower.clone(), upper.clone() - (width - 1) * step, width * step, |this, counter| {
-            this.set_counter(scan.depth, counter);
-            this.in_lanes(scan, lanes, body)
-        })?;
+        let hot = self.short_hot_body(scan);
+        let lower = match hot {
+            Some(call) => self.peel_to_alignment(scan, call, lower, &upper, lanes)?,
+            None => lower,
+        };
+        let mut start = lower.clone();
+        for vectors in hot.map(|_| INTERLEAVED_VECTORS).into_iter().chain([1]) {
+            let (one, all) = (i64::from(lanes) * scan.step, vectors * i64::from(lanes) * scan.step);
+            self.counted(start.clone(), upper.clone() - all + scan.step, all, |this, counter| {
+                (0..vectors).try_for_each(|vector| {
+                    this.set_counter(scan.depth, counter.clone() + vector * one);
+                    this.in_lanes(scan, lanes, body)
+                })
+            })?;
+            let done = self.builder.floor_div(&(upper.clone() - start.clone() + scan.step), all);
+            start = start + self.builder.max(done, 0.into()) * all;
+            if upper.offset_from(&start).is_some_and(|left| left < 0) {
+                break;
+            }
+        }
         self.remainder(scan, lower, upper, lanes, body)
+    }
+
+    /// The statement of a loop that is worth more code: it is short, and nested as deeply as any.
+    fn short_hot_body<'a, 'b>(&self, scan: &'b Loop<'a>) -> Option<&'b Instance<'a>> {
+        let Nest::Call(call) = &scan.body else { return None };
+        let is_short = call.statement.accesses.len() <= SHORT_BODY_ACCESSES;
+        (is_short
+            && scan.unroll.is_none()
+            && !self.mode.rolled
+            && call.statement.domain.dim(Dim::Set) == self.deepest)
+            .then_some(call)
+    }
+
+    /// Runs the first iterations of a long loop one by one, until no store would straddle two cache
+    /// lines. Returns where the rest begins.
+    fn peel_to_alignment(
+        &mut self,
+        scan: &Loop,
+        call: &Instance,
+        lower: Linear,
+        upper: &Linear,
+        lanes: u32,
+    ) -> Result<Linear> {
+        self.set_counter(scan.depth, lower.clone());
+        let is_contiguous = scan.step == 1 && self.is_contiguous(call, call.body.target, scan.depth);
+        let Some(position) = self.target_position(call)?.filter(|_| is_contiguous) else { return Ok(lower) };
+        let builder = &mut self.builder;
+        let is_long = builder.compare_indices(
+            Comparison::Ge,
+            upper.clone(),
+            lower.clone() + PEELED_VECTORS * i64::from(lanes),
+        );
+        let [zero, mask] = [0, i64::from(lanes) - 1].map(|number| builder.number(Type::I64, number));
+        let missing = builder.binary(BinaryOp::Sub, zero, position);
+        let missing = builder.binary(BinaryOp::And, missing, mask);
+        let count = builder.select(is_long, missing, zero);
+        self.counted(0.into(), Linear::from(count) - 1, 1, |this, position| {
+            this.set_counter(scan.depth, lower.clone() + position);
+            this.statement(call)
+        })?;
+        Ok(lower + count)
     }
 
     /// The iterations that do not fill a vector.

@@ -13,6 +13,7 @@ mod threads;
 
 use std::collections::HashMap;
 
+use polyloom_presburger::Dim;
 use polyloom_scop::{ArrayId, Scop, Version};
 
 use crate::ir::{Address, Block, Builder, Function, If, Inst, Linear, MemoryId, Op, Ty, Value};
@@ -33,6 +34,7 @@ pub fn function(
         scop,
         builder: Builder::new(Function { name: name.clone(), features, ..Function::default() }),
         reassociate: options.reassociate,
+        deepest: scop.program.statements.iter().map(|s| s.domain.dim(Dim::Set)).max().unwrap_or(0),
         inputs: Vec::new(),
         parameters: HashMap::new(),
         counters: Vec::new(),
@@ -64,6 +66,8 @@ struct Lowering<'a> {
     scop: &'a Scop,
     builder: Builder,
     reassociate: bool,
+    /// The most counters that a statement of the region has.
+    deepest: usize,
     inputs: Vec<Value>,
     /// The integer inputs as indices, and a bound on the magnitude of each.
     parameters: HashMap<&'a str, (Value, f64)>,

@@ -55,6 +55,23 @@ impl Overlaps<'_> {
 }
 
 impl Object<'_> {
+    /// Takes in the next field of the same structs, so that one test serves for both.
+    fn absorb(&mut self, next: &Self) -> bool {
+        let is_alike = match (&self.reach, &next.reach) {
+            (
+                Reach::Elements { array: a, touched: x, is_speculative: false },
+                Reach::Elements { array: b, touched: y, is_speculative: false },
+            ) => a.rank() == 1 && b.rank() == 1 && x.plain_is_equal(y),
+            _ => false,
+        };
+        let fits = is_alike && self.is_other_field(next) && next.offset == self.offset + self.bytes;
+        if fits {
+            self.bytes += next.bytes;
+            self.is_written |= next.is_written;
+        }
+        fits
+    }
+
     /// Whether the two are different fields of the same struct, or of the same array of structs.
     fn is_other_field(&self, other: &Self) -> bool {
         let distance = other.offset - self.offset;
@@ -132,15 +149,19 @@ impl<'a> Lowering<'a> {
                     is_speculative |= access.conditional || !access.relation.plain_is_single_valued();
                 }
             }
-            objects.extend(touched.map(|touched| Object {
+            let Some(touched) = touched else { continue };
+            let object = Object {
                 name: &array.name,
                 base,
                 offset,
                 pitch: if array.rank() == 0 { 0 } else { pitch.into() },
                 bytes: array.element.bytes().into(),
                 is_written,
-                reach: Reach::Elements { array, touched, is_speculative },
-            }));
+                reach: Reach::Elements { array, touched: touched.reset_tuple_id(), is_speculative },
+            };
+            if !objects.iter_mut().any(|earlier: &mut Object| earlier.absorb(&object)) {
+                objects.push(object);
+            }
         }
         for input in &self.scop.inputs {
             if let Origin::Load { base, offset, when } = &input.origin {

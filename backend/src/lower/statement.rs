@@ -87,6 +87,23 @@ impl Lowering<'_> {
         self.load(instance.body.target, &mut Evaluation::of(Some(instance)))
     }
 
+    /// The address of the element that `instance` writes, counted in elements, if it is not on the stack.
+    pub(super) fn target_position(&mut self, instance: &Instance) -> Result<Option<Value>> {
+        let target = instance.body.target;
+        let Some(mut position) = self.arrays[instance.statement.accesses[target].array.0].position else {
+            return Ok(None);
+        };
+        let address = self.address(target, &mut Evaluation::of(Some(instance)))?;
+        for (subscript, stride) in
+            address.subscripts.into_iter().zip(self.builder.memory(address.memory).strides.clone())
+        {
+            let [subscript, stride] = [subscript, stride].map(|form| self.builder.index(form));
+            let offset = self.builder.binary(BinaryOp::Mul, subscript, stride);
+            position = self.builder.binary(BinaryOp::Add, position, offset);
+        }
+        Ok(Some(position))
+    }
+
     pub(super) fn store_target(&mut self, instance: &Instance, value: Value) -> Result<()> {
         self.store(value, &mut Evaluation::of(Some(instance)))
     }

@@ -1,7 +1,7 @@
 //! The innermost loop: vectors, unroll-and-jam, and splitting around a pivot.
 
 use polyloom_presburger::Aff;
-use polyloom_schedule_tree::Node;
+use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Type};
 
 use super::Planner;
@@ -71,7 +71,9 @@ impl Planner<'_> {
 
     fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<LoopMark>) -> Result<Node> {
         let body = self.one_iteration(&row.inside(axis)?)?;
-        Ok(marked(self.vector_mark(row, lanes), row.band([axis])?, body))
+        let mut band = row.band([axis])?;
+        band.members[0].loop_type = LoopType::Separate;
+        Ok(marked(self.vector_mark(row, lanes), band, body))
     }
 
     fn vector_mark(&mut self, group: &Group, mark: Option<LoopMark>) -> Option<LoopMark> {
@@ -168,8 +170,7 @@ impl Planner<'_> {
             let reused = self.best_outer_axis(group, order, |inner, outer| {
                 inner != Stride::Still && outer == Stride::Still
             });
-            let choice =
-                self.across_rows(group, order).map(|axis| (axis, 8)).or(reused.map(|axis| (axis, 4)));
+            let choice = self.across_rows(group, order).or(reused).map(|axis| (axis, 8));
             // The copies become one iteration, which must stay independent of the next.
             match choice.filter(|_| lanes.is_some()) {
                 Some((axis, wanted)) if plane(axis)?.carried(&order.inner)?.is_none() => {

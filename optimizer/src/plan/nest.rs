@@ -36,6 +36,13 @@ pub fn direction(group: &Group, statement: usize, band: &[Axis], position: usize
     Some(step.iter().map(|entry| entry * sign).collect())
 }
 
+/// Whether all statements run at the same values of the band, so that a common loop needs no guard.
+fn has_one_shape(group: &Group, band: &[Axis]) -> Result<bool> {
+    let shapes =
+        group.statements().map(|s| Ok(group.values(s, band)?.range()?)).collect::<Result<Vec<_>>>()?;
+    shapes.windows(2).try_fold(true, |all, pair| Ok(all && pair[0].is_equal(&pair[1])?))
+}
+
 impl Planner<'_> {
     /// The accesses of the deepest statements, and how each moves along the axis at `position`.
     pub(super) fn strides(&self, group: &Group, band: &[Axis], position: usize) -> Vec<(&Footprint, Stride)> {
@@ -92,10 +99,9 @@ impl Planner<'_> {
     pub(super) fn nest(&mut self, group: &Group, band: &[Axis]) -> Result<Node> {
         let order = self.order(group, band)?;
         self.note_interchange(group, &order);
-        let is_even = group.deepest().count() == group.parts.len();
+        let is_even = order.is_independent && has_one_shape(group, band)?;
         let bodies = group.inside_all(&order.outer)?.components();
-        let shares_loop =
-            (is_even && order.is_independent) || bodies.len() == 1 || self.options.fusion == Fusion::Max;
+        let shares_loop = is_even || bodies.len() == 1 || self.options.fusion == Fusion::Max;
         let mut is_recurrence = false;
         for body in bodies.iter().filter(|body| body.depth() > 0) {
             is_recurrence |= body.carried(&order.inner)?.is_some();
