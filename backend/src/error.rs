@@ -4,6 +4,18 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a region could not be turned into code.
+///
+/// ```
+/// use polyloom_scop::{Target, c};
+///
+/// let text = "void f(int *a) {\n#pragma scop\n  *a = 0;\n#pragma endscop\n}";
+/// let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default())?;
+/// let scop = &file.regions()[0].model.as_ref().unwrap().scop;
+/// let options = polyloom_backend::Options::new("two words", Target::native());
+/// let error = polyloom_backend::lower(scop, &[], &options).unwrap_err();
+/// assert_eq!(error.to_string(), "\"two words\" is not an identifier");
+/// # Ok::<(), c::Error>(())
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Cause);

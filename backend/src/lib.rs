@@ -6,6 +6,9 @@
 #![forbid(unsafe_code)]
 
 mod error;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod ir;
 mod lower;
 mod passes;
@@ -16,6 +19,11 @@ use polyloom_scop::{Scop, Target, Version};
 pub use error::{Error, Result};
 
 /// How to turn versions into a function.
+///
+/// ```
+/// let mut options = polyloom_backend::Options::new("kernel", polyloom_scop::Target::native());
+/// options.contract = true;
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -40,6 +48,27 @@ impl Options {
 
 /// A function that takes a region's arguments, checks the assumptions, and runs the first version
 /// that fits. It returns whether it ran one; if not, it has changed nothing.
+///
+/// ```
+/// use polyloom_backend::{Options, llvm_module, lower};
+/// use polyloom_scop::{Target, Version, c};
+///
+/// let text = "
+/// void add(float *restrict sum, const float *restrict a) {
+/// #pragma scop
+///   sum[0] += a[0];
+///   sum[1] += a[1];
+/// #pragma endscop
+/// }";
+/// let file = c::SourceFile::from_bytes("add.c", text.into(), &c::Options::default())?;
+/// let scop = &file.regions()[0].model.as_ref().unwrap().scop;
+/// let as_written = Version::new("original", scop.assumptions.clone(), scop.program.clone());
+/// let kernel = lower(scop, &[as_written], &Options::new("add_pair", Target::native()))?;
+/// assert_eq!(kernel.c_declaration(), "extern int add_pair(void *, void *);\n");
+/// assert!(kernel.to_rust().contains("&mut [f32]"));
+/// assert!(llvm_module(&[kernel]).contains("fadd <2 x float>"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Kernel {
     function: ir::Function,
@@ -81,7 +110,7 @@ pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Ker
     }
     let mut remarks = Vec::new();
     let mut function = lower::function(scop, versions, options, &mut remarks)?;
-    passes::run(&mut function, options)?;
+    remarks.extend(passes::run(&mut function, options)?);
     Ok(Kernel { function, scop: scop.clone(), remarks })
 }
 

@@ -5,7 +5,10 @@
 //! [`Inst::Checked`] block, two memories share no byte that either of them writes.
 
 mod builder;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod interpret;
 mod linear;
+mod verify;
 mod visit;
 
 pub use builder::Builder;
@@ -47,6 +50,12 @@ impl Ty {
     pub fn condition(self) -> Self {
         if self.is_vector() { self.as_integer(true) } else { Self::BOOL }
     }
+}
+
+/// The value of an integer type that has the same low bits as `number`.
+pub fn wrap(scalar: Type, number: i128) -> i128 {
+    let (least, greatest) = scalar.range().expect("only integers wrap");
+    (number.wrapping_sub(least) & (greatest - least)) + least
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -3,7 +3,7 @@
 //! A checked or parallel block becomes a function of its own, since only a function can have
 //! `restrict` parameters and a `target` attribute.
 
-use super::c_expression::{Expressions, scalar_name};
+use super::c_expression::{Expressions, scalar_name, widens};
 use super::captures::{Captures, pointer_of};
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
 
@@ -105,9 +105,10 @@ impl Printer<'_> {
     fn block(&mut self, block: &Block, results: &[Value]) {
         // These print each operand once, where the operand's definition would be evaluated anyway.
         // What is yielded is not: it would move to the end, and keep its operands in registers.
- let mut absorbed = std::collections::HashSet::new();
+        let mut absorbed = std::collections::HashSet::new();
         for inst in &block.insts {
             match inst {
+                Inst::Let(to, Op::Cast(from)) if widens(self.function.ty(*to), self.function.ty(*from)) => {}
                 Inst::Let(
                     _,
                     Op::Binary(..)
@@ -199,7 +200,11 @@ impl Printer<'_> {
         for carried in &scan.carried {
             // The variable is assigned at the end, so only a value that is handed on needs a copy.
             let variable = self.expressions.value(carried.result);
-            if scan.body.yields.contains(&carried.current) { self.initialize(carried.current, &variable); } else { self.expressions.inlined.insert(carried.current, variable); }
+            if scan.body.yields.contains(&carried.current) {
+                self.initialize(carried.current, &variable);
+            } else {
+                self.expressions.inlined.insert(carried.current, variable);
+            }
         }
         self.indent -= 1;
         self.nested(&scan.body, &scan.carried.iter().map(|carried| carried.result).collect::<Vec<_>>());

@@ -23,6 +23,12 @@ pub fn scalar_name(scalar: Type) -> &'static str {
     }
 }
 
+/// Whether a conversion is written lane by lane. gcc 12 makes one instruction of that, and three or
+/// more of `__builtin_convertvector`.
+pub fn widens(to: Ty, from: Ty) -> bool {
+    to.is_vector() && to.bytes() > from.bytes() && to.scalar.is_float() == from.scalar.is_float()
+}
+
 pub struct Expressions<'a> {
     function: &'a Function,
     /// Values that are written out where they are used.
@@ -105,6 +111,10 @@ impl<'a> Expressions<'a> {
                 }
                 let bits = self.ty(ty.condition());
                 format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
+            }
+            Op::Cast(a) if widens(ty, self.function.ty(*a)) => {
+                let lane = |lane| format!("({}){}[{lane}]", scalar_name(ty.scalar), self.value(*a));
+                format!("(({name}){{{}}})", comma_separated((0..ty.lanes).map(lane)))
             }
             Op::Cast(a) if ty.is_vector() => format!("__builtin_convertvector({}, {name})", self.value(*a)),
             Op::Cast(a) if self.function.ty(*a).scalar == Type::Pointer => {

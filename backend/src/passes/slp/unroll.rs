@@ -1,0 +1,136 @@
+//! Fills a vector with several iterations of a loop that writes one short tuple after another.
+//!
+//! Unrolling keeps the order of all instances, so only the dependence graph decides what is legal.
+
+use std::collections::HashMap;
+
+use polyloom_scop::BinaryOp;
+
+use super::graph::Graph;
+use super::{MAX_LENGTH, Pass, Surroundings, cost, lane_counts, roots, rows};
+use crate::Result;
+use crate::ir::{Block, For, Function, Inst, Linear, Op, Ty, Value};
+
+impl Pass<'_> {
+    /// The loops that replace `scan`, whose body is the best that was made of one `original` iteration.
+    pub(super) fn unroll(
+        &mut self,
+        scan: &For,
+        original: &[Inst],
+        around: &Surroundings,
+    ) -> Result<Option<Vec<Inst>>> {
+        let Some((tuple, bytes)) = self.tuple(scan, original, around) else { return Ok(None) };
+        let each = cost::of(&scan.body.insts, self.function, self.facts, around);
+        let most_iterations =
+            scan.upper.offset_from(&scan.lower).map_or(i64::MAX, |span| span / scan.step + 1);
+        for lanes in lane_counts(self.facts.settings.vector_bytes / bytes) {
+            let factor = lanes >> tuple.trailing_zeros().min(lanes.ilog2());
+            if factor == 1
+                || i64::from(factor) > most_iterations
+                || factor as usize * original.len() > MAX_LENGTH
+            {
+                continue;
+            }
+            let step = scan.step * i64::from(factor);
+            let counters =
+                (0..step).step_by(scan.step as usize).map(|ahead| Linear::from(scan.counter) + ahead);
+            let copies: Vec<_> =
+                counters.flat_map(|counter| copy(self.function, original, scan.counter, &counter)).collect();
+            let wide = Surroundings { live_out: Default::default(), counter: Some((scan.counter, step)) };
+            let graph = Graph::of(&copies, self.function, self.facts, &wide);
+            let roots = roots::find(&graph, self.function, lanes);
+            let Some(candidate) = self.attempt(&graph, &roots)? else { continue };
+            // The next compiler may vectorize the loop as it is, so a small gain is none.
+            let pays = 4 * candidate.cost < 3 * factor * each;
+            if !pays || (tuple == 1 && candidate.insts.iter().any(|inst| is_conversion(inst, self.function)))
+            {
+                continue;
+            }
+            self.log.crossed.extend(candidate.crossed);
+            self.log.remarks.extend(roots.iter().map(|root| {
+                let (subject, costs) = (root.subject(&graph, self.function), [candidate.cost, factor * each]);
+                format!("bundles {subject} of {factor} iterations into vectors of {lanes} lanes, which cost {} instead of {}", costs[0], costs[1])
+            }));
+            let (upper, body) = (
+                scan.upper.clone() - (step - scan.step),
+                Block { insts: candidate.insts, yields: Vec::new() },
+            );
+            let main = For {
+                counter: scan.counter,
+                lower: scan.lower.clone(),
+                upper,
+                step,
+                carried: Vec::new(),
+                body,
+            };
+            let mut loops = vec![Inst::For(Box::new(main))];
+            remainder(self.function, scan, factor.into(), &mut loops);
+            return Ok(Some(loops));
+        }
+        Ok(None)
+    }
+
+    /// The number and the size of adjacent elements that an iteration stores where the one before stopped.
+    ///
+    /// A loop over single elements is one for the loop vectorizers, unless it promotes small integers.
+    fn tuple(&self, scan: &For, body: &[Inst], around: &Surroundings) -> Option<(u32, u32)> {
+        let ty = |value| self.function.ty(value);
+        if body.iter().flat_map(Inst::definitions).any(|value| ty(value).is_vector()) {
+            return None;
+        }
+        let promotes =
+            body.iter().any(|inst| matches!(inst, Inst::Let(_, Op::Cast(from)) if ty(*from).bytes() < 4));
+        let graph = Graph::of(body, self.function, self.facts, around);
+        roots::store_chains(&graph, self.function).into_iter().find_map(|chain| {
+            let Inst::Store(address, value) = &body[chain[0]] else { return None };
+            let next = address.substitute(scan.counter, &(Linear::from(scan.counter) + scan.step));
+            let end = rows::advanced(&rows::joined(address, self.function), chain.len() as i64);
+            let is_dense = rows::joined(&next, self.function) == end;
+            (is_dense && (chain.len() > 1 || promotes)).then(|| (chain.len() as u32, ty(*value).bytes()))
+        })
+    }
+}
+
+/// Whether it changes the width of lanes, which a loop vectorizer does on full registers.
+fn is_conversion(inst: &Inst, function: &Function) -> bool {
+    matches!(inst, Inst::Let(to, Op::Cast(from)) if function.ty(*to).is_vector() && function.ty(*to).bytes() != function.ty(*from).bytes())
+}
+
+/// `body` with new names, and with `replacement` for its counter.
+fn copy(function: &mut Function, body: &[Inst], counter: Value, replacement: &Linear) -> Vec<Inst> {
+    let mut insts = Vec::new();
+    let mut names =
+        HashMap::from([(counter, function.define(&mut insts, Ty::INDEX, Op::Linear(replacement.clone())))]);
+    for mut inst in body.iter().cloned() {
+        inst.for_each_operand_mut(&mut |value| *value = names.get(value).copied().unwrap_or(*value));
+        if let Some(address) = inst.address_mut() {
+            *address = address.substitute(names[&counter], replacement);
+        }
+        if let Inst::Let(value, _) = &mut inst {
+            let name = function.new_value(function.ty(*value));
+            names.insert(std::mem::replace(value, name), name);
+        }
+        insts.push(inst);
+    }
+    insts
+}
+
+/// Appends the loop over the last iterations of `scan`, which are fewer than `factor`.
+fn remainder(function: &mut Function, scan: &For, factor: i64, insts: &mut Vec<Inst>) {
+    let mut index = |op| function.define(insts, Ty::INDEX, op);
+    let count = index(Op::FloorDiv(scan.upper.clone() - scan.lower.clone() + scan.step, scan.step));
+    let (count, mask) = (index(Op::Max(count.into(), 0.into())), index(Op::Int((factor - 1).into())));
+    let left = index(Op::Binary(BinaryOp::And, count, mask));
+    let counter = function.new_value(Ty::INDEX);
+    let original = scan.lower.clone() + (Linear::from(count) - left + counter) * scan.step;
+    let body = Block { insts: copy(function, &scan.body.insts, scan.counter, &original), yields: Vec::new() };
+    let upper = Linear::from(left) - 1;
+    insts.push(Inst::For(Box::new(For {
+        counter,
+        lower: 0.into(),
+        upper,
+        step: 1,
+        carried: Vec::new(),
+        body,
+    })));
+}
