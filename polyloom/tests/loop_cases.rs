@@ -173,3 +173,78 @@ int main(int argc, char **argv) { printf("%d", kernel(-50 * argc, 49 * argc)); }
     assert_ne!(sandbox.read("out.c"), program);
     assert_eq!(sandbox.build_and_run("-O2 -ffast-math out.c"), "3");
 }
+
+/// Runs `region` on small arrays at several sizes.
+#[track_caller]
+fn compare_at_sizes(options: &str, functions: &str, region: &str) -> Outcome {
+    compare(
+        options,
+        &format!("{functions}\nint kernel(int n, float *a, float *b, int *x) {{ int k = 5;"),
+        region,
+        "return k; } float a[1600], b[1600]; int x[1600];
+         int main() { FILL(a, float); FILL(b, float); FILL(x, int);
+           for (int n = 0; n < 40; n += 13) { printf(\"%d\\n\", kernel(n, a, b, x)); HASH(a); HASH(b); HASH(x); } }",
+    )
+}
+
+#[test]
+fn small_static_functions_are_written_out() {
+    let functions = "static inline int at(int i, int j, int n) { return i * n + j; }
+        static int least(int a, int b) { if (a < b) return a; else if (a == b) { return a; } return b; }
+        static unsigned char narrow(int v) { const int twice = 2 * v; return twice * twice; }
+        static float *row(float *m, int i, int n) { return m + at(i, 0, n); }";
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < least(n, i + 3); j++)
+        row(b, i, n)[j] = a[at(j, i, n)] + narrow(a[j] * 3.5f);";
+    compare_at_sizes("--strict", functions, region);
+}
+
+#[test]
+fn calls_with_effects_or_hidden_names_stay() {
+    let functions =
+        "int k = 2, calls; static int twice(int v) { return v + v; } static int none(int v) { return 0; }
+        static int global(int v) { return v + k; } static int counted(int v) { calls++; return v + calls; }";
+    for value in ["twice(k++)", "none(k++)", "none(counted(i)) + calls", "global(i)", "counted(i)"] {
+        let outcome =
+            compare_at_sizes("", functions, &format!("for (int i = 0; i < n; i++) x[i] = {value};"));
+        assert!(outcome.report.contains("cannot be modelled"), "{value}: {}", outcome.report);
+    }
+}
+
+#[test]
+fn a_condition_may_count_down() {
+    for head in ["size_t i = n; i-- > 0;", "unsigned i = n; i--;", "k = n - 5; k-- > 0;"] {
+        let i = if head.starts_with('k') { "k" } else { "i" };
+        compare_at_sizes("--strict", "", &format!("for ({head}) a[{i} + 1] = a[{i}] + b[{i}];"));
+    }
+}
+
+#[test]
+fn small_arrays_are_initialized_in_each_iteration() {
+    let region = "for (int i = 0; i < n; i++) { float t[2][3] = {i, 2, a[i], 4};
+        for (int j = 0; j < 3; j++) { t[1][j] += a[j]; b[3 * i + j] = t[0][j] * t[1][j]; } }";
+    compare_at_sizes("--strict", "", region);
+}
+
+#[test]
+fn branches_with_one_target_are_vectorized() {
+    for body in [
+        "float t = a[i]; if (t < 3) t = 3; if (t > 9) t = 9; b[i] = t;",
+        "if (a[i] > 7) b[i] = a[i]; else if (a[i] > 2) { b[i] = 1; } else b[i] = -a[i];",
+    ] {
+        let outcome = compare_at_sizes("--strict", "", &format!("for (int i = 0; i < n; i++) {{ {body} }}"));
+        assert!(outcome.report.contains("vectorized with"), "{}", outcome.report);
+    }
+    compare_at_sizes(
+        "--strict",
+        "",
+        "for (int i = 0; i < n; i++) if (a[i] > 7) b[i] = 1; else b[i + 1] = 2;",
+    );
+}
+
+#[test]
+fn a_hint_keeps_its_loop() {
+    for hint in ["GCC ivdep", "GCC unroll 4", "omp parallel for"] {
+        let region = format!("#pragma {hint}\nfor (int i = 0; i < n; i++) b[i] += a[i];");
+        assert!(compare_at_sizes("--strict", "", &region).report.contains("vectorized with"));
+    }
+}

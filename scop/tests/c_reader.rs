@@ -214,7 +214,7 @@ fn refusals_name_the_construct() {
         ("a[0] = 1 +;", "expected an expression", ";"),
     ] {
         let refusal = refusal(&format!(
-            "volatile int port; struct __attribute__((packed)) {{ char c; int i; }} tight; static double sqrt(double x) {{ return x; }}
+            "volatile int port; struct __attribute__((packed)) {{ char c; int i; }} tight; double sqrt(double x) {{ return x; }}
              void f(int n, int *a, int **rows) {{ [[{body}]]! }}"
         ));
         assert!(refusal.cause.contains(cause), "{body}: {}", refusal.cause);
@@ -282,7 +282,7 @@ void f(int n, float *a, float *b) {
     for (int i = 0; i < n; i++) b[i] = a[i];
     g();
   }
-#pragma omp parallel for collapse(2)
+#pragma omp for collapse(2)
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) a[i * n + j] = 0;
 }";

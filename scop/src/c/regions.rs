@@ -178,15 +178,15 @@ impl<'a> Finder<'a> {
                 "make it `static inline`",
             ));
         }
-        // A hint on an inner loop stays with the original, but one on the first would lose its loop.
-        let is_hint = |pragma: &Pragma| {
-            pragma.before > tokens.start
-                && matches!(
-                    pragma.words[..],
-                    ["GCC", "ivdep" | "unroll", ..]
-                        | ["clang", "loop", ..]
-                        | ["unroll" | "nounroll" | "ivdep", ..]
-                )
+        // Hints stay with the original loops. Without OpenMP, its loop directives are no more than that.
+        let is_hint = |pragma: &Pragma| match pragma.words[..] {
+            ["GCC", "ivdep" | "unroll", ..]
+            | ["clang", "loop", ..]
+            | ["unroll" | "nounroll" | "ivdep", ..] => true,
+            ["omp", "parallel", "for", ..] | ["omp", "simd", ..] => {
+                !self.tokens.macros.contains_key("_OPENMP")
+            }
+            _ => false,
         };
         if let Some(pragma) =
             self.tokens.pragmas_before(tokens.clone()).iter().find(|p| !p.is_marker() && !is_hint(p))
@@ -206,7 +206,12 @@ impl<'a> Finder<'a> {
                 .flatten()
                 .or_else(|| self.map.after(start.checked_sub(1)?))
         };
-        match (self.map.before(tokens.start), self.map.after(tokens.end - 1)) {
+        // Nothing may come between a hint and its loop.
+        let start = match self.tokens.pragmas_before(tokens.start..tokens.start + 1).iter().any(is_hint) {
+            true => self.map.after(tokens.start - 1),
+            false => self.map.before(tokens.start),
+        };
+        match (start, self.map.after(tokens.end - 1)) {
             (Some(start), Some(end)) if start < end => Ok(Site {
                 definitions: earlier.iter().rev().find_map(boundary).unwrap_or(self.map.lines.start_of(1)),
                 statements: start..end,

@@ -7,7 +7,7 @@ use super::polynomial::{Atom, Poly};
 use super::statements::Order;
 use super::{Extractor, MAX_LOOPS, Outcome, Place};
 use crate::c::liveness;
-use crate::c::syntax::{Access, ExprId, ExprKind, Loop, Obstacle, Stmt, StmtKind, SymbolId};
+use crate::c::syntax::{Access, Binary, ExprId, ExprKind, Loop, Obstacle, Stmt, StmtKind, SymbolId};
 use crate::{Expr, ExprKind as Op};
 
 /// The head of a loop: the counter runs from `start` by `step` while all `bounds` are not negative,
@@ -34,9 +34,26 @@ impl Head {
 }
 
 impl Extractor<'_> {
-    /// The variable that the third clause assigns, the target of that assignment, and its value.
+    /// The decrement of a condition that means `i-- > 0`.
+    fn countdown(&self, condition: ExprId) -> Option<ExprId> {
+        let unit = self.unit;
+        let (tested, is_ordered) = match unit[condition].kind {
+            ExprKind::Binary(operator @ (Binary::Gt | Binary::Ne), tested, zero)
+                if unit.constant(zero) == Some(0) =>
+            {
+                (tested, operator == Binary::Gt)
+            }
+            _ => (condition, false),
+        };
+        let ExprKind::Postfix(decrement) = unit[tested].kind else { return None };
+        let ExprKind::Assign(_, value) = unit[decrement].kind else { return None };
+        let counts_down = matches!(unit[value].kind, ExprKind::Binary(Binary::Sub, ..));
+        (counts_down && (is_ordered || !unit[tested].ty.integer()?.signed)).then_some(decrement)
+    }
+
+    /// The variable that each iteration assigns, the target of that assignment, and its value.
     fn stepped_variable(&self, the_loop: &Loop) -> Option<(SymbolId, ExprId, ExprId)> {
-        let mut step = the_loop.step?;
+        let mut step = the_loop.step.or_else(|| self.countdown(the_loop.condition?))?;
         while let ExprKind::Postfix(inner) | ExprKind::Cast(inner) = self.unit[step].kind {
             step = inner;
         }
@@ -95,7 +112,10 @@ impl Extractor<'_> {
             return refuse(format!("the first clause does not set the counter `{}`", variable.name));
         };
         let outer = self.place.clone();
-        let head = self.enter_loop(symbol, start, next, condition)?;
+        let head = match the_loop.step {
+            Some(_) => self.enter_loop(symbol, start, next, condition)?,
+            None => self.enter_countdown(symbol, start, target)?,
+        };
         let may_continue = std::mem::replace(&mut self.may_continue, true);
         let mut body = Vec::new();
         self.substatement(&the_loop.body, &mut body)?;
@@ -164,6 +184,29 @@ impl Extractor<'_> {
         Ok(start)
     }
 
+    /// Gives the walk one more dimension, and returns its position.
+    fn push_counter(&mut self, symbol: SymbolId) -> Outcome<usize> {
+        let position = self.counters.len();
+        let id = self.names.counter(self.unit[symbol].name);
+        self.counters.push(symbol);
+        self.data_dependent = !self.guards.is_empty();
+        self.place =
+            self.map_place(|_, set| Ok(set.add_dims(Dim::Set, 1)?.set_dim_id(Dim::Set, position, &id)?))?;
+        Ok(position)
+    }
+
+    /// Moves the walk into the body of `for (i = count; i-- > 0;)`. Only the last decrement can wrap.
+    fn enter_countdown(&mut self, symbol: SymbolId, count: Poly, target: ExprId) -> Outcome<Head> {
+        let may_wrap = self.signed_wraps || self.unit[symbol].ty.integer().is_none_or(|ty| !ty.signed);
+        if may_wrap && self.needs_final_value(symbol) {
+            return self.refuse(target, "this counter is used after it has wrapped around");
+        }
+        let (counter, start) = (Atom::Counter(self.push_counter(symbol)?), count.plus(-1));
+        let range = [Formula::NonNegative(counter.into()), Formula::at_most(&counter.into(), &start)];
+        self.place = self.map_place(|this, set| this.restrict(set, &range))?;
+        Ok(Head { counter, start, step: -1, bounds: vec![counter.into()], entry: Vec::new() })
+    }
+
     /// Moves the walk into the body.
     fn enter_loop(
         &mut self,
@@ -172,13 +215,8 @@ impl Extractor<'_> {
         next: ExprId,
         condition: ExprId,
     ) -> Outcome<Head> {
-        let position = self.counters.len();
+        let position = self.push_counter(symbol)?;
         let counter = Poly::from(Atom::Counter(position));
-        let id = self.names.counter(self.unit[symbol].name);
-        self.counters.push(symbol);
-        self.data_dependent = !self.guards.is_empty();
-        self.place =
-            self.map_place(|_, set| Ok(set.add_dims(Dim::Set, 1)?.set_dim_id(Dim::Set, position, &id)?))?;
 
         // The step is read twice: what it takes for granted matters only where the body ran.
         let step = self.congruent(next)?.poly.sub(&counter).as_constant().filter(|&step| step != 0);

@@ -11,6 +11,7 @@ mod affine;
 mod arrays;
 mod assemble;
 mod assumptions;
+mod choices;
 mod delinearize;
 mod formula;
 mod inputs;

@@ -83,7 +83,7 @@ impl Extractor<'_> {
             }),
             StmtKind::Block(items) => self.block(items, order),
             StmtKind::If(condition, then, otherwise) => {
-                self.branch(*condition, then, otherwise.as_deref(), order)
+                self.branch(stmt, *condition, then, otherwise.as_deref(), order)
             }
             StmtKind::For(the_loop) => self.counting_loop(stmt, the_loop, order),
             StmtKind::Once(body) => {
@@ -308,6 +308,7 @@ impl Extractor<'_> {
 
     fn branch(
         &mut self,
+        stmt: &Stmt,
         condition: ExprId,
         then: &Stmt,
         otherwise: Option<&Stmt>,
@@ -315,6 +316,9 @@ impl Extractor<'_> {
     ) -> Outcome<()> {
         self.data_dependent = !self.guards.is_empty();
         let Ok(formula) = self.attempt(|this| this.formula(condition))? else {
+            if self.store_choice(stmt, order)? {
+                return Ok(());
+            }
             return self.branch_on_data(condition, then, otherwise, order);
         };
         let before = self.place.clone();
@@ -340,7 +344,7 @@ impl Extractor<'_> {
     ) -> Outcome<()> {
         let may_continue = std::mem::replace(&mut self.may_continue, false);
         let outer = std::mem::take(&mut self.guards);
-        if outer.is_empty() && otherwise.is_none() && self.is_one_store(then) {
+        if outer.is_empty() && otherwise.is_none() && self.one_store(then).is_some() {
             self.guards.push(Guard::Direct(condition));
             self.substatement(then, order)?;
         } else {
@@ -365,15 +369,17 @@ impl Extractor<'_> {
         Ok(())
     }
 
-    fn is_one_store(&self, stmt: &Stmt) -> bool {
+    /// The target and the value, if all that `stmt` does is to store one number.
+    pub(super) fn one_store(&self, stmt: &Stmt) -> Option<(ExprId, ExprId)> {
         match &stmt.kind {
-            StmtKind::Block(items) => matches!(&items[..], [item] if self.is_one_store(item)),
+            StmtKind::Block(items) if items.len() == 1 => self.one_store(&items[0]),
             StmtKind::Expr(expr) => {
                 let expr = if let ExprKind::Postfix(inner) = self.unit[*expr].kind { inner } else { *expr };
-                matches!(self.unit[expr].kind, ExprKind::Assign(target, value)
-                    if self.unit[target].ty.is_arithmetic() && self.chained_assignment(value).is_none())
+                let ExprKind::Assign(target, value) = self.unit[expr].kind else { return None };
+                (self.unit[target].ty.is_arithmetic() && self.chained_assignment(value).is_none())
+                    .then_some((target, value))
             }
-            _ => false,
+            _ => None,
         }
     }
 }

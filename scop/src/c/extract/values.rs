@@ -109,7 +109,7 @@ impl Extractor<'_> {
             ExprKind::Call(function, _) => self.refuse_with(
                 expr,
                 format!("the call of `{}` may have side effects", self.unit[function].name),
-                "only functions of <math.h> may be called; write this one out, or make it a macro",
+                "a region may call <math.h>, and `static` functions that only compute a value from their arguments",
             ),
             ExprKind::Assign(..) | ExprKind::Postfix(_) | ExprKind::Comma(..) => self.refuse_with(
                 expr,
@@ -221,7 +221,7 @@ impl Extractor<'_> {
     }
 
     /// A condition that selects operands, and its formula if it has one for free.
-    fn branch_on(&mut self, condition: ExprId) -> Outcome<(Expr, Option<Formula>)> {
+    pub(super) fn branch_on(&mut self, condition: ExprId) -> Outcome<(Expr, Option<Formula>)> {
         let first = self.pending.len();
         if !self.invariant
             && let Ok(formula) = self.attempt(|this| this.formula(condition))?

@@ -4,7 +4,19 @@ use super::{Parsed, Parser};
 use crate::c::literals;
 use crate::c::scanner::Class;
 use crate::c::syntax::{Access, Binary, ExprId, ExprKind, Storage, SymbolId, Unary};
-use crate::c::types::{Integer, Kind, Type};
+use crate::c::tokens::Token;
+use crate::c::types::{Extent, Integer, Kind, Type};
+
+/// The largest array whose initializer is analysed.
+const MAX_LISTED_ELEMENTS: u64 = 64;
+
+/// How many numbers make an object, if it holds nothing else.
+fn count_of_numbers(ty: &Type) -> Option<u64> {
+    match &ty.kind {
+        Kind::Array(element, Extent::Constant(extent)) => extent.checked_mul(count_of_numbers(element)?),
+        _ => ty.is_arithmetic().then_some(1),
+    }
+}
 
 /// With its precedence.
 fn binary_operator(text: &str) -> Option<(Binary, u8)> {
@@ -274,6 +286,7 @@ impl Parser<'_> {
             ("expect", &[value, hint]) if self.unit.constant(hint).is_some() => {
                 self.convert(value, &Integer::LONG.into())
             }
+            ("isnan", &[value]) => self.binary(Binary::Ne, value, value, token),
             ("inff" | "huge_valf", []) => self.node(infinity, Kind::Float.into(), token),
             ("inf" | "huge_val", []) => self.node(infinity, Kind::Double.into(), token),
             _ => self.unsupported("this built-in function", &[], token),
@@ -297,17 +310,39 @@ impl Parser<'_> {
         }
     }
 
+    /// Whether a list opens here that has no designators and no lists inside.
+    fn at_plain_list(&self) -> bool {
+        let is_plain = |pair: &[Token]| !matches!((pair[0].text, pair[1].text), ("{" | ",", "{" | "[" | "."));
+        self.peek() == "{" && self.tokens.list[self.at..self.closers[self.at]].windows(2).all(is_plain)
+    }
+
+    /// The plain list for a small array of numbers, as one assignment for each element.
+    fn element_assignments(&mut self, symbol: SymbolId, count: usize) -> Parsed<ExprId> {
+        let (token, ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
+        self.expect("{")?;
+        let mut values = self.list("}", Self::assignment)?;
+        let zero = self.node(ExprKind::Int(0), Integer::INT.into(), token)?;
+        values.resize(count, zero);
+        let mut targets = vec![self.node(ExprKind::Variable(symbol), ty, token)?];
+        while let Kind::Array(_, Extent::Constant(extent)) = self.unit[targets[0]].ty.kind {
+            for row in std::mem::take(&mut targets) {
+                for index in 0..extent {
+                    let index = self.node(ExprKind::Int(index.into()), Integer::INT.into(), token)?;
+                    targets.push(self.subscript(row, index, token)?);
+                }
+            }
+        }
+        targets.into_iter().zip(values).try_fold(zero, |earlier, (target, value)| {
+            let assignment = self.assign(None, target, value, token)?;
+            self.node(ExprKind::Comma(earlier, assignment), self.unit[assignment].ty.clone(), token)
+        })
+    }
+
     /// A list in braces. Only those of scalars and vectors are analysed.
     fn braced(&mut self, ty: &Type) -> Parsed<ExprId> {
         let token = self.at;
-        let inside = &self.tokens.list[token..self.closers[token]];
-        let is_plain = || {
-            inside
-                .windows(2)
-                .all(|pair| !matches!((pair[0].text, pair[1].text), ("{" | ",", "{" | "[" | ".")))
-        };
         match &ty.kind {
-            Kind::Vector(lane, lanes) if is_plain() => {
+            Kind::Vector(lane, lanes) if self.at_plain_list() => {
                 self.at += 1;
                 let mut items = self.list("}", Self::assignment)?;
                 let zero = self.node(ExprKind::Int(0), Integer::INT.into(), token)?;
@@ -330,6 +365,12 @@ impl Parser<'_> {
     /// The initializer of `symbol`, as an assignment.
     pub(super) fn initializer(&mut self, symbol: SymbolId) -> Parsed<ExprId> {
         let (token, ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
+        if let (Kind::Array(..), Storage::Automatic) = (&ty.kind, self.unit[symbol].storage)
+            && let Some(count @ 1..=MAX_LISTED_ELEMENTS) = count_of_numbers(&ty)
+            && self.at_plain_list()
+        {
+            return self.element_assignments(symbol, count as usize);
+        }
         let value = if self.peek() == "{" { self.braced(&ty)? } else { self.assignment()? };
         let value = self.convert(value, &ty)?;
         self.unit.symbols[symbol.0].initializer = Some(value);

@@ -3,10 +3,12 @@
 //! It is tolerant in two ways. An expression that it can parse but not analyse becomes an
 //! `Unsupported` node. An external declaration that it cannot parse is skipped, which leaves the
 //! names in it undeclared, so that code which uses them is refused rather than misread. Function
-//! bodies are parsed only where they are wanted. No token is read more than twice.
+//! bodies are parsed only where they are wanted, or small and `static`.
+//! No token is read more than twice.
 
 mod declarators;
 mod expressions;
+mod inlining;
 mod records;
 mod specifiers;
 mod statements;
@@ -61,6 +63,8 @@ struct Notes {
     has_goto: bool,
     loops: Vec<Range<usize>>,
     tags: Vec<usize>,
+    /// The value of the `return` at each token.
+    returns: HashMap<usize, ExprId>,
 }
 
 struct Parser<'a> {
@@ -76,6 +80,7 @@ struct Parser<'a> {
     /// The tokens under a `#pragma pack`, in order.
     packed: Vec<Range<usize>>,
     notes: Notes,
+    inlined: HashMap<SymbolId, inlining::Inlined>,
     unit: Unit<'a>,
 }
 
@@ -92,6 +97,7 @@ pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) 
         char_type: Integer { bits: 8, signed: !tokens.macros.contains_key("__CHAR_UNSIGNED__") },
         packed: records::packed_ranges(tokens),
         notes: Notes::default(),
+        inlined: HashMap::new(),
         unit: Unit::default(),
     };
     let mut boundary_is_sure = true;
@@ -294,15 +300,25 @@ impl<'a> Parser<'a> {
         for &parameter in &declarator.parameters {
             self.names.declare(1, self.unit[parameter].name, parameter);
         }
+        let has_prototype = self.peek() == "{";
         while self.peek() != "{" {
             self.old_style_parameters()?;
         }
         let tokens = start..self.closers[self.at] + 1;
-        if wanted(tokens.clone()) {
+        // Another definition may replace that of a function which is not `static`.
+        let may_inline =
+            specifiers.is_static && has_prototype && tokens.end - self.at <= inlining::MAX_TOKENS;
+        let is_wanted = wanted(tokens.clone());
+        if is_wanted || may_inline {
             self.notes = Notes::default();
             let body = self.statement();
-            let Notes { labels, has_goto, loops, tags } = std::mem::take(&mut self.notes);
-            self.unit.functions.push(Function {
+            if let (true, Ok(body), Kind::Function(result)) = (may_inline, &body, &declarator.ty.kind)
+                && let Some(inlined) = self.inlined(&declarator.parameters, result, body)
+            {
+                self.inlined.insert(symbol, inlined);
+            }
+            let Notes { labels, has_goto, loops, tags, .. } = std::mem::take(&mut self.notes);
+            self.unit.functions.extend(is_wanted.then_some(Function {
                 name: self.unit[symbol].name,
                 tokens: tokens.clone(),
                 body,
@@ -312,7 +328,7 @@ impl<'a> Parser<'a> {
                 has_goto,
                 loops,
                 tags,
-            });
+            }));
         }
         self.at = tokens.end;
         self.leave_scopes(0);

@@ -50,7 +50,8 @@ impl Parser<'_> {
                 StmtKind::Unsupported("a `goto`", None)
             }
             "return" => {
-                self.optional_value(";")?;
+                let value = self.optional_value(";")?;
+                self.notes.returns.extend(value.map(|value| (start, value)));
                 StmtKind::Unsupported("a `return`", None)
             }
             "asm" => {

@@ -73,7 +73,7 @@ impl Parser<'_> {
         }
     }
 
-    fn is_object(&self, expr: ExprId) -> bool {
+    pub(super) fn is_object(&self, expr: ExprId) -> bool {
         use ExprKind::{Deref, Lane, Member, Variable};
         matches!(self.unit[expr].kind, Variable(_) | Deref(_) | Member(..) | Lane(..))
     }
@@ -296,6 +296,11 @@ impl Parser<'_> {
 
     /// The arguments keep their own types: only calls of known functions are ever analysed.
     pub(super) fn call(&mut self, callee: ExprId, arguments: Vec<ExprId>) -> Parsed<ExprId> {
+        if let Expr { kind: ExprKind::Variable(function), token, .. } = self.unit[callee]
+            && let Some(value) = self.inline(function, &arguments, token)
+        {
+            return Ok(value);
+        }
         let Expr { kind, ty, token, .. } = &self.unit[callee];
         match (kind, &ty.pointee().unwrap_or(ty).kind) {
             (ExprKind::Variable(symbol), Kind::Function(result)) => {
