@@ -86,7 +86,7 @@ impl Kernel {
     /// [`c_declaration`](Self::c_declaration) declares, and `run` is a safe function over slices.
     /// Where there can be no such function, a comment says why.
     pub fn to_rust(&self) -> String {
-        print::rust::module(&self.function, &self.scop)
+        print::rust::module(&self.function, print::rust::safe_function(&self.scop))
     }
 
     /// Its declaration in C, for a program that links it from another language.

@@ -48,7 +48,12 @@ unsafe fn parallel(count: i64, work: &dyn Fn(i64)) {
 }
 ";
 
-pub fn module(function: &Function, scop: &Scop) -> String {
+/// The safe function, or a comment that says why there is none.
+pub fn safe_function(scop: &Scop) -> String {
+    slices::function(scop).unwrap_or_else(|reason| format!("// There is no safe function: {reason}.\n"))
+}
+
+pub fn module(function: &Function, safe: String) -> String {
     let mut printer = Printer {
         function,
         constants: HashMap::new(),
@@ -59,8 +64,6 @@ pub fn module(function: &Function, scop: &Scop) -> String {
         is_checked: false,
     };
     let entry = printer.entry();
-    let safe =
-        slices::function(scop).unwrap_or_else(|reason| format!("// There is no safe function: {reason}.\n"));
     let items: Vec<_> = [safe, entry].into_iter().chain(printer.outlined).chain(printer.support).collect();
     let indented = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") };
     let items: String = items.join("\n").lines().map(indented).collect();

@@ -1,15 +1,13 @@
-//! Random straight-line code for the property tests and the fuzzer.
+//! Random straight-line code.
 //!
 //! A statement is one expression that is repeated for each element of a tuple. Now and then a lane
 //! strays from it, or uses an earlier value, so that bundles are mixed and depend on each other.
 
-use polyloom_scop::{BinaryOp, Comparison, Target, Type, UnaryOp};
+use polyloom_scop::{BinaryOp, Comparison, Type, UnaryOp};
 
-use crate::ir::interpret::{self, Scalar};
 use crate::ir::{
     Address, Builder, For, Function, Inst, Linear, Memory, MemoryId, Op, Place, Ty, Value, wrap,
 };
-use crate::{Options, passes};
 
 const TYPES: [Type; 10] = [
     Type::F32,
@@ -31,29 +29,12 @@ const CONSTANTS: [i64; 10] = [1, 2, 3, 7, 127, 255, 256, 0, -1, -128];
 const ARRAYS: usize = 3;
 const MAX_ITERATIONS: usize = 40;
 
-/// Builds the program that `choices` describe, and runs it before and after the passes. Returns
-/// whether they bundled something.
-///
-/// # Panics
-/// If the passes break a rule of the IR or change a result.
-pub fn check_passes(choices: &[u8]) -> bool {
-    let (original, iterations, objects) = program(choices);
-    original.verify().expect("the generated program is valid");
-    let mut options = Options::new("f", Target::named("neon").expect("a known target"));
-    options.target.vector_bits = 128 << (choices.len() % 3);
-    options.contract = choices.len().is_multiple_of(2);
-    let mut optimized = original.clone();
-    let remarks = passes::run(&mut optimized, &options).expect("the passes keep the rules");
-    let arguments: Vec<_> =
-        (0..ARRAYS).map(interpret::pointer).chain([Scalar::Int(iterations as i128)]).collect();
-    let [before, after] = [&original, &optimized].map(|function| {
-        let mut objects = objects.clone();
-        interpret::run(function, &arguments, &mut objects).expect("the behaviour is defined");
-        objects
-    });
-    let text = crate::print::c::definition;
-    assert!(before == after, "{iterations} iterations differ after\n{}", text(&optimized));
-    remarks.iter().any(|remark| remark.starts_with("bundles"))
+/// A function of three arrays and a number of iterations, with arguments for it.
+pub struct Program {
+    pub function: Function,
+    pub iterations: usize,
+    /// Each ends where the accesses to it end.
+    pub arrays: Vec<(Type, Vec<u8>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,8 +71,7 @@ struct Generator<'a> {
     reach: [i64; ARRAYS],
 }
 
-/// A function, its number of iterations, and arrays that end where its accesses end.
-fn program(choices: &[u8]) -> (Function, usize, Vec<Vec<u8>>) {
+pub fn generate(choices: &[u8]) -> Program {
     let builder = Builder::new(Function { name: "f".to_owned(), ..Function::default() });
     let (arrays, counter, earlier, reach) = Default::default();
     let mut generator =
@@ -139,10 +119,12 @@ fn program(choices: &[u8]) -> (Function, usize, Vec<Vec<u8>>) {
                 _ => [0, u64::MAX, 1 << (8 * element.bytes() - 1), state, state][(state >> 61) as usize % 5],
             }
         });
-        numbers.flat_map(|bits: u64| bits.to_le_bytes().into_iter().take(element.bytes() as usize)).collect()
+        let bytes =
+            numbers.flat_map(|bits: u64| bits.to_le_bytes().into_iter().take(element.bytes() as usize));
+        (element, bytes.collect())
     };
-    let objects = generator.arrays.iter().zip(generator.reach).map(object).collect();
-    (generator.builder.finish(), iterations, objects)
+    let arrays = generator.arrays.iter().zip(generator.reach).map(object).collect();
+    Program { function: generator.builder.finish(), iterations, arrays }
 }
 
 fn scramble(state: u64) -> u64 {
@@ -309,27 +291,5 @@ impl Generator<'_> {
         let value = self.builder.cast(value, scalar);
         self.earlier.push(value);
         value
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::cell::Cell;
-
-    use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed, TestRunner};
-
-    #[test]
-    fn the_passes_keep_the_results_of_random_code() {
-        let config = Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
-        let (cases, bundled) = (4 * config.cases, Cell::new(0));
-        let check = |choices: Vec<u8>| {
-            bundled.set(bundled.get() + u32::from(super::check_passes(&choices)));
-            Ok(())
-        };
-        TestRunner::new(Config { cases, ..config })
-            .run(&prop::collection::vec(any::<u8>(), 8..200), check)
-            .unwrap();
-        assert!(bundled.get() > cases / 4, "only {} of {cases} programs were bundled", bundled.get());
     }
 }
