@@ -56,7 +56,8 @@ fn operation(op: &Op, ty: Ty, function: &Function, varying: &HashSet<Value>) -> 
     match op {
         Op::Linear(_) => 0,
         Op::Cast(from) => conversion(function.ty(*from).scalar, ty),
-        Op::Build(lanes) => 1 + lanes.iter().filter(|lane| varying.contains(lane)).count() as u32,
+        // Scalar code would have folded each lane into an operation, where it is now moved and merged.
+        Op::Build(lanes) => 2 * lanes.iter().filter(|lane| varying.contains(lane)).count() as u32,
         Op::Shuffle(a, b, picks) => {
             let part = |lane: u32| lane % ty.lanes * bytes / SHUFFLE_BYTES;
             let crosses = (0..).zip(picks).any(|(lane, pick)| part(lane) != part(*pick));

@@ -7,7 +7,7 @@ use polyloom_scop::BinaryOp;
 use super::bundle::Bundler;
 use super::graph::{Element, Graph};
 use super::shape::Shape;
-use crate::ir::{Function, Inst, Op, Ty, Value};
+use crate::ir::{Function, Inst, Op, Place, Ty, Value};
 
 /// A narrower vector gains less than it takes to get in and out of it.
 const MIN_BYTES: u32 = 8;
@@ -123,8 +123,12 @@ impl Root {
             Root::Stores(stores) => {
                 let address = graph.insts[stores[0]].address().expect("a store has an address");
                 let memory = &function.memories[address.memory.0];
-                let parts = if memory.variable_lanes.is_some() { "lanes of" } else { "stores to" };
-                format!("the {parts} `{}`", memory.name)
+                match (memory.variable_lanes, memory.place) {
+                    (Some(_), _) => format!("the lanes of `{}`", memory.name),
+                    // It may be one that the source does not have.
+                    (None, Place::Stack(_)) => "the stores to a local array".to_owned(),
+                    (None, Place::Pointer(_)) => format!("the stores to `{}`", memory.name),
+                }
             }
             Root::Build(..) => "the parts of a vector".to_owned(),
             Root::Reduction { .. } => "the terms of a reduction".to_owned(),

@@ -101,7 +101,7 @@ fn permuted_lanes_are_shuffled_and_signs_alternate() {
 #[test]
 fn iterations_over_structs_fill_a_vector() {
     let region = "for (int i = 0; i < n; i++) { p[i].x += q[i].y; p[i].y += q[i].x; }";
-    vectorize("int n, struct point *p, struct point *q", region, AVX2).has(1, "fadd <8 x float>");
+    vectorize("int n, struct point *p, struct point *q", region, AVX2).has(2, "fadd <8 x float>");
 }
 
 #[test]

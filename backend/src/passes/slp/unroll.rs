@@ -11,6 +11,9 @@ use super::{MAX_LENGTH, Pass, Surroundings, cost, lane_counts, roots, rows};
 use crate::Result;
 use crate::ir::{Block, For, Function, Inst, Linear, Op, Ty, Value};
 
+/// A vector body that costs no more is repeated once, as counting and branching would be much of it.
+const SHORT_BODY: u32 = 16;
+
 impl Pass<'_> {
     /// The loops that replace `scan`, whose body is the best that was made of one `original` iteration.
     pub(super) fn unroll(
@@ -41,31 +44,26 @@ impl Pass<'_> {
             let roots = roots::find(&graph, self.function, lanes);
             let Some(candidate) = self.attempt(&graph, &roots)? else { continue };
             // The next compiler may vectorize the loop as it is, so a small gain is none.
-            let pays = 4 * candidate.cost < 3 * factor * each;
-            if !pays || (tuple == 1 && candidate.insts.iter().any(|inst| is_conversion(inst, self.function)))
-            {
+            let (after, before) = (candidate.cost, factor * each);
+            let converts = candidate.insts.iter().any(|inst| is_conversion(inst, self.function));
+            let pays = if tuple == 1 { 4 * after < before && !converts } else { 4 * after < 3 * before };
+            if !pays {
                 continue;
             }
             self.log.crossed.extend(candidate.crossed);
             self.log.remarks.extend(roots.iter().map(|root| {
-                let (subject, costs) = (root.subject(&graph, self.function), [candidate.cost, factor * each]);
-                format!("bundles {subject} of {factor} iterations into vectors of {lanes} lanes, which cost {} instead of {}", costs[0], costs[1])
+                let subject = root.subject(&graph, self.function);
+                format!(
+                    "bundles {subject} of {factor} iterations into vectors of {lanes} lanes, \
+                     which cost {after} instead of {before}"
+                )
             }));
-            let (upper, body) = (
-                scan.upper.clone() - (step - scan.step),
-                Block { insts: candidate.insts, yields: Vec::new() },
-            );
-            let main = For {
-                counter: scan.counter,
-                lower: scan.lower.clone(),
-                upper,
-                step,
-                carried: Vec::new(),
-                body,
-            };
-            let mut loops = vec![Inst::For(Box::new(main))];
-            remainder(self.function, scan, factor.into(), &mut loops);
-            return Ok(Some(loops));
+            let (mut insts, mut factor) = (candidate.insts, i64::from(factor));
+            if tuple > 1 && after <= SHORT_BODY && 2 * factor <= most_iterations {
+                insts.extend(copy(self.function, &insts, scan.counter, &(Linear::from(scan.counter) + step)));
+                factor *= 2;
+            }
+            return Ok(Some(split(self.function, scan, insts, factor)));
         }
         Ok(None)
     }
@@ -115,9 +113,12 @@ fn copy(function: &mut Function, body: &[Inst], counter: Value, replacement: &Li
     insts
 }
 
-/// Appends the loop over the last iterations of `scan`, which are fewer than `factor`.
-fn remainder(function: &mut Function, scan: &For, factor: i64, insts: &mut Vec<Inst>) {
-    let mut index = |op| function.define(insts, Ty::INDEX, op);
+/// A loop whose `unrolled` body does `factor` iterations of `scan`, and a loop over those that are left.
+fn split(function: &mut Function, scan: &For, unrolled: Vec<Inst>, factor: i64) -> Vec<Inst> {
+    let (upper, step) = (scan.upper.clone() - (factor - 1) * scan.step, factor * scan.step);
+    let body = Block { insts: unrolled, yields: Vec::new() };
+    let mut insts = vec![Inst::For(Box::new(For { upper, step, body, ..scan.clone() }))];
+    let mut index = |op| function.define(&mut insts, Ty::INDEX, op);
     let count = index(Op::FloorDiv(scan.upper.clone() - scan.lower.clone() + scan.step, scan.step));
     let (count, mask) = (index(Op::Max(count.into(), 0.into())), index(Op::Int((factor - 1).into())));
     let left = index(Op::Binary(BinaryOp::And, count, mask));
@@ -133,4 +134,5 @@ fn remainder(function: &mut Function, scan: &For, factor: i64, insts: &mut Vec<I
         carried: Vec::new(),
         body,
     })));
+    insts
 }
