@@ -87,7 +87,11 @@ fn every_spelling_of_a_product_is_found() {
         "if (j <= i) C[i][j] += A[i][k] * B[j][k] + B[i][k] * A[j][k];",
         "if (k < i) C[i][j] -= A[i][k] * C[k][j];",
     ];
-    for region in orders.into_iter().chain(updates.map(|update| loops("ijk") + update)) {
+    let others = [
+        loops("tijk") + "C[i][j] += A[i][k] * B[k][j];",
+        loops("ik") + "{ float a = A[i][k];" + &loops("j") + "C[i][j] += a * B[k][j]; }",
+    ];
+    for region in orders.into_iter().chain(updates.map(|update| loops("ijk") + update)).chain(others) {
         let (_, report) =
             optimize(&kernel("int n, float C[n][n], float A[n][n], float B[n][n]", &region), "");
         assert!(report.contains("a product, with") && !report.contains("rejected"), "{region}\n{report}");

@@ -49,9 +49,10 @@ pub fn function(
         lowering.require(supported);
     }
 
+    let threads = lowering.builder.op(Ty::INDEX, Op::Threads);
     for version in versions {
         let applies = lowering.parameter_condition(&version.condition, &valid)?;
-        lowering.when(applies, |this| this.version(version))?;
+        lowering.when(applies, |this| this.version(version, threads))?;
     }
     lowering.builder.push(Inst::Return(false));
     Ok(lowering.builder.finish())
@@ -102,11 +103,11 @@ struct Lanes {
 }
 
 impl Lowering<'_> {
-    fn version(&mut self, version: &Version) -> Result<()> {
+    fn version(&mut self, version: &Version, threads: Value) -> Result<()> {
         let known = self.scop.facts(&version.condition)?;
         let nest = nest::scan(&version.program, &known)?;
         self.check_magnitudes(&nest, &mut Vec::new())?;
-        self.threads = nest.has_parallel_loop().then(|| self.builder.op(Ty::INDEX, Op::Threads));
+        self.threads = nest.has_parallel_loop().then_some(threads);
         let allocations = self.bind_arrays(&version.program.arrays, &known)?;
         self.builder.open_sealed();
         self.declare_stack_arrays(false);

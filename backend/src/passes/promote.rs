@@ -17,6 +17,8 @@ use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
 const MAX_REFERENCES: usize = 512;
 
 const CACHE_LINE: i64 = 64;
+/// With fewer, a prefetch in each step would be much of the work.
+const MIN_PREFETCHING_ACCUMULATORS: usize = 4;
 
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
@@ -120,8 +122,9 @@ impl Promotion<'_> {
             stores.extend(is_written.then(|| Inst::Store(first.address.clone(), last)));
         }
         then.insts.extend(prefetches(&residents, enclosing));
-        if nest.len() == 1 && residents.iter().any(|r| r.is_written && r.first.ty.is_vector()) {
-            self.prefetch_rows(&mut scan, &references, enclosing);
+        let accumulators: Vec<_> = residents.iter().filter(|resident| resident.is_written).collect();
+        if nest.len() == 1 && accumulators.len() >= MIN_PREFETCHING_ACCUMULATORS {
+            self.prefetch_rows(&mut scan, &references, enclosing, accumulators[0].first.ty.is_vector());
         }
         scan.body.for_each_use_mut(&mut |value| {
             while let Some(new) = renamed.get(value) {
@@ -141,13 +144,19 @@ impl Promotion<'_> {
     }
 
     /// Short rows of the caller's arrays end before the processor has noticed the walk along them.
-    /// So while a nest broadcasts from some rows, it requests the next nest's, a row in each step.
-    fn prefetch_rows(&mut self, scan: &mut For, references: &[Reference], enclosing: Enclosing) {
+    /// So while a nest reads some rows, it requests the next nest's, a row in each step.
+    fn prefetch_rows(
+        &mut self,
+        scan: &mut For,
+        references: &[Reference],
+        enclosing: Enclosing,
+        may_be_packed: bool,
+    ) {
         let mut done = HashSet::new();
         for load in references.iter().filter(|r| !r.is_store && !r.ty.is_vector()) {
             let [.., row, column] = &load.address.subscripts[..] else { continue };
             let strides = &self.function.memories[load.address.memory.0].strides;
-            let is_packed = strides[strides.len() - 2].as_constant().is_some();
+            let is_packed = may_be_packed && strides[strides.len() - 2].as_constant().is_some();
             let Some(&(outer, step)) = enclosing.iter().rfind(|scan| row.coefficient(scan.0) != 0) else {
                 continue;
             };

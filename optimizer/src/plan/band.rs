@@ -120,6 +120,14 @@ impl Planner<'_> {
         Ok(band)
     }
 
+    /// The outermost loop, if there is a product inside it. No tile over that loop could gain as much.
+    pub(super) fn loop_around_product(&self, group: &Group) -> Result<Option<Axis>> {
+        let Some(level) = self.outermost_level(group)?.filter(|_| group.depth() > 3) else { return Ok(None) };
+        let inside = group.inside(&level)?;
+        let has_product = inside.deepest().any(|statement| self.product(&inside, statement).is_ok());
+        Ok(has_product.then_some(level))
+    }
+
     /// The outermost loop of the source that has not been placed yet. It is legal, as the levels
     /// before it order no pair.
     fn outermost_level(&self, group: &Group) -> Result<Option<Axis>> {

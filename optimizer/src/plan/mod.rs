@@ -165,6 +165,9 @@ impl<'a> Planner<'a> {
         if let Some(node) = self.blocked_factorization(group)? {
             return Ok(node);
         }
+        if let Some(level) = self.loop_around_product(group)? {
+            return self.outer_loop(group, &level);
+        }
         let band = self.band(group)?;
         if group.is_spanned_by(&band) {
             return self.nest(group, &band);

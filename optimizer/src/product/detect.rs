@@ -80,7 +80,7 @@ pub fn is_multiply_add(value: &Expr, operands: usize) -> bool {
 impl Planner<'_> {
     /// The roles of the loops that are still free. The error says why a statement that is deep
     /// enough, and accumulates, is no product.
-    pub(super) fn product(&self, group: &Group, statement: usize) -> Result<Product, Option<String>> {
+    pub fn product(&self, group: &Group, statement: usize) -> Result<Product, Option<String>> {
         let (part, footprints) = (&group.parts[&statement], &self.footprints[statement]);
         let source = &self.source[statement];
         let width = part.domain.dim(Dim::Set);
@@ -104,7 +104,8 @@ impl Planner<'_> {
             f.functions.iter().any(Option::is_none)
                 || f.subscripts.iter().any(|s| free.iter().any(|d| s.irregular[*d]))
         };
-        if summed.is_empty() || !reads.iter().any(|read| summed.iter().any(|d| read.involves(*d))) {
+        // A loop that indexes nothing only repeats the product inside it.
+        if summed.is_empty() || !reads.iter().any(|read| read.involves(summed[0])) {
             return Err(None);
         } else if parallel.len() < 2 {
             return miss(format!("fewer than two of its loops index `{}`", name(written)));
