@@ -308,3 +308,11 @@ fn limits_are_refusals() {
     let file = read_with(b"void f(int *a) {\n#pragma scop\na[0] = 1;\n#pragma endscop\n}", &options);
     assert!(file.regions()[0].model.as_ref().unwrap_err().cause.contains("gave up"));
 }
+
+#[test]
+fn a_call_that_doubles_at_each_level_is_refused() {
+    let call = format!("{}a[0]{}", "square(".repeat(40), ")".repeat(40));
+    let text =
+        format!("static int square(int x) {{ return x * x; }} void f(int *a) {{ [[ a[1] = {call}; ]]! }}");
+    assert!(refusal(&text).cause.contains("`square`"));
+}

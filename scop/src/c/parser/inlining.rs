@@ -4,7 +4,7 @@
 //! argument is evaluated. The function may name nothing but its parameters and locals: another name
 //! could be hidden at the call.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::Parser;
 use crate::MathFunction;
@@ -13,8 +13,8 @@ use crate::c::types::{Extent, Kind, Type};
 
 /// The longest body that is read for its value.
 pub const MAX_TOKENS: usize = 256;
-/// The largest value, which could otherwise double with each function that calls the one before.
-const MAX_NODES: usize = 512;
+/// The largest value when it is written out, which could otherwise double with each call.
+const MAX_NODES: usize = 2048;
 
 /// What a function returns, in terms of its parameters.
 #[derive(Clone)]
@@ -105,12 +105,12 @@ impl Parser<'_> {
             self.pure_nodes(argument)?;
             bindings.insert(parameter, self.convert(argument, &self.unit[parameter].ty.clone()).ok()?);
         }
-        self.substitute(value, &bindings, token)
+        self.substitute(value, &bindings, token).filter(|&value| self.pure_nodes(value).is_some())
     }
 
     /// The nodes of an expression, operands first, unless it is too large or may have a side effect.
     fn pure_nodes(&self, root: ExprId) -> Option<Vec<ExprId>> {
-        let (mut pending, mut seen) = (vec![root], HashSet::from([root]));
+        let (mut pending, mut nodes) = (vec![root], Vec::new());
         while let Some(expr) = pending.pop() {
             let node = &self.unit[expr];
             let is_pure = match node.kind {
@@ -123,14 +123,15 @@ impl Parser<'_> {
                 }
                 _ => !node.ty.volatile,
             };
-            if !is_pure || seen.len() > MAX_NODES {
+            if !is_pure || nodes.len() == MAX_NODES {
                 return None;
             }
-            pending.extend(node.kind.operands().into_iter().filter(|&operand| seen.insert(operand)));
+            nodes.push(expr);
+            pending.extend(node.kind.operands());
         }
         // A node is made after its operands.
-        let mut nodes = Vec::from_iter(seen);
         nodes.sort_unstable();
+        nodes.dedup();
         Some(nodes)
     }
 
