@@ -142,7 +142,7 @@ pub enum Op {
 pub enum Inst {
     Let(Value, Op),
     Store(Address, Value),
-    /// A hint that the element will be written soon. It need not exist.
+    /// A hint that the element will be needed soon. It need not exist.
     Prefetch(Address),
     /// Starts the life of a stack memory, which lasts to the end of the block.
     Declare(MemoryId),

@@ -160,7 +160,7 @@ impl Printer<'_> {
                     self.expressions.memory(address.memory),
                     self.expressions.linear(&address.subscripts[0]),
                 );
-                self.line(format!("__builtin_prefetch((void *)((__UINTPTR_TYPE__){array} + sizeof *{array} * (__UINTPTR_TYPE__)({offset})), 1);"));
+                self.line(format!("__builtin_prefetch((void *)((__UINTPTR_TYPE__){array} + sizeof *{array} * (__UINTPTR_TYPE__)({offset})), 0);"));
             }
             Inst::Declare(id) => {
                 let memory = &self.function.memories[id.0];

@@ -158,7 +158,7 @@ impl Printer<'_> {
             }
             Inst::Prefetch(address) => {
                 let pointer = self.element(address);
-                let arguments = [("ptr", &pointer[..]), ("i32", "1"), ("i32", "3"), ("i32", "1")];
+                let arguments = [("ptr", &pointer[..]), ("i32", "0"), ("i32", "3"), ("i32", "1")];
                 self.call_for_effect("llvm.prefetch.p0", &arguments);
             }
             Inst::Declare(id) => {
