@@ -66,7 +66,7 @@ pub struct Options {
 
 impl Options {
     /// The default of [`steps`](Self::steps).
-    pub const DEFAULT_STEPS: u64 = 2_000_000_000;
+    pub const DEFAULT_STEPS: u64 = 200_000_000;
 
     /// C that computes the same bits as the original, on one thread.
     pub fn new(target: Target) -> Self {

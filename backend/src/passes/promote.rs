@@ -275,11 +275,17 @@ impl Promotion<'_> {
     }
 }
 
-/// A nest cannot start until its accumulators arrive, so the ones for the next nest are requested now.
+/// A nest cannot start until its accumulators arrive. Those of the next rows are requested now, a
+/// whole row of nests ahead: the walk along a row is one that the processor follows by itself.
 fn prefetches(residents: &[Resident], enclosing: Enclosing) -> Vec<Inst> {
-    let Some(&(counter, step)) = enclosing.last() else { return Vec::new() };
-    let next = Linear::from(counter) + step;
     let accumulators = residents.iter().filter(|r| r.is_written && r.first.ty.is_vector());
-    let moved = accumulators.filter(|r| r.first.address.values().any(|value| value == counter));
-    moved.map(|r| Inst::Prefetch(r.first.address.substitute(counter, &next))).collect()
+    let next_rows = accumulators.filter_map(|resident| {
+        let address = &resident.first.address;
+        let (column, rows) = address.subscripts.split_last()?;
+        let starts_line = column.constant() * i64::from(resident.first.ty.scalar.bytes()) % CACHE_LINE == 0;
+        let &(counter, step) =
+            enclosing.iter().rfind(|scan| rows.iter().any(|row| row.coefficient(scan.0) != 0))?;
+        starts_line.then(|| Inst::Prefetch(address.substitute(counter, &(Linear::from(counter) + step))))
+    });
+    next_rows.collect()
 }

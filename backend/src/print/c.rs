@@ -9,6 +9,8 @@ use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
 
 /// An expression is not inlined into another beyond this length, which also bounds its depth.
 const MAX_INLINE_LENGTH: usize = 160;
+/// A loop around so many keeps the decoder as busy as the multipliers, so its counting costs time.
+const MIN_UNROLLED_ACCUMULATORS: usize = 8;
 
 pub fn declaration(function: &Function) -> String {
     let types: Vec<_> =
@@ -189,6 +191,12 @@ impl Printer<'_> {
     fn scan(&mut self, scan: &For) {
         for carried in &scan.carried {
             self.initialize(carried.result, &self.expressions.value(carried.initial));
+        }
+        let vectors = scan.carried.iter().filter(|carried| self.function.ty(carried.result).is_vector());
+        if vectors.count() >= MIN_UNROLLED_ACCUMULATORS
+            && scan.body.insts.iter().all(|inst| inst.blocks().is_empty())
+        {
+            self.text += "#pragma GCC unroll 4\n";
         }
         let counter = self.expressions.value(scan.counter);
         let (lower, upper) = (self.expressions.linear(&scan.lower), self.expressions.linear(&scan.upper));

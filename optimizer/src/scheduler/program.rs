@@ -97,7 +97,7 @@ impl<'a> Program<'a> {
         let (mut distance, start) =
             (self.value(edge.to, shared, second), self.value(edge.from, shared, first).negated());
         distance.terms.extend(start.terms);
-        distance.constant = distance.constant + start.constant;
+        distance.constant += start.constant;
         distance
     }
 
