@@ -66,7 +66,7 @@ fn a_buffer_that_is_too_small_or_shared_is_rejected() {
     shared.program.arrays[buffer].is_private = false;
     assert_rejected(&scop, &shared, "wrong threads");
     let extent = small.program.arrays[buffer].extents[0].as_mut().unwrap();
-    *extent = Aff::from_constant(&extent.domain_space(), 5).into();
+    *extent = Aff::from_constant(&extent.domain_space(), 1).into();
     assert_rejected(&scop, &small, "out of its bounds");
 }
 

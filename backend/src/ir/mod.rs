@@ -151,6 +151,7 @@ pub enum Inst {
     For(Box<For>),
     If(Box<If>),
     /// Code that runs once every check has passed. Only scalars enter it, and it does not return.
+    /// It is printed as a function of its own, also where it is nested in another.
     Checked(Block),
     Parallel(Box<Parallel>),
     /// Leaves the function, saying whether it ran.

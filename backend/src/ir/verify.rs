@@ -86,9 +86,9 @@ impl Verifier<'_> {
                 return Ok(branch.results.clone());
             }
             Inst::Checked(body) => {
-                self.is_checked = true;
+                let outer = std::mem::replace(&mut self.is_checked, true);
                 self.block(body, &[], &[])?;
-                self.is_checked = false;
+                self.is_checked = outer;
             }
             Inst::Parallel(parallel) => self.block(&parallel.body, &[parallel.worker], &[])?,
             Inst::Declare(memory) => self.declared.push(*memory),
@@ -134,7 +134,8 @@ impl Verifier<'_> {
             }
             Inst::If(branch) => self.ty(branch.condition) == Ty::BOOL,
             Inst::Parallel(parallel) => self.is_checked && self.ty(parallel.count) == Ty::INDEX,
-            Inst::Checked(_) | Inst::Return(_) => !self.is_checked,
+            Inst::Checked(_) => true,
+            Inst::Return(_) => !self.is_checked,
         }
     }
 

@@ -119,7 +119,12 @@ impl Lowering<'_> {
     /// A block with all its rows and whole vectors needs no copy. Tries `shape` and the narrower ones.
     fn in_place_or_copied(&mut self, tile: &EdgeTile, shape: Shape) -> Result<()> {
         if shape.columns == 0 {
-            return self.copied(tile);
+            // A compiler's time grows faster than a function does, so this rare code gets its own.
+            self.builder.open_sealed();
+            self.copied(tile)?;
+            let body = self.builder.close(Vec::new());
+            self.builder.push(Inst::Checked(body));
+            return Ok(());
         }
         let is_exact = self.fills(tile, tile.block, shape)?;
         let narrower = Shape { columns: shape.columns - tile.lanes, ..shape };

@@ -27,7 +27,16 @@ pub fn module<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
     let mut module = Module::default();
     for function in functions {
         let (constants, scopes) = (HashMap::new(), HashMap::new());
-        Printer { function, module: &mut module, constants, scopes, names: 0, body: Body::default() }.entry();
+        Printer {
+            function,
+            module: &mut module,
+            constants,
+            scopes,
+            is_checked: false,
+            names: 0,
+            body: Body::default(),
+        }
+        .entry();
     }
     let declarations: String = module.declarations.iter().map(|line| format!("{line}\n")).collect();
     let mut parts = module.definitions;
@@ -51,6 +60,7 @@ struct Printer<'a> {
     constants: HashMap<Value, String>,
     /// What follows each access to a memory in the current checked block.
     scopes: HashMap<MemoryId, String>,
+    is_checked: bool,
     /// How many temporaries, labels and functions have been numbered.
     names: usize,
     body: Body,
@@ -174,6 +184,7 @@ impl Printer<'_> {
             Inst::Free(pointer) => self.call_for_effect("free", &[("ptr", &self.value(*pointer))]),
             Inst::For(scan) => self.scan(scan),
             Inst::If(branch) => self.branch(branch),
+            Inst::Checked(body) if self.is_checked => self.block(body),
             Inst::Checked(body) => self.checked(body),
             Inst::Parallel(parallel) => self.parallel(parallel),
             Inst::Return(ran) => {
@@ -273,7 +284,9 @@ impl Printer<'_> {
         let captures = Captures::of(body, self.function);
         let mut parameters = self.parameters(&captures);
         self.scopes = self.module.metadata.add_domain(body, self.function);
+        self.is_checked = true;
         let name = self.outline(body, &captures, &parameters);
+        self.is_checked = false;
         for (parameter, memory) in parameters.iter_mut().rev().zip(captures.memories.iter().rev()) {
             parameter.1 = pointer_of(self.function, *memory).map_or("null".to_owned(), |p| self.value(p));
         }
