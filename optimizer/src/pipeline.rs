@@ -119,7 +119,9 @@ fn candidates(scop: &Scop, options: &Options, result: &mut Optimized) -> Result<
             fits_in_cache(&scop.program, options)?,
         )?;
     }
-    let is_reachable = !main.condition.intersect(&scop.context)?.is_empty()?;
+    // The other versions may leave it only the parameters for which nothing runs.
+    let instances = scop.program.schedule.domain().intersect_params(&scop.context)?;
+    let is_reachable = !instances.intersect_params(&main.condition)?.is_empty()?;
     Ok(is_reachable.then_some(main).into_iter().chain(others).collect())
 }
 

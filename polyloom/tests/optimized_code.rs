@@ -99,6 +99,13 @@ fn every_spelling_of_a_product_is_found() {
 }
 
 #[test]
+fn a_product_that_is_always_skinny_has_no_other_version() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < 19; j++) for (int k = 0; k < 19; k++) C[i][j] += A[i][k] * B[k][j];";
+    let (_, report) = optimize(&kernel("int n, double C[][19], double A[][19], double B[][19]", region), "");
+    assert!(report.contains("a product, with") && !report.contains("rejected"), "{report}");
+}
+
+#[test]
 fn a_near_miss_names_its_cause() {
     let causes = [
         ("A[i][j] * B[k][j]", "`A` varies with both the rows and the columns"),
