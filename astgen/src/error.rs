@@ -1,5 +1,8 @@
 //! The error of this crate.
 
+/// The result of a call that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
 /// Why code could not be generated or run.
 ///
 /// ```
@@ -12,22 +15,22 @@
 #[error("{message}")]
 pub struct Error {
     message: String,
-    set_error: Option<polyloom_presburger::Error>,
+    is_budget_exhausted: bool,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), set_error: None }
+        Self { message: message.into(), is_budget_exhausted: false }
     }
 
-    /// The failed operation on sets, such as one that ran out of budget, if that is the cause.
-    pub fn set_error(&self) -> Option<&polyloom_presburger::Error> {
-        self.set_error.as_ref()
+    /// Whether a [`Budget`](polyloom_presburger::Budget) ended the call.
+    pub fn is_budget_exhausted(&self) -> bool {
+        self.is_budget_exhausted
     }
 }
 
 impl From<polyloom_presburger::Error> for Error {
     fn from(error: polyloom_presburger::Error) -> Self {
-        Self { message: error.to_string(), set_error: Some(error) }
+        Self { message: error.to_string(), is_budget_exhausted: error.is_budget_exhausted() }
     }
 }

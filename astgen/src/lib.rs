@@ -4,6 +4,10 @@
 //! Than Scanning Polyhedra" (TOPLAS 2015): strides, shifted strides, separation, unrolling,
 //! isolation and hoisted conditions.
 //!
+//! [`generate`] takes a tree of [`polyloom_schedule_tree`] and what is known about the parameters,
+//! where `{ : }` says nothing. The [`Ast`] prints as C; match on it to print another language, and
+//! use [`Hooks`] to get subscripts as expressions in the loop counters.
+//!
 //! ```
 //! let tree = r#"
 //! domain: "[n] -> { S[i, j] : 0 <= j <= i < n and i mod 2 = 0 }"
@@ -46,15 +50,13 @@ use polyloom_presburger::{Set, UnionMap};
 use polyloom_schedule_tree::ScheduleTree;
 
 pub use ast::{Ast, BinaryOp, Call, Comparison, Counter, Expr, For, If, Mark};
-pub use error::Error;
+pub use error::{Error, Result};
 pub use interpret::Values;
 pub use ranges::{Interval, Ranges};
 pub use site::{Hooks, Site, parameter_condition, parameter_value};
 
 use affine::Context;
 use plan::Plan;
-
-type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// The code for `tree`, valid for the parameter values in `context`.
 ///

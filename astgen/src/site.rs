@@ -1,5 +1,7 @@
 //! Hooks, and the expressions that an embedder can ask for.
 
+use std::fmt;
+
 use polyloom_presburger::{Dim, Id, PwAff, Set, Space, tick};
 
 use crate::affine::{Conjunction, Linear};
@@ -61,12 +63,27 @@ impl Hooks for () {
 }
 
 /// The place of a call or mark in the code. It writes expressions in the enclosing counters,
-/// simplified by all that the enclosing loops and conditions enforce. See [`Hooks`] for an example.
+/// simplified by all that the enclosing loops and conditions enforce.
+///
+/// ```
+/// use polyloom_astgen::{Expr, Result, Site};
+///
+/// /// For [`Hooks::statement`]: whether the instance is on the diagonal.
+/// fn on_diagonal(site: &mut Site) -> Result<Expr> {
+///     site.condition(&"{ S[i, i] }".parse()?)
+/// }
+/// ```
 pub struct Site<'a> {
     writer: &'a mut Writer,
     id: Option<&'a Id>,
     /// The space of the statement and the coordinates of its instance.
     instance: Option<(&'a Space, &'a [Linear])>,
+}
+
+impl fmt::Debug for Site<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Site").field("id", &self.id).finish_non_exhaustive()
+    }
 }
 
 impl<'a> Site<'a> {

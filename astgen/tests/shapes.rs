@@ -227,7 +227,7 @@ fn what_cannot_be_generated_is_an_error() {
     let context = anything();
     let starved =
         Budget::new().with_steps(500).run(|| generate_from_map(&schedule, &context, &options, &mut ()));
-    assert!(starved.unwrap_err().set_error().is_some_and(|error| error.is_budget_exhausted()));
+    assert!(starved.unwrap_err().is_budget_exhausted());
 }
 
 #[test]

@@ -13,7 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             UnionPwAff::parse_list(text).err(),
         ]
     });
-    for location in errors.iter().flatten().filter_map(Error::location) {
-        assert!(text.is_char_boundary(location.offset));
+    for offset in errors.iter().flatten().filter_map(Error::offset) {
+        assert!(text.is_char_boundary(offset));
     }
 });

@@ -14,16 +14,13 @@ fn round_trip(tree: &ScheduleTree) -> Result<(), Error> {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let budget = Budget::new().with_steps(200_000);
     if let Err(error) = yaml::parse_literals(text) {
-        assert!(error.position().is_some(), "{error}");
+        assert!(error.location().is_some(), "{error}");
     }
     match budget.run(|| text.parse::<ScheduleTree>()) {
-        Err(error) => assert!(error.position().is_some(), "{error}"),
+        Err(error) => assert!(error.location().is_some(), "{error}"),
         Ok(tree) => {
             if let Err(error) = budget.run(|| round_trip(&tree)) {
-                assert!(
-                    error.set_error().is_some_and(|cause| cause.is_budget_exhausted()),
-                    "{error}\n{tree}"
-                );
+                assert!(error.is_budget_exhausted(), "{error}\n{tree}");
             }
         }
     }

@@ -27,7 +27,7 @@ impl Error {
     pub fn is_budget_exhausted(&self) -> bool {
         match &self.0 {
             Cause::Sets(error) => error.is_budget_exhausted(),
-            Cause::Tree(error) => error.set_error().is_some_and(|error| error.is_budget_exhausted()),
+            Cause::Tree(error) => error.is_budget_exhausted(),
             Cause::Invalid(_) => false,
         }
     }

@@ -201,11 +201,11 @@ child:
     assert!(checked.interchange(&first, 0, 1).unwrap_err().to_string().contains("reverses { A["));
     assert!(checked.reverse(&first, 0).is_err() && checked.unroll_and_jam(&first, 0, 2).is_err());
     assert!(checked.fuse(&sequence, 2).is_err() && checked.interchange(&first, 0, 2).is_err());
-    checked.reverse(&first, 1)?;
-    checked.interchange(&checked.skew(&first, 1, 0, 1)?, 0, 1)?;
-    checked.unroll_and_jam(&second, 0, 2)?;
+    _ = checked.reverse(&first, 1)?;
+    _ = checked.interchange(&checked.skew(&first, 1, 0, 1)?, 0, 1)?;
+    _ = checked.unroll_and_jam(&second, 0, 2)?;
     let fused = checked.fuse(&sequence, 1)?;
     assert!(checked.distribute(&fused, ["{ B[i, j] }".parse()?, "{ A[i, j] }".parse()?]).is_err());
-    checked.distribute(&fused, ["{ A[i, j] }".parse()?, "{ B[i, j] }".parse()?])?;
+    _ = checked.distribute(&fused, ["{ A[i, j] }".parse()?, "{ B[i, j] }".parse()?])?;
     Ok(())
 }

@@ -2,18 +2,18 @@
 
 use std::fmt;
 
-use crate::Space;
+use crate::{Location, Space};
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call gave no result.
+/// Why a call gave no result. An error in a text prints as `line:column: cause`.
 ///
 /// ```
 /// # use polyloom_presburger::{ErrorKind, Set};
 /// let error = "{ [i] : i < n }".parse::<Set>().unwrap_err();
 /// assert_eq!(error.kind(), ErrorKind::Parse);
-/// assert_eq!(error.to_string(), "line 1, column 13: unknown identifier `n`");
+/// assert_eq!(error.to_string(), "1:13: unknown identifier `n`");
 /// ```
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
@@ -22,7 +22,8 @@ pub struct Error(Box<Details>);
 struct Details {
     kind: ErrorKind,
     cause: String,
-    location: Option<Location>,
+    /// For a parse error, the bytes before it and its location.
+    place: Option<(usize, Location)>,
 }
 
 /// The class of an [`Error`].
@@ -54,28 +55,10 @@ pub enum ErrorKind {
     Cancelled,
 }
 
-/// A place in a text.
-///
-/// ```
-/// # use polyloom_presburger::Set;
-/// let error = "{ [i] :\n  ? }".parse::<Set>().unwrap_err();
-/// assert_eq!(error.location().map(|at| (at.line, at.column)), Some((2, 3)));
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Location {
-    /// Bytes from the start.
-    pub offset: usize,
-    /// The line, from 1.
-    pub line: usize,
-    /// The character in the line, from 1.
-    pub column: usize,
-}
-
 impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self(Box::new(Details { kind, cause: cause.into(), location: None }))
+        Self(Box::new(Details { kind, cause: cause.into(), place: None }))
     }
 
     pub(crate) fn invalid(cause: impl Into<String>) -> Self {
@@ -93,12 +76,8 @@ impl Error {
 
     #[cold]
     pub(crate) fn parse(text: &str, offset: usize, cause: impl Into<String>) -> Self {
-        let before = &text[..offset];
-        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        let line = 1 + before.matches('\n').count();
-        let column = 1 + before[line_start..].chars().count();
         let mut error = Self::new(ErrorKind::Parse, cause);
-        error.0.location = Some(Location { offset, line, column });
+        error.0.place = Some((offset, Location::START.after(&text[..offset])));
         error
     }
 
@@ -120,14 +99,19 @@ impl Error {
 
     /// Where in the text a parse error is.
     pub fn location(&self) -> Option<Location> {
-        self.0.location
+        self.0.place.map(|(_, location)| location)
+    }
+
+    /// The number of bytes before a parse error.
+    pub fn offset(&self) -> Option<usize> {
+        self.0.place.map(|(offset, _)| offset)
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        if let Some(Location { line, column, .. }) = self.0.location {
-            write!(out, "line {line}, column {column}: ")?;
+        if let Some(location) = self.location() {
+            write!(out, "{location}: ")?;
         }
         out.write_str(&self.0.cause)
     }

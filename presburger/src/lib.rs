@@ -23,6 +23,14 @@
 //! Values are immutable, cheap to clone, `Send` and `Sync`. Parameters match by name. The meaning
 //! of a result is promised, its form is not: in particular, a disjunct may hold no point, which
 //! `is_empty` decides and `coalesce` cleans up. A [`Budget`] bounds the work of any call.
+//!
+//! Methods have isl's names without the prefix: `isl_union_map_apply_range(a, b)` is
+//! `a.apply_range(&b)?`. Both operands have the same type; `into()` turns a [`BasicSet`] into a [`Set`]
+//! and that into a [`UnionSet`], and likewise for maps and functions. To build a set without text,
+//! start from a [`Space`] and add [`Constraint`]s.
+//!
+//! The feature `serde` stores sets, maps and functions as text. [`Int`] implements the traits of
+//! `num-traits` 0.2 and `num-integer` 0.1, and [`Rational`] is the `Ratio` of `num-rational` 0.4.
 
 #![forbid(unsafe_code)]
 
@@ -32,6 +40,7 @@ mod arith;
 mod budget;
 mod error;
 mod id;
+mod location;
 mod space;
 
 mod solve;
@@ -46,16 +55,20 @@ mod notation;
 mod api;
 
 pub use api::{
-    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Snapshot,
-    Solver, Stride, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Stride,
+    UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
 };
 pub use arith::{Int, Rational};
 pub use budget::{Budget, tick};
-pub use error::{Error, ErrorKind, Location, Result};
+pub use error::{Error, ErrorKind, Result};
 pub use id::Id;
-pub use notation::Literal;
+pub use location::Location;
 pub use solve::Optimum;
 pub use space::{Dim, Space};
+
+// For polyloom's other crates, which require this exact version. No part of the stable interface.
+#[doc(hidden)]
+pub use {api::Solver, notation::Literal};
 
 /// The sizes past which input is refused with [`ErrorKind::Limit`] or [`ErrorKind::Parse`].
 pub mod limits {

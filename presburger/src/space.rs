@@ -21,6 +21,7 @@ pub(crate) use tuple::Tuple;
 /// assert_eq!(Space::set(3).dim(Dim::Set), 3);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Dim {
     /// A symbolic constant.
     Param,
@@ -52,6 +53,7 @@ impl Dim {
 /// assert_eq!(space.to_string(), "[n] -> { S[i0, i1] }");
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
+#[must_use]
 pub struct Space {
     pub(crate) params: Arc<[Id]>,
     /// Present only if `output` is.

@@ -13,10 +13,10 @@ fn refusal(text: &str) -> String {
 
 #[test]
 fn errors_say_where_and_why() {
-    assert_eq!(refusal("{ [i] :\r\n\ti * i < 9 }"), "line 2, column 6: a product needs a constant factor");
-    assert_eq!(refusal("{ [i] : i ≥ 7 }"), "line 1, column 11: unexpected character '≥'");
-    assert_eq!(refusal("{ [i] -> [j] }"), "line 1, column 3: expected a set, found a map");
-    assert_eq!(refusal("{ [i] : i > 0"), "line 1, column 14: expected `;` or `}`, found the end of the text");
+    assert_eq!(refusal("{ [i] :\r\n\ti * i < 9 }"), "2:6: a product needs a constant factor");
+    assert_eq!(refusal("{ [i] : i ≥ 7 }"), "1:11: unexpected character '≥'");
+    assert_eq!(refusal("{ [i] -> [j] }"), "1:3: expected a set, found a map");
+    assert_eq!(refusal("{ [i] : i > 0"), "1:14: expected `;` or `}`, found the end of the text");
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn each_limit_of_a_budget_ends_the_work() {
 fn steps_are_counted_alike_on_every_run_and_thread() -> Result<()> {
     let map: Map = "[n] -> { [i] -> [j, k] : 3j >= i and 5k >= j + n and k >= 0 }".parse()?;
     let before = Budget::steps_taken();
-    map.lexmin()?;
+    _ = map.lexmin()?;
     let needed = Budget::steps_taken() - before;
     let ends_within = |steps| {
         std::thread::scope(|scope| {

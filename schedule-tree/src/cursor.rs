@@ -23,6 +23,7 @@ use crate::{Band, Error, Kind, Node, Result, ScheduleTree};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Cursor {
     /// The ancestors from the root on, each with the child taken. That child may be out of date.
     pub(crate) ancestors: Vec<(Node, usize)>,

@@ -4,6 +4,8 @@
 //! Scanning Polyhedra" (TOPLAS 2015). Build a tree bottom-up from [`Node`]s, read it from isl's
 //! YAML, or edit one through a [`Cursor`]. Trees are immutable and share their subtrees.
 //!
+//! Sets and functions are those of [`polyloom_presburger`], and `parse` reads them in isl's notation.
+//!
 //! ```
 //! use polyloom_schedule_tree::{Band, Node, ScheduleTree, Tiling};
 //!
@@ -21,6 +23,7 @@ mod band;
 mod band_edits;
 mod check;
 mod cursor;
+mod dot;
 mod error;
 mod graft;
 mod node;
@@ -28,13 +31,13 @@ mod read;
 mod schedules;
 mod tree;
 mod write;
+// For polyloom's other crates, which require this exact version. No part of the stable interface.
+#[doc(hidden)]
 pub mod yaml;
 
 pub use band::{Band, LoopType, Member};
 pub use band_edits::Tiling;
 pub use cursor::Cursor;
-pub use error::Error;
+pub use error::{Error, Result};
 pub use node::{Kind, Node};
 pub use tree::ScheduleTree;
-
-type Result<T, E = Error> = std::result::Result<T, E>;

@@ -18,13 +18,14 @@ impl FromStr for ScheduleTree {
 
 impl ScheduleTree {
     /// Reads a tree that is part of a larger document.
+    #[doc(hidden)]
     pub fn from_yaml(value: &Value) -> Result<Self> {
-        let domain: UnionSet = value.require("domain")?.parse()?;
         value.allow_keys(&["domain", "child"])?;
+        let domain: UnionSet = value.require("domain")?.parse()?;
         let child = read_child(value)?;
         check(&child, &domain, 0, 1, Filters::Any).map_err(|fault| {
             let path = std::iter::once(&0).chain(fault.path.iter().rev());
-            fault.error.at(path.fold(value, |parent, &position| source_of_child(parent, position)).position())
+            fault.error.at(path.fold(value, |parent, &position| source_of_child(parent, position)).location())
         })?;
         Ok(Self { root: Node::new(Kind::Domain(domain), [child]) })
     }
@@ -102,7 +103,7 @@ fn read_band(value: &Value) -> Result<Band> {
     }
     if let Some(options) = value.get("options") {
         for option in options.parse::<UnionSet>()?.sets() {
-            apply_option(&mut band, &option).map_err(|error| error.at(options.position()))?;
+            apply_option(&mut band, &option).map_err(|error| error.at(options.location()))?;
         }
     }
     Ok(band)
@@ -110,8 +111,8 @@ fn read_band(value: &Value) -> Result<Band> {
 
 fn read_flag(value: &Value) -> Result<bool> {
     match value.text()? {
-        "0" => Ok(false),
-        "1" => Ok(true),
+        "0" | "false" => Ok(false),
+        "1" | "true" => Ok(true),
         _ => Err(value.error("expected 0 or 1")),
     }
 }

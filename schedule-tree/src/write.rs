@@ -67,7 +67,7 @@ fn band_entries(band: &Band) -> Result<Vec<(&'static str, String)>> {
 }
 
 /// Splits `[a, b] -> { body }` into the parameters and the body.
-fn parts(literal: &str) -> (impl Iterator<Item = &str>, &str) {
+pub(crate) fn parts(literal: &str) -> (impl Iterator<Item = &str>, &str) {
     let (head, body) = literal.split_once('{').unwrap_or(("", literal));
     let names = head.split(['[', ']', ',', ' ', '-', '>']).filter(|name| !name.is_empty());
     (names, body.trim_end_matches('}').trim())

@@ -25,9 +25,10 @@ fn all_styles_give_the_same_tree() {
         B[] }", child: { sequence: [ { filter: "{ A[i] }", child: { schedule: "[n] -> L[{ A[i] -> [(n - i)] }]",
         permutable: 1, coincident: [ 1 ], options: "{ separate[x] }" } }, { "filter": "{ B[] }" } ] } }"#;
     let bare = TREE.replace('"', "").replace("; ", "; # why not\n ");
-    let saved = format!("\u{feff}{}", TREE.replace('\n', "\r\n").replace("  ", "\t\t"));
+    let saved = format!("\u{feff}{}", TREE.replace('\n', "\r\n").replace("  ", "\t"));
+    let emitted = TREE.replace('"', "'").replace("permutable: 1", "'permutable': true");
     let expected = TREE.parse::<ScheduleTree>().unwrap().to_string();
-    for text in [flow, &bare, &saved, &expected] {
+    for text in [flow, &bare, &saved, &emitted, &expected] {
         assert_eq!(text.parse::<ScheduleTree>().unwrap().to_string(), expected, "{text}");
     }
 }
@@ -42,10 +43,22 @@ fn a_mark_keeps_any_name() {
 }
 
 #[test]
+fn a_graph_has_a_box_for_each_inner_node_and_names_stay_text() {
+    let tree: ScheduleTree = format!("{TREE}    child:\n      mark: '<b>it''s & \\N'").parse().unwrap();
+    let graph = tree.to_dot();
+    let edges: Vec<_> = graph.lines().filter(|line| line.contains(" -> ")).map(str::trim).collect();
+    assert_eq!(edges, ["n2 -> n3;", "n1 -> n2;", "n4 -> n5;", "n1 -> n4;", "n0 -> n1;"]);
+    assert!(
+        graph.contains(r"&lt;b&gt;it's &amp; \\N</td>") && graph.contains("coincident, separate"),
+        "{graph}"
+    );
+}
+
+#[test]
 fn literals_follow_each_other() {
     let literals =
         yaml::parse_literals("# maps\n[n] ->\n { A[] -> [n] } { }\n[n]\n-> { B[] -> [0] }").unwrap();
-    let starts: Vec<_> = literals.iter().map(|literal| literal.position().to_string()).collect();
+    let starts: Vec<_> = literals.iter().map(|literal| literal.location().to_string()).collect();
     assert_eq!(starts, ["2:1", "3:17", "4:1"]);
     assert!(literals.iter().all(|literal| literal.parse::<UnionMap>().is_ok()));
 }
@@ -55,6 +68,7 @@ fn errors_have_a_line_a_column_and_a_cause() {
     let broken = [
         String::new(),
         TREE.replace("n - i", "n - k"),
+        TREE.replace("domain", "domian"),
         TREE.replace("permutable", "permutible"),
         TREE.replace("[ 1 ]", "[ 1, 0 ]"),
         TREE.replace("[ 1 ]", "[ 1"),
@@ -71,6 +85,7 @@ fn errors_have_a_line_a_column_and_a_cause() {
     expect![[r#"
         1:1: expected a value
         7:42: unknown identifier `k`
+        2:1: unknown key `domian`; expected one of: domain, child
         8:7: unknown key `permutible`; expected one of: schedule, permutable, coincident, options, child
         9:19: expected 1 flags, one for each member
         10:7: expected `,` or `]`
@@ -97,7 +112,7 @@ proptest! {
         let text = format!("{}{patch}{}", &TREE[..at], &TREE[TREE.len().min(at + cut)..]);
         match text.parse::<ScheduleTree>() {
             Ok(tree) => prop_assert!(tree.to_string().parse::<ScheduleTree>().is_ok()),
-            Err(error) => prop_assert!(error.position().is_some_and(|at| at.line <= text.split('\n').count())),
+            Err(error) => prop_assert!(error.location().is_some_and(|at| at.line <= text.split('\n').count())),
         }
     }
 }

@@ -8,6 +8,7 @@ use polyloom_presburger::limits::{MAX_DIGITS, MAX_NESTING};
 
 use super::operations::{Failure, call};
 use super::script::{end_outside_braces, skip_blanks};
+use super::value::IntoValue;
 use super::{Answer, Error, Statement, Value};
 
 /// The binary operators, each with how tightly it binds. All associate to the left.
@@ -98,7 +99,9 @@ impl<'a> Interpreter<'a, '_> {
                 Failure::WrongArguments => {
                     format!("`{name}` does not apply to these arguments ({})", kinds.join(", "))
                 }
-                Failure::Refused(error) => format!("`{name}`: {error}"),
+                Failure::Refused(error) => {
+                    return self.statement.set_failure(offset, &format!("`{name}`: "), &error);
+                }
             };
             self.statement.error(offset, cause)
         })
@@ -179,10 +182,10 @@ impl<'a> Interpreter<'a, '_> {
     fn literal(&mut self) -> Result<Value, Error> {
         let len = end_outside_braces(self.rest, b'}').unwrap_or(self.rest.len());
         let literal = self.rest[..len].parse::<Literal>().map_err(|error| {
-            self.statement.error(self.offset() + error.location().map_or(0, |at| at.offset), error.cause())
+            self.statement.set_failure(self.offset() + error.offset().unwrap_or(0), "", &error)
         })?;
         self.advance(len);
-        Ok(literal.into())
+        Ok(literal.into_value())
     }
 
     fn integer(&mut self) -> Result<Value, Error> {

@@ -16,7 +16,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use polyloom_presburger::Budget;
+use polyloom_presburger::Location;
 
 mod interpreter;
 mod operations;
@@ -29,13 +29,29 @@ pub use script::{Statement, statements};
 pub use value::Value;
 
 /// Runs statements, and remembers the names that they bind.
-#[derive(Debug, Default)]
+///
+/// ```
+/// use polyloom::calc::{Calculator, statements};
+/// use polyloom::presburger::Budget;
+///
+/// let statement = statements("scan { [i] : 0 <= i < 10^9 };").next().unwrap();
+/// let result = Budget::new().with_steps(1000).run(|| Calculator::new().run(&statement));
+/// assert!(result.unwrap_err().is_budget_exhausted());
+/// ```
+#[derive(Clone, Debug, Default)]
 pub struct Calculator {
     bindings: HashMap<String, Value>,
-    budget: Budget,
 }
 
 /// What a statement that is not a binding gives.
+///
+/// ```
+/// use polyloom::calc::{Calculator, Value, statements};
+///
+/// let answer = Calculator::new().run(&statements("{ [1] } <= { [i] };").next().unwrap())?.unwrap();
+/// assert!(matches!(answer.value, Value::Truth(true)));
+/// # Ok::<(), polyloom::calc::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Answer {
@@ -45,33 +61,48 @@ pub struct Answer {
     pub elapsed: Duration,
 }
 
-/// Why a statement failed, and where in the script.
+/// Why a statement failed. It prints as `line:column: cause`.
+///
+/// ```
+/// use polyloom::calc::{Calculator, statements};
+///
+/// let error = Calculator::new().run(&statements("lexmin D;").next().unwrap()).unwrap_err();
+/// assert_eq!(error.to_string(), "1:8: unknown name `D`");
+/// ```
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{line}:{column}: {cause}")]
-#[non_exhaustive]
+#[error("{location}: {cause}")]
 pub struct Error {
-    /// The line, from 1.
-    pub line: usize,
-    /// The character in the line, from 1.
-    pub column: usize,
-    /// What went wrong.
-    pub cause: String,
+    location: Location,
+    cause: String,
+    is_budget_exhausted: bool,
+}
+
+impl Error {
+    /// What went wrong, without the location.
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
+    /// Where in the script the error is.
+    pub fn location(&self) -> Location {
+        self.location
+    }
+
+    /// Whether a [`Budget`](polyloom_presburger::Budget) ended the statement.
+    pub fn is_budget_exhausted(&self) -> bool {
+        self.is_budget_exhausted
+    }
 }
 
 impl Calculator {
-    /// A calculator without bindings or limits.
+    /// A calculator without bindings.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Runs each later statement within `budget`.
-    pub fn set_budget(&mut self, budget: Budget) {
-        self.budget = budget;
-    }
-
     /// Runs one statement. A binding gives `None`.
     pub fn run(&mut self, statement: &Statement) -> Result<Option<Answer>, Error> {
-        let (name, answer) = self.budget.run(|| interpreter::run(statement, &self.bindings))?;
+        let (name, answer) = interpreter::run(statement, &self.bindings)?;
         let Some(name) = name else {
             return Ok(Some(answer));
         };

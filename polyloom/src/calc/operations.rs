@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use polyloom_presburger::{Dim, Error, Set, UnionMap, UnionSet};
 
-use super::Value;
+use super::value::{IntoValue, Value};
 
 /// Why a call gave no value.
 pub(super) enum Failure {
@@ -64,7 +64,7 @@ macro_rules! operations {
             let mut failure = Failure::UnknownName;
             $(if matches!(name, $($name)|+) {
                 if let [$($argument),*] = arguments $(&& let Some($argument) = $kind($argument))* {
-                    return Ok($result.into());
+                    return Ok($result.into_value());
                 }
                 failure = Failure::WrongArguments;
             })*

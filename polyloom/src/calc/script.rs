@@ -1,30 +1,20 @@
 //! Splits a script into statements, so that one that fails does not stop the next.
 
+use polyloom_presburger::Location;
+
 use super::Error;
 
 /// One statement of a script, and where it starts.
+///
+/// ```
+/// let complete: Vec<_> = polyloom::calc::statements("{ [0] }; { [1]").map(|s| s.is_complete()).collect();
+/// assert_eq!(complete, [true, false]);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Statement<'a> {
     pub(super) text: &'a str,
-    start: Position,
+    start: Location,
     complete: bool,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Position {
-    line: usize,
-    column: usize,
-}
-
-impl Position {
-    fn after(self, text: &str) -> Self {
-        match text.rsplit_once('\n') {
-            Some((_, last)) => {
-                Self { line: self.line + text.matches('\n').count(), column: 1 + last.chars().count() }
-            }
-            None => Self { line: self.line, column: self.column + text.chars().count() },
-        }
-    }
 }
 
 impl Statement<'_> {
@@ -34,15 +24,24 @@ impl Statement<'_> {
     }
 
     pub(super) fn error(&self, offset: usize, cause: impl Into<String>) -> Error {
-        let Position { line, column } = self.start.after(&self.text[..offset]);
-        Error { line, column, cause: cause.into() }
+        Error {
+            location: self.start.after(&self.text[..offset]),
+            cause: cause.into(),
+            is_budget_exhausted: false,
+        }
+    }
+
+    /// The error of an operation on sets, with the words that lead up to its cause.
+    pub(super) fn set_failure(&self, offset: usize, lead: &str, error: &polyloom_presburger::Error) -> Error {
+        let cause = format!("{lead}{}", error.cause());
+        Error { is_budget_exhausted: error.is_budget_exhausted(), ..self.error(offset, cause) }
     }
 }
 
 /// The statements of `script`: each ends at a `;` outside braces and comments.
 pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
     let mut rest = script.trim_start_matches('\u{feff}');
-    let mut start = Position { line: 1, column: 1 };
+    let mut start = Location::START;
     std::iter::from_fn(move || {
         if skip_blanks(rest).is_empty() {
             return None;
@@ -60,7 +59,7 @@ pub(super) fn skip_blanks(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
         match text.strip_prefix('#') {
-            Some(comment) => text = comment.split_once('\n').map_or("", |(_, after)| after),
+            Some(comment) => text = comment.split_once(['\n', '\r']).map_or("", |(_, after)| after),
             None => return text,
         }
     }
@@ -71,7 +70,7 @@ pub(super) fn end_outside_braces(text: &str, mark: u8) -> Option<usize> {
     let (mut depth, mut in_comment) = (0_usize, false);
     let at = text.bytes().position(|byte| {
         match byte {
-            b'\n' => in_comment = false,
+            b'\n' | b'\r' => in_comment = false,
             _ if in_comment => return false,
             b'#' => in_comment = true,
             b'{' => depth += 1,

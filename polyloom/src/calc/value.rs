@@ -5,6 +5,10 @@ use std::fmt;
 use polyloom_presburger::{Int, Literal, Map, Optimum, Point, Set, Space, UnionMap, UnionSet};
 
 /// The value of an expression. It is displayed on one line, in isl's notation.
+///
+/// ```
+/// assert_eq!(polyloom::calc::Value::NegativeInfinity.to_string(), "-infty");
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Value {
@@ -47,32 +51,35 @@ impl Value {
     }
 }
 
+/// What an operation may return. Unlike `From`, it adds nothing to the public interface.
+pub(super) trait IntoValue {
+    fn into_value(self) -> Value;
+}
+
 macro_rules! conversions {
-    ($($source:ty => $variant:ident),*) => {$(
-        impl From<$source> for Value {
-            fn from(value: $source) -> Self {
-                Self::$variant(value.into())
+    ($($source:ty => $convert:expr,)*) => {$(
+        impl IntoValue for $source {
+            fn into_value(self) -> Value {
+                let convert: fn(Self) -> Value = $convert;
+                convert(self)
             }
         }
     )*};
 }
 
-conversions!(UnionSet => Set, Set => Set, UnionMap => Map, Map => Map, bool => Truth);
-
-impl From<Option<Point>> for Value {
-    fn from(point: Option<Point>) -> Self {
-        Self::Set(point.map(UnionSet::from).unwrap_or_default())
-    }
-}
-
-impl From<Literal> for Value {
-    fn from(literal: Literal) -> Self {
-        match literal {
-            Literal::Set(set) => Self::Set(set),
-            Literal::Map(map) => Self::Map(map),
-            Literal::Empty(params) => Self::Empty(params),
-        }
-    }
+conversions! {
+    Value => |value| value,
+    bool => Value::Truth,
+    UnionSet => Value::Set,
+    UnionMap => Value::Map,
+    Set => |set| Value::Set(set.into()),
+    Map => |map| Value::Map(map.into()),
+    Option<Point> => |point| Value::Set(point.map(UnionSet::from).unwrap_or_default()),
+    Literal => |literal| match literal {
+        Literal::Set(set) => Value::Set(set),
+        Literal::Map(map) => Value::Map(map),
+        Literal::Empty(params) => Value::Empty(params),
+    },
 }
 
 impl fmt::Display for Value {

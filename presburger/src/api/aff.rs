@@ -19,6 +19,7 @@ use crate::{Dim, Error, Id, Int, Rational, Result, Space};
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Aff(pub(crate) Affine);
 
 /// A tuple of [`Aff`]s on one domain.
@@ -30,6 +31,7 @@ pub struct Aff(pub(crate) Affine);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct MultiAff(pub(crate) Multi);
 
 wrapper!(Aff(Affine), MultiAff(Multi));

@@ -15,6 +15,7 @@ use crate::{Dim, Id, Int, Result, Space};
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct BasicMap(pub(crate) Relation);
 
 /// A union of [`BasicMap`]s in one space.
@@ -26,6 +27,7 @@ pub struct BasicMap(pub(crate) Relation);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Map(pub(crate) Relation);
 
 /// [`Map`]s in several spaces. An operation ignores the spaces that it does not fit.
@@ -39,6 +41,7 @@ pub struct Map(pub(crate) Relation);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct UnionMap(pub(crate) Union);
 
 /// A box of constant size whose corner depends on the parameters and inputs.

@@ -50,7 +50,7 @@ pub use maps::{BasicMap, FixedBox, Map, UnionMap};
 pub use piecewise::{PwAff, PwMultiAff, UnionPwAff, UnionPwMultiAff};
 pub use point::Point;
 pub use sets::{BasicSet, Set, Stride, UnionSet};
-pub use solver::{Snapshot, Solver};
+pub use solver::Solver;
 
 /// Turns an internal result into its public form.
 pub(crate) trait Wrap<Inner> {

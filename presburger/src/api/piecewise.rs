@@ -17,6 +17,7 @@ use crate::{Dim, Id, Int, Rational, Result, Space};
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct PwAff(pub(crate) Piecewise);
 
 /// [`MultiAff`]s on disjoint sets in one space.
@@ -28,6 +29,7 @@ pub struct PwAff(pub(crate) Piecewise);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct PwMultiAff(pub(crate) Piecewise);
 
 /// [`PwAff`]s on several spaces.
@@ -40,6 +42,7 @@ pub struct PwMultiAff(pub(crate) Piecewise);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct UnionPwAff(pub(crate) UnionPiecewise);
 
 /// [`PwMultiAff`]s in several spaces.
@@ -51,6 +54,7 @@ pub struct UnionPwAff(pub(crate) UnionPiecewise);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct UnionPwMultiAff(pub(crate) UnionPiecewise);
 
 wrapper!(PwAff(Piecewise), PwMultiAff(Piecewise));

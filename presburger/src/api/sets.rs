@@ -14,6 +14,7 @@ use crate::{Dim, Id, Int, Optimum, Rational, Result, Space};
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct BasicSet(pub(crate) Relation);
 
 /// A union of [`BasicSet`]s in one space. In a parameter space, it is a condition on parameters.
@@ -26,6 +27,7 @@ pub struct BasicSet(pub(crate) Relation);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Set(pub(crate) Relation);
 
 /// [`Set`]s in several spaces. An operation ignores the spaces that it does not fit.
@@ -37,6 +39,7 @@ pub struct Set(pub(crate) Relation);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone, Default)]
+#[must_use]
 pub struct UnionSet(pub(crate) Union);
 
 /// A congruence: a dimension is `offset` plus a multiple of `stride`.

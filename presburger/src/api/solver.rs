@@ -4,38 +4,22 @@ use crate::arith::{Matrix, Vector};
 use crate::solve::{self, System};
 use crate::{Error, Int, Optimum, Rational, Result, tick};
 
-/// A conjunction of affine constraints that grows and shrinks, for many small queries.
+/// A conjunction of affine constraints that grows, for many small queries. Clone it to go back.
 ///
 /// An affine expression is a list of `(variable, coefficient)` and a constant. The simplex tableau
-/// is kept between calls. After an error from a budget, roll back before asking again.
+/// is kept between calls, and is of no use after an error from a budget.
 ///
 /// ```
 /// # use polyloom_presburger::{Int, Solver};
 /// let mut solver = Solver::new();
 /// let x = solver.add_variable();
 /// solver.add_inequality(&[(x, 3.into())], &Int::from(-1))?;
-/// let before = solver.snapshot();
 /// solver.add_inequality(&[(x, (-3).into())], &Int::from(2))?;
 /// assert!(!solver.is_rationally_empty() && solver.is_empty()?);
-/// solver.rollback(before);
-/// assert!(!solver.is_empty()?);
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Solver(solve::Solver);
-
-/// An earlier state of a [`Solver`].
-///
-/// ```
-/// # use polyloom_presburger::Solver;
-/// let mut solver = Solver::new();
-/// let start = solver.snapshot();
-/// solver.add_variable();
-/// solver.rollback(start);
-/// assert_eq!(solver.n_variable(), 0);
-/// ```
-#[derive(Clone, Debug)]
-pub struct Snapshot(solve::Solver);
 
 impl Default for Solver {
     fn default() -> Self {
@@ -50,8 +34,7 @@ impl Solver {
         Self::default()
     }
 
-    /// The number of variables.
-    pub fn n_variable(&self) -> usize {
+    fn n_variable(&self) -> usize {
         self.0.tableau.n_var()
     }
 
@@ -88,16 +71,6 @@ impl Solver {
         self.0.add_equality(row.row())
     }
 
-    /// The current state.
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot(self.0.clone())
-    }
-
-    /// Returns to a state, variables included.
-    pub fn rollback(&mut self, snapshot: Snapshot) {
-        self.0 = snapshot.0;
-    }
-
     /// Whether there is no rational point.
     pub fn is_rationally_empty(&self) -> bool {
         self.0.tableau.is_empty()
@@ -108,11 +81,6 @@ impl Solver {
         Ok(!self.0.has_point()?)
     }
 
-    /// An integer point.
-    pub fn sample(&self) -> Result<Option<Vec<Int>>> {
-        self.0.point()
-    }
-
     /// Whether the expression stays above -1 at all rational points, so that it is not negative at
     /// the integer ones. Cheaper than a minimum; `false` proves nothing about the integer points.
     pub fn rationally_implies(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<bool> {
@@ -120,26 +88,9 @@ impl Solver {
         self.0.tableau.implies(row.row())
     }
 
-    /// Whether the expression is not negative at any integer point.
-    pub fn implies(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<bool> {
-        let row = self.row(terms, constant)?;
-        Ok(self.0.tableau.implies(row.row())? || self.0.point_with(row.row().complement().row())?.is_none())
-    }
-
     /// The least value of the expression at a rational point.
     pub fn rational_minimum(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<Optimum<Rational>> {
         let row = self.row(terms, constant)?;
         Ok(self.0.tableau.minimum(row.row())?.map(|value| value.reduced()))
-    }
-
-    /// The least value of the expression at an integer point.
-    pub fn integer_minimum(&mut self, terms: &[(usize, Int)], constant: &Int) -> Result<Optimum<Int>> {
-        let row = self.row(terms, constant)?;
-        self.0.minimum(row.row())
-    }
-
-    /// The lexicographically least integer point. It is an error if that is unbounded.
-    pub fn lexmin(&self) -> Result<Option<Vec<Int>>> {
-        self.0.clone().lexmin(self.n_variable())
     }
 }

@@ -108,7 +108,7 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Lexeme<'_>>> {
         let (token, len) = match rest[0] {
             b' ' | b'\t' | b'\r' | b'\n' | b'\x0c' => (None, 1),
             b'\\' if matches!(rest.get(1), Some(b'\n' | b'\r')) => (None, 1),
-            b'#' => (None, run(0, |byte| *byte != b'\n')),
+            b'#' => (None, run(0, |byte| !b"\r\n".contains(byte))),
             b'0'..=b'9' => (Some(Token::Number), run(0, u8::is_ascii_digit)),
             b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
                 let len =

@@ -1,7 +1,8 @@
-//! The YAML of isl's input files, with positions.
+//! The YAML of isl's input files, with locations.
 //!
 //! It has block and flow mappings and sequences, comments, and quoted and plain scalars. Unlike in
-//! standard YAML, a set or map may be written without quotes and over several lines.
+//! standard YAML, a set or map may be written without quotes and over several lines, and a tab
+//! indents as two spaces do.
 //!
 //! ```
 //! use polyloom_presburger::UnionSet;
@@ -18,6 +19,8 @@ mod parser;
 
 use std::fmt;
 use std::str::FromStr;
+
+use polyloom_presburger::Location;
 
 use crate::{Error, Result};
 
@@ -41,36 +44,6 @@ pub fn quoted(text: &impl fmt::Display) -> String {
     format!("\"{}\"", text.to_string().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
-/// A place in a text. It prints as `line:column`.
-///
-/// ```
-/// let file = polyloom_schedule_tree::yaml::parse("\nkey: value")?;
-/// assert_eq!(file.require("key")?.position().to_string(), "2:6");
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Position {
-    /// The line, from 1.
-    pub line: usize,
-    /// The character in the line, from 1.
-    pub column: usize,
-}
-
-impl Position {
-    fn after(self, character: char) -> Self {
-        match character {
-            '\n' => Self { line: self.line + 1, column: 1 },
-            _ => Self { column: self.column + 1, ..self },
-        }
-    }
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.line, self.column)
-    }
-}
-
 /// A scalar, sequence or mapping, and where it starts.
 ///
 /// ```
@@ -80,13 +53,13 @@ impl fmt::Display for Position {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Value {
-    position: Position,
+    location: Location,
     content: Content,
 }
 
 #[derive(Clone, Debug)]
 enum Content {
-    /// Comments and line continuations are blanked, so that offsets still give positions.
+    /// Comments and line continuations are blanked, so that offsets still give locations.
     Scalar(String),
     Sequence(Vec<Value>),
     Mapping(Vec<(Value, Value)>),
@@ -94,18 +67,13 @@ enum Content {
 
 impl Value {
     /// Where the value starts; for a quoted scalar, that is after the quote.
-    pub fn position(&self) -> Position {
-        self.position
+    pub fn location(&self) -> Location {
+        self.location
     }
 
     /// An error at this value.
     pub fn error(&self, message: impl fmt::Display) -> Error {
-        Error::new(message.to_string()).at(self.position)
-    }
-
-    /// Whether this is a mapping.
-    pub fn is_mapping(&self) -> bool {
-        matches!(self.content, Content::Mapping(_))
+        Error::new(message.to_string()).at(self.location)
     }
 
     /// The text of a scalar.
@@ -155,7 +123,7 @@ impl Value {
         Ok(())
     }
 
-    /// Reads a scalar in isl's notation. An error has its position in the whole document.
+    /// Reads a scalar in isl's notation. An error has its location in the whole document.
     pub fn parse<T: FromStr<Err = polyloom_presburger::Error>>(&self) -> Result<T> {
         self.parse_part("", 0..self.text()?.len())
     }
@@ -168,17 +136,17 @@ impl Value {
     ) -> Result<T> {
         let text = self.text()?;
         format!("{prefix}{}", &text[part.clone()]).parse().map_err(|error: polyloom_presburger::Error| {
-            let Some(at) = error.location() else {
-                return Error::from(error).at(self.position);
+            let Some(at) = error.offset() else {
+                return Error::from(error).at(self.location);
             };
-            let offset = at.offset.checked_sub(prefix.len()).map_or(at.offset, |past| part.start + past);
+            let offset = at.checked_sub(prefix.len()).map_or(at, |past| part.start + past);
             self.error_at(offset, error.cause())
         })
     }
 
     /// An error at a byte of a scalar.
     pub(crate) fn error_at(&self, offset: usize, message: impl fmt::Display) -> Error {
-        let before = self.text().unwrap_or("").char_indices().take_while(|(at, _)| *at < offset);
-        Error::new(message.to_string()).at(before.fold(self.position, |at, (_, passed)| at.after(passed)))
+        let text = self.text().unwrap_or("");
+        Error::new(message.to_string()).at(self.location.after(&text[..text.floor_char_boundary(offset)]))
     }
 }

@@ -2,23 +2,29 @@
 
 use std::collections::HashSet;
 
-use super::{Content, Position, Value};
+use polyloom_presburger::Location;
+
+use super::{Content, Value};
 use crate::{Error, Result};
 
 /// The deepest nesting of mappings and sequences, which bounds the stack.
 const MAX_NESTING: usize = 400;
+/// As wide as the dash and space of a sequence item, so that a tab for each level lines up.
+const TAB_WIDTH: usize = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct Parser<'a> {
     rest: &'a str,
-    position: Position,
+    location: Location,
+    /// The width of what precedes `rest` in its line.
+    indent: usize,
     nesting: usize,
 }
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
         let rest = text.strip_prefix('\u{feff}').unwrap_or(text);
-        Self { rest, position: Position { line: 1, column: 1 }, nesting: 0 }
+        Self { rest, location: Location::START, indent: 0, nesting: 0 }
     }
 
     pub fn document(mut self) -> Result<Value> {
@@ -50,7 +56,7 @@ impl<'a> Parser<'a> {
     /// Reads any value; block mappings and sequences only if `in_block`.
     fn value(&mut self, in_block: bool) -> Result<Value> {
         let next = self.skip_blank();
-        let position = self.position;
+        let location = self.location;
         self.nesting += 1;
         if self.nesting > MAX_NESTING {
             return Err(self.error(format!("nested more than {MAX_NESTING} levels deep")));
@@ -58,15 +64,15 @@ impl<'a> Parser<'a> {
         let value = match next {
             None => return Err(self.error("expected a value")),
             Some('{') if self.at_flow_mapping() => {
-                mapping(position, self.flow_list('}', |parser| Ok((parser.key()?, parser.value(false)?)))?)?
+                mapping(location, self.flow_list('}', |parser| Ok((parser.key()?, parser.value(false)?)))?)?
             }
             Some('[') if self.at_flow_sequence() => Value {
-                position,
+                location,
                 content: Content::Sequence(self.flow_list(']', |parser| parser.value(false))?),
             },
             _ if in_block && self.at_dash() => self.block_sequence()?,
             _ if in_block && self.at_key() => self.block_mapping()?,
-            Some('"') => self.quoted()?,
+            Some('"' | '\'') => self.quoted()?,
             _ => self.plain()?,
         };
         self.nesting -= 1;
@@ -74,33 +80,32 @@ impl<'a> Parser<'a> {
     }
 
     fn block_mapping(&mut self) -> Result<Value> {
-        let position = self.position;
+        let (location, indent) = (self.location, self.indent);
         let mut entries = Vec::new();
-        while self.continues_block(position.column) {
+        while self.continues_block(indent) {
             let key = self.key()?;
             self.skip_blank();
-            let on_later_line = self.position.line > key.position.line;
-            let column = self.position.column;
-            if on_later_line && column <= position.column && !(column == position.column && self.at_dash()) {
-                return Err(key.error("this key has no value"));
+            let on_later_line = self.location.line > key.location.line;
+            if on_later_line && self.indent <= indent && !(self.indent == indent && self.at_dash()) {
+                return Err(key.error(format!("the key `{}` has no value", key.text()?)));
             }
             entries.push((key, self.value(on_later_line)?));
         }
-        mapping(position, entries)
+        mapping(location, entries)
     }
 
     fn block_sequence(&mut self) -> Result<Value> {
-        let position = self.position;
+        let (location, indent) = (self.location, self.indent);
         let mut items = Vec::new();
-        while self.continues_block(position.column) && self.at_dash() {
+        while self.continues_block(indent) && self.at_dash() {
             self.advance();
             items.push(self.value(true)?);
         }
-        Ok(Value { position, content: Content::Sequence(items) })
+        Ok(Value { location, content: Content::Sequence(items) })
     }
 
-    fn continues_block(&mut self, column: usize) -> bool {
-        self.skip_blank().is_some() && self.position.column == column
+    fn continues_block(&mut self, indent: usize) -> bool {
+        self.skip_blank().is_some() && self.indent == indent
     }
 
     fn flow_list<T>(&mut self, close: char, item: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -117,29 +122,30 @@ impl<'a> Parser<'a> {
 
     /// Reads a key and its colon.
     fn key(&mut self) -> Result<Value> {
-        let key = if self.skip_blank() == Some('"') {
+        let key = if matches!(self.skip_blank(), Some('"' | '\'')) {
             self.quoted()?
         } else {
-            let (position, text) = (self.position, self.rest);
+            let (location, text) = (self.location, self.rest);
             let length = text.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(text.len());
             if length == 0 {
                 return Err(self.error("expected a key"));
             }
             self.advance_by(length);
-            Value { position, content: Content::Scalar(text[..length].to_owned()) }
+            Value { location, content: Content::Scalar(text[..length].to_owned()) }
         };
         if self.accept(':') { Ok(key) } else { Err(key.error("expected `:` after this key")) }
     }
 
+    /// In double quotes a backslash escapes; in single quotes, only a second quote does.
     fn quoted(&mut self) -> Result<Value> {
         let unclosed = self.error("this quote is never closed");
-        self.advance();
-        let (position, mut text) = (self.position, String::new());
+        let quote = self.advance();
+        let (location, mut text) = (self.location, String::new());
         loop {
             match self.advance().ok_or_else(|| unclosed.clone())? {
-                '"' => {
-                    return Ok(Value { position, content: Content::Scalar(text) });
-                }
+                '\'' if quote == Some('\'') && self.peek() == quote => text.extend(self.advance()),
+                last if Some(last) == quote => return Ok(Value { location, content: Content::Scalar(text) }),
+                '\\' if quote == Some('\'') => text.push('\\'),
                 '\\' if matches!(self.peek(), Some('\r' | '\n')) => text.push(' '),
                 '\\' => text.extend(self.advance().map(|c| if c == 'n' { '\n' } else { c })),
                 other => text.push(other),
@@ -150,7 +156,7 @@ impl<'a> Parser<'a> {
     /// Reads a scalar without quotes. Outside brackets it ends with a set's closing brace, before
     /// the punctuation of a flow list, or with the line unless an arrow carries it on.
     fn plain(&mut self) -> Result<Value> {
-        let (position, mut text) = (self.position, String::new());
+        let (location, mut text) = (self.location, String::new());
         let mut open = Vec::new();
         while let Some(next) = self.peek() {
             match next {
@@ -158,17 +164,17 @@ impl<'a> Parser<'a> {
                     self.skip_comment();
                     continue;
                 }
-                '{' | '[' | '(' => open.push(self.position),
+                '{' | '[' | '(' => open.push(self.location),
                 '}' | ']' | ')' | ',' if open.is_empty() => break,
                 '}' | ']' | ')' => drop(open.pop()),
                 '\n' if open.is_empty() => {
                     if !text.trim_end().ends_with("->") && !self.at_arrow() {
                         break;
                     }
-                    let before = self.position;
+                    let before = self.location;
                     self.skip_blank();
-                    text += &"\n".repeat(self.position.line - before.line);
-                    text += &" ".repeat(self.position.column - 1);
+                    text += &"\n".repeat(self.location.line - before.line);
+                    text += &" ".repeat(self.location.column - 1);
                     continue;
                 }
                 _ => {}
@@ -186,7 +192,7 @@ impl<'a> Parser<'a> {
             return Err(self.error("expected a value"));
         }
         text.truncate(text.trim_end().len());
-        Ok(Value { position, content: Content::Scalar(text) })
+        Ok(Value { location, content: Content::Scalar(text) })
     }
 
     fn at_key(mut self) -> bool {
@@ -235,7 +241,7 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_comment(&mut self) {
-        self.advance_by(self.rest.find('\n').unwrap_or(self.rest.len()));
+        self.advance_by(self.rest.find(['\n', '\r']).unwrap_or(self.rest.len()));
     }
 
     fn peek(&self) -> Option<char> {
@@ -250,21 +256,26 @@ impl<'a> Parser<'a> {
 
     fn advance_by(&mut self, bytes: usize) {
         let (passed, rest) = self.rest.split_at(bytes);
-        self.position = passed.chars().fold(self.position, Position::after);
+        self.location = self.location.after(passed);
+        self.indent = passed.chars().fold(self.indent, |indent, character| match character {
+            '\n' => 0,
+            '\t' => indent + TAB_WIDTH,
+            _ => indent + 1,
+        });
         self.rest = rest;
     }
 
     fn error(&self, message: impl Into<String>) -> Error {
-        Error::new(message).at(self.position)
+        Error::new(message).at(self.location)
     }
 }
 
-fn mapping(position: Position, entries: Vec<(Value, Value)>) -> Result<Value> {
+fn mapping(location: Location, entries: Vec<(Value, Value)>) -> Result<Value> {
     let mut seen = HashSet::new();
     for (key, _) in &entries {
         if !seen.insert(key.text()?) {
             return Err(key.error(format!("repeated key `{}`", key.text()?)));
         }
     }
-    Ok(Value { position, content: Content::Mapping(entries) })
+    Ok(Value { location, content: Content::Mapping(entries) })
 }

@@ -1,7 +1,7 @@
 //! `polyloom calc`.
 
-use std::io::{self, IsTerminal, Read, Write};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,10 +9,15 @@ use polyloom::calc::{Calculator, statements};
 use polyloom::presburger::Budget;
 use rustyline::error::ReadlineError;
 
+use crate::job::Text;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The script, or `-` for standard input; on a terminal, none starts a dialogue
     file: Option<PathBuf>,
+    /// Write the results to this file, unless the script stops at an error
+    #[arg(short, value_name = "OUT", requires = "file")]
+    output: Option<PathBuf>,
     /// Print `error` for a statement that fails, and go on
     #[arg(long)]
     keep_going: bool,
@@ -20,8 +25,8 @@ pub struct Args {
     #[arg(long)]
     time: bool,
     /// Refuse a statement that takes more steps than this
-    #[arg(long, value_name = "N", default_value_t = 50_000_000)]
-    steps: u64,
+    #[arg(long, value_name = "STEPS", default_value_t = 50_000_000)]
+    budget: u64,
     /// Refuse a statement that takes longer than this
     #[arg(long, value_name = "MILLISECONDS")]
     timeout: Option<u64>,
@@ -31,30 +36,35 @@ pub fn run(args: &Args) -> crate::Outcome {
     if args.file.is_none() && io::stdin().is_terminal() {
         return converse(args);
     }
-    let (name, bytes) = match args.file.as_ref().filter(|path| path.as_os_str() != "-") {
-        Some(path) => (path.display().to_string(), std::fs::read(path)),
-        None => {
-            let mut bytes = Vec::new();
-            ("<stdin>".to_owned(), io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        }
+    let Text { name, content } = Text::read(args.file.as_deref().unwrap_or(Path::new("-")))?;
+    let (mut stdout, mut results) = (io::stdout(), Vec::new());
+    let out: &mut dyn Write = if args.output.is_some() { &mut results } else { &mut stdout };
+    let all_ran = match run_script(&mut Calculator::new(), &name, &content, args, out) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => true,
+        outcome => outcome?,
     };
-    let bytes = bytes.map_err(|error| format!("{name}: {error}"))?;
-    let all_ran = run_script(&mut Calculator::new(), &name, &String::from_utf8_lossy(&bytes), args)?;
+    if args.output.is_some() && (all_ran || args.keep_going) {
+        crate::opt::write(args.output.as_deref(), &results)?;
+    }
     Ok(if all_ran { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Prints the answers and the errors, and returns whether there was no error.
-fn run_script(calculator: &mut Calculator, name: &str, script: &str, args: &Args) -> io::Result<bool> {
+fn run_script(
+    calculator: &mut Calculator,
+    name: &str,
+    script: &str,
+    args: &Args,
+    out: &mut dyn Write,
+) -> io::Result<bool> {
     let mut all_ran = true;
     for statement in statements(script) {
-        let budget = Budget::new().with_steps(args.steps);
-        calculator.set_budget(
-            args.timeout.map(Duration::from_millis).into_iter().fold(budget, Budget::with_timeout),
-        );
-        match calculator.run(&statement) {
+        let budget = Budget::new().with_steps(args.budget);
+        let budget = args.timeout.map(Duration::from_millis).into_iter().fold(budget, Budget::with_timeout);
+        match budget.run(|| calculator.run(&statement)) {
             Ok(None) => {}
             Ok(Some(answer)) => {
-                write_line(io::stdout(), &answer.value)?;
+                write_line(&mut *out, &answer.value)?;
                 if args.time {
                     write_line(io::stderr(), format_args!("time_ns={}", answer.elapsed.as_nanos()))?;
                 }
@@ -65,7 +75,7 @@ fn run_script(calculator: &mut Calculator, name: &str, script: &str, args: &Args
                 if !args.keep_going {
                     break;
                 }
-                write_line(io::stdout(), "error")?;
+                write_line(&mut *out, "error")?;
             }
         }
     }
@@ -90,7 +100,7 @@ fn converse(args: &Args) -> crate::Outcome {
         }
         if statements(&script).all(|statement| statement.is_complete()) {
             editor.add_history_entry(script.trim_end())?;
-            run_script(&mut calculator, "<terminal>", &script, args)?;
+            run_script(&mut calculator, "<terminal>", &script, args, &mut io::stdout())?;
             script.clear();
         }
     }
