@@ -15,6 +15,7 @@ pub use polyloom_scop as scop;
 pub mod calc;
 pub mod driver;
 mod pipeline;
+pub mod plot;
 mod report;
 
 pub use pipeline::{Emit, Options, Output, optimize};

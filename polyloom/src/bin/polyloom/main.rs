@@ -5,9 +5,11 @@
 mod calc;
 mod cc;
 mod codegen;
+mod completions;
 mod flow;
 mod job;
 mod opt;
+mod plot;
 mod schedule;
 mod target;
 mod trial;
@@ -40,6 +42,10 @@ enum Command {
     Schedule(schedule::Args),
     /// Compute the dataflow between accesses
     Flow(flow::Args),
+    /// Draw a set, or a statement's iterations with their dependences and tiles, as SVG
+    Plot(plot::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +58,8 @@ fn main() -> ExitCode {
         Command::Codegen(args) => codegen::run(&args),
         Command::Schedule(args) => schedule::run(&args),
         Command::Flow(args) => flow::run(&args),
+        Command::Plot(args) => plot::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");

@@ -1,0 +1,18 @@
+//! `polyloom completions`.
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shell that will load the script
+    shell: clap_complete::Shell,
+}
+
+pub fn run(args: &Args) -> crate::Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut crate::Command::command(), "polyloom", &mut script);
+    crate::opt::write(None, &script)?;
+    Ok(ExitCode::SUCCESS)
+}
