@@ -4,7 +4,16 @@ use polyloom::astgen::{self, Ast};
 use polyloom::presburger::{Set, Space, UnionMap};
 use polyloom::schedule_tree::{self, ScheduleTree, yaml};
 
-pub use crate::job::Job as Args;
+use crate::job::Job;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    job: Job,
+    /// Print the tree for Graphviz instead of its loops
+    #[arg(long)]
+    dot: bool,
+}
 
 /// What `isl_codegen` reads.
 enum Input {
@@ -12,8 +21,14 @@ enum Input {
     Map { schedule: UnionMap, context: Set, options: UnionMap },
 }
 
-pub fn run(job: &Args) -> crate::Outcome {
-    job.run(Input::read, Input::generate)
+pub fn run(args: &Args) -> crate::Outcome {
+    if args.dot {
+        return args.job.run(Input::read, |input| match input {
+            Input::Tree(tree) => Ok(tree.to_dot()),
+            Input::Map { .. } => Err("--dot needs a schedule tree, not a schedule map"),
+        });
+    }
+    args.job.run(Input::read, Input::generate)
 }
 
 impl Input {
