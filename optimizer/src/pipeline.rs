@@ -176,12 +176,8 @@ fn fits_in_cache(program: &Program, options: &Options) -> Result<Set> {
         return Ok(fits);
     };
     let touched = access.relation.range()?;
-    // A line is tiled for the first cache.
-    let room = if touched.dim(Dim::Set) > 1 {
-        cache_bytes(&options.target, 1) / 2
-    } else {
-        cache_bytes(&options.target, 0) / 4
-    };
+    // A line is tiled for the first cache. Either way, there is room for a second array.
+    let room = cache_bytes(&options.target, usize::from(touched.dim(Dim::Set) > 1)) / 2;
     let elements = room / i64::from(program.arrays[access.array.0].element.bytes());
     let side = (elements as f64).powf(1.0 / touched.dim(Dim::Set).max(1) as f64) as i64;
     for dimension in 0..touched.dim(Dim::Set) {

@@ -15,6 +15,9 @@ pub use builder::Builder;
 pub use linear::Linear;
 use polyloom_scop::{BinaryOp, Comparison, MathFunction, Type, UnaryOp};
 
+/// Bytes in a line of the caches. Only prefetches and alignment depend on it.
+pub const CACHE_LINE: i64 = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub usize);
 

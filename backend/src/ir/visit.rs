@@ -5,6 +5,14 @@ use polyloom_scop::BinaryOp;
 use super::{Address, Block, Inst, Linear, Op, Ty, Value};
 
 impl Address {
+    /// The address so many elements further in the last dimension.
+    pub fn along_row(mut self, elements: i64) -> Self {
+        if let Some(column) = self.subscripts.last_mut() {
+            *column = column.clone() + elements;
+        }
+        self
+    }
+
     pub fn values(&self) -> impl Iterator<Item = Value> + '_ {
         self.subscripts.iter().flat_map(Linear::terms).map(|term| term.0)
     }

@@ -19,6 +19,7 @@ pub struct Binding {
     pub memory: MemoryId,
     /// The address of its first element, counted in elements, unless it is on the stack.
     pub position: Option<Value>,
+    pub is_local: bool,
     pub is_private: bool,
     /// Whether the number of the thread is an additional first subscript.
     pub is_per_thread: bool,
@@ -91,6 +92,7 @@ impl Lowering<'_> {
         Ok(Binding {
             position,
             memory: self.builder.add_memory(memory),
+            is_local,
             is_private: array.is_private,
             is_per_thread,
             is_local_scalar: is_local && array.rank() == 0,

@@ -21,18 +21,20 @@ impl Lowering<'_> {
     pub(super) fn nest(&mut self, nest: &Nest) -> Result<()> {
         tick(1)?;
         match nest {
-            Nest::Sequence(parts) => parts.iter().try_for_each(|part| self.nest(part)),
+            Nest::Sequence(parts) => self.sequence(parts),
             Nest::If(condition, then, otherwise) => {
                 let condition = self.condition(condition)?;
                 self.branch(condition, |this| this.nest(then), |this| this.nest(otherwise))
             }
             Nest::Call(instance) => self.statement(instance),
             Nest::Loop(scan) if scan.is_parallel && self.worker.is_none() => self.parallel_loop(scan),
-            Nest::Loop(scan) => match (self.edge_tile_at(scan), self.sum_at(scan)) {
-                (Some(tile), _) => self.edge_tile(&tile),
-                (_, Some(sum)) => self.sum(&sum),
-                _ => self.marked_loop(scan, &|this| this.nest(&scan.body)),
-            },
+            Nest::Loop(scan) => {
+                self.with_requests(scan, |this| match (this.edge_tile_at(scan), this.sum_at(scan)) {
+                    (Some(tile), _) => this.edge_tile(&tile),
+                    (_, Some(sum)) => this.sum(&sum),
+                    _ => this.marked_loop(scan, &|this| this.nest(&scan.body)),
+                })
+            }
         }
     }
 
@@ -59,7 +61,7 @@ impl Lowering<'_> {
             (None, Some(lanes)) => self.vector_loop(scan, lower, upper, lanes, body),
             (None, None) => self.counted(lower, upper, scan.step, |this, counter| {
                 this.set_counter(scan.depth, counter);
-                body(this)
+                this.within(scan, 1.into(), body)
             }),
         }
     }

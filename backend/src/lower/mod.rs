@@ -4,6 +4,7 @@ mod arrays;
 mod checks;
 mod edge_tile;
 mod index;
+mod lookahead;
 mod loops;
 mod nest;
 mod overlap;
@@ -38,6 +39,8 @@ pub fn function(
         inputs: Vec::new(),
         parameters: HashMap::new(),
         counters: Vec::new(),
+        enclosing: Vec::new(),
+        requests: Vec::new(),
         arrays: Vec::new(),
         threads: None,
         worker: None,
@@ -74,6 +77,10 @@ struct Lowering<'a> {
     parameters: HashMap<&'a str, (Value, f64)>,
     /// The value of each enclosing loop's counter, by schedule depth.
     counters: Vec<Linear>,
+    /// The enclosing loops that are neither unrolled nor in vectors, outermost first.
+    enclosing: Vec<lookahead::Enclosing>,
+    /// What the register blocks that follow should prefetch.
+    requests: Vec<lookahead::Request>,
     /// Where each array of the current version is.
     arrays: Vec<arrays::Binding>,
     threads: Option<Value>,

@@ -15,6 +15,8 @@ use crate::{Error, Result};
 enum Layout {
     /// So many elements from this one on.
     Together(Address, u32),
+    /// The same, but the last of them is the first lane.
+    Reversed(Address, u32),
     Scattered(Vec<Address>),
 }
 
@@ -193,6 +195,11 @@ impl Lowering<'_> {
         Ok(self.choose(condition, then, otherwise)?.expect("both sides have a value"))
     }
 
+    fn reversed(&mut self, vector: Value) -> Value {
+        let ty = self.builder.ty(vector);
+        self.builder.op(ty, Op::Shuffle(vector, vector, (0..ty.lanes).rev().collect()))
+    }
+
     fn gather(&mut self, lanes: Vec<Value>) -> Value {
         match lanes[..] {
             [only] => only,
@@ -246,6 +253,10 @@ impl Lowering<'_> {
         };
         let values = match layout {
             Layout::Together(address, lanes) => return Ok(load(address, lanes)),
+            Layout::Reversed(address, lanes) => {
+                let value = load(address, lanes);
+                return Ok(self.reversed(value));
+            }
             Layout::Scattered(addresses) => addresses.into_iter().map(|address| load(address, 1)).collect(),
         };
         Ok(self.gather(values))
@@ -255,6 +266,11 @@ impl Lowering<'_> {
         match self.layout(evaluation.instance()?.body.target, evaluation)? {
             Layout::Together(address, lanes) => {
                 let value = self.builder.widen(value, lanes);
+                self.builder.push(Inst::Store(address, value));
+            }
+            Layout::Reversed(address, lanes) => {
+                let value = self.builder.widen(value, lanes);
+                let value = self.reversed(value);
                 self.builder.push(Inst::Store(address, value));
             }
             Layout::Scattered(addresses) => {
@@ -286,6 +302,11 @@ impl Lowering<'_> {
             Layout::Together(self.address(access, evaluation)?, 1)
         } else if lanes.step == 1 && self.is_contiguous(instance, access, lanes.depth) {
             Layout::Together(self.address(access, evaluation)?, lanes.count)
+        } else if lanes.step == 1 && self.row_step(instance, access, lanes.depth) == Some(-1) {
+            Layout::Reversed(
+                self.address(access, evaluation)?.along_row(1 - i64::from(lanes.count)),
+                lanes.count,
+            )
         } else {
             Layout::Scattered(self.for_each_lane(&lanes, |this| this.address(access, evaluation))?)
         })
@@ -293,11 +314,15 @@ impl Lowering<'_> {
 
     /// Whether consecutive values of the counter at `depth` reach adjacent elements.
     pub(super) fn is_contiguous(&self, instance: &Instance, access: usize, depth: usize) -> bool {
+        self.row_step(instance, access, depth) == Some(1)
+    }
+
+    /// The elements by which the counter at `depth` moves an access that stays in one dense row.
+    fn row_step(&self, instance: &Instance, access: usize, depth: usize) -> Option<i64> {
         let memory = self.builder.memory(self.arrays[instance.statement.accesses[access].array.0].memory);
         let mut slopes = instance.subscripts[access].iter().map(|index| slope(index.as_ref()?, depth));
-        memory.strides.last() == Some(&1.into())
-            && slopes.next_back() == Some(Some(1))
-            && slopes.all(|slope| slope == Some(0))
+        let step = slopes.next_back()??;
+        (memory.strides.last() == Some(&1.into()) && slopes.all(|slope| slope == Some(0))).then_some(step)
     }
 
     fn address(&mut self, position: usize, evaluation: &mut Evaluation) -> Result<Address> {

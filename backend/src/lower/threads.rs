@@ -38,7 +38,7 @@ impl Lowering<'_> {
             let position = this.builder.product(turn, count.into()) + worker;
             let counter = this.builder.index(lower + position * scan.step);
             this.set_counter(scan.depth, counter.into());
-            this.nest(&scan.body)
+            this.within(scan, count.into(), |this| this.nest(&scan.body))
         })?;
         (self.arrays, self.worker) = (shared, None);
         let body = self.builder.close(Vec::new());

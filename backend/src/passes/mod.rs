@@ -1,12 +1,14 @@
 //! The passes over the IR, in the order in which they run.
 
 mod alias;
+mod collapse;
 mod contract;
 mod dead;
 mod fields;
 mod flatten;
 mod forward;
 mod promote;
+mod realign;
 mod slp;
 
 use crate::ir::Function;
@@ -23,11 +25,13 @@ pub fn run(function: &mut Function, options: &Options) -> Result<Vec<String>> {
         let settings = slp::Settings { vector_bytes, reassociate: options.reassociate, store_roots: true };
         step(function, "joining fields", infallible(fields::run))?;
         remarks = step(function, "SLP", |function| slp::run(function, settings))?;
+        step(function, "realignment", infallible(realign::run))?;
     }
     step(function, "promotion", promote::run)?;
     if options.contract {
         step(function, "contraction", infallible(contract::run))?;
     }
+    step(function, "collapsing", infallible(collapse::run))?;
     step(function, "flattening", infallible(flatten::run))?;
     dead::run(function);
     verify(function, "the last pass")?;

@@ -11,12 +11,11 @@ use polyloom_scop::{BinaryOp, Comparison};
 
 use super::alias::{Ranges, Reference};
 use crate::Result;
-use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
+use crate::ir::{Block, CACHE_LINE, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
 
 /// Bodies with more accesses are left alone: the work is quadratic, and the registers are long gone.
 const MAX_REFERENCES: usize = 512;
 
-const CACHE_LINE: i64 = 64;
 /// With fewer, a prefetch in each step would be much of the work.
 const MIN_PREFETCHING_ACCUMULATORS: usize = 4;
 

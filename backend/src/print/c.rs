@@ -122,6 +122,10 @@ impl Printer<'_> {
                 )
                 | Inst::If(_) => absorbed.extend(inst.operands()),
                 Inst::Store(_, value) => absorbed.extend([*value]),
+                // gcc sees a minimum only in one expression, and may else make a branch of it.
+                Inst::Let(to, Op::Select(condition, ..)) if !self.function.ty(*to).is_vector() => {
+                    absorbed.extend([*condition])
+                }
                 _ => {}
             }
         }

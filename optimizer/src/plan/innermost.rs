@@ -103,7 +103,7 @@ impl Planner<'_> {
     fn lanes(&self, group: &Group, order: &Order, is_sum: bool) -> Option<u32> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
         let suits = |(footprint, stride): &(&super::Footprint, Stride)| match stride {
-            Stride::Unit => true,
+            Stride::Unit | Stride::Backward => true,
             Stride::Near => false,
             Stride::Still => is_sum || !footprint.is_write,
             Stride::Far => !is_sum && !footprint.is_write,
@@ -124,7 +124,7 @@ impl Planner<'_> {
     /// The outer axis along which most of the strided accesses are contiguous.
     pub(super) fn across_rows(&self, group: &Group, order: &Order) -> Option<usize> {
         self.best_outer_axis(group, order, |inner, outer| {
-            inner == Stride::Far && matches!(outer, Stride::Unit | Stride::Near)
+            inner == Stride::Far && matches!(outer, Stride::Unit | Stride::Backward | Stride::Near)
         })
     }
 

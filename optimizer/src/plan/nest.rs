@@ -69,6 +69,7 @@ impl Planner<'_> {
             let traffic = strides.iter().map(|(footprint, stride)| match stride {
                 Stride::Still => 0,
                 Stride::Unit => 4,
+                Stride::Backward => 5,
                 Stride::Near => 6,
                 Stride::Far => 16 << u32::from(footprint.is_write),
             });
@@ -80,8 +81,9 @@ impl Planner<'_> {
             let inner = outer.remove(position);
             let within = group.inside_all(&outer)?;
             let is_independent = within.carried(&inner)?.is_none();
-            let is_contiguous =
-                strides.iter().all(|(_, stride)| matches!(stride, Stride::Still | Stride::Unit));
+            let is_contiguous = strides
+                .iter()
+                .all(|(_, stride)| matches!(stride, Stride::Still | Stride::Unit | Stride::Backward));
             // Statements that only feed each other forwards get a vector loop each.
             let mut becomes_vectors = is_contiguous;
             for component in within.components().iter().filter(|_| is_contiguous && !is_independent) {

@@ -15,7 +15,9 @@ pub enum Stride {
     Still,
     /// To the next element.
     Unit,
-    /// To a nearby element that is not the next.
+    /// To the previous element.
+    Backward,
+    /// To a nearby element that is no neighbour.
     Near,
     /// To another cache line.
     Far,
@@ -106,6 +108,7 @@ impl Footprint {
         let is_last = moving + 1 == steps.len();
         match steps[moving].zip(self.pitches[moving]).map(|(step, pitch)| step.saturating_mul(pitch)) {
             Some(bytes) if bytes == self.bytes && is_last => Stride::Unit,
+            Some(bytes) if bytes == -self.bytes && is_last => Stride::Backward,
             Some(bytes) if (-TUPLE_BYTES..=TUPLE_BYTES).contains(&bytes) => Stride::Near,
             _ => Stride::Far,
         }

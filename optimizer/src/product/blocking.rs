@@ -9,7 +9,7 @@ use crate::plan::Planner;
 use crate::plan::{cache_bytes, widths};
 
 /// More than this of the last cache is not ours alone.
-const MAX_PANEL_BYTES: i64 = 1 << 20;
+const MAX_PANEL_BYTES: i64 = 2 << 20;
 /// A shallower block loads and stores its accumulators too often, even if it suits the first cache.
 const MIN_DEPTH: i64 = 256;
 
