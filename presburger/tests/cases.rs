@@ -120,6 +120,21 @@ fn unions_drop_the_spaces_that_do_not_fit() -> Result<()> {
 }
 
 #[test]
+fn bounds_pin_a_value_only_if_they_are_closer_than_its_stride() -> Result<()> {
+    for (scale, factor, modulus, width) in
+        (1..4).flat_map(|scale| (0..180).map(move |k| (scale, 1 + k % 3, 1 + k / 3 % 6, k / 18)))
+    {
+        let map: Map = format!(
+            "{{ [i, t] -> [x] : 0 <= i, t < 6 and ({factor}x + i) mod {modulus} = 0 and 0 <= {scale}x - t <= {width} }}"
+        )
+        .parse()?;
+        let has_one_image_each = map.wrap().points()?.len() == map.domain()?.points()?.len();
+        assert_eq!(map.is_single_valued()?, has_one_image_each, "{map}");
+    }
+    Ok(())
+}
+
+#[test]
 fn user_data_tells_tuples_apart() -> Result<()> {
     let named = |data| Set::universe(&Space::named_set(&Id::with_user("S", data), 1));
     let (first, second) = (named(1), named(2));

@@ -51,6 +51,8 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
 struct Disjunct {
     probe: Probe,
     half_spaces: Matrix,
+    /// For each half-space, the fingerprint of its coefficients on the variables.
+    directions: Vec<i64>,
     /// The largest coefficient.
     magnitude: Int,
 }
@@ -75,7 +77,28 @@ impl Disjunct {
     fn new(probe: Probe) -> Self {
         let magnitude =
             probe.conjunct.constraints().map(|row| row.tail(1).magnitude()).max().unwrap_or_default();
-        Self { half_spaces: probe.conjunct.half_spaces(), magnitude, probe }
+        let (half_spaces, n) = (probe.conjunct.half_spaces(), 1 + probe.conjunct.n_var());
+        let directions = half_spaces.rows().map(|row| row.slice(1..n).fingerprint()).collect();
+        Self { half_spaces, directions, magnitude, probe }
+    }
+
+    /// The half-spaces that may face in `direction`.
+    fn facing(&self, direction: i64) -> impl Iterator<Item = Row<'_>> {
+        let alike = self.directions.iter().enumerate().filter(move |(_, own)| **own == direction);
+        alike.map(|(at, _)| self.half_spaces.row(at))
+    }
+
+    /// Whether opposite half-spaces on the variables leave a gap between the disjuncts.
+    fn plain_is_apart(&self, other: &Self) -> bool {
+        let n = 1 + self.probe.conjunct.n_var();
+        self.half_spaces.rows().zip(&self.directions).any(|(ours, direction)| {
+            other.facing(direction.wrapping_neg()).any(|theirs| {
+                ours.get(0) + theirs.get(0) < -1
+                    && ours.slice(1..n).is_opposite(theirs.slice(1..n))
+                    && ours.tail(n).is_zero()
+                    && theirs.tail(n).is_zero()
+            })
+        })
     }
 
     fn irredundant(conjunct: Conjunct) -> Result<Option<Self>> {
@@ -96,10 +119,13 @@ impl Disjunct {
 
     /// The status of each constraint, or `None` if one shows a gap between the disjuncts.
     fn statuses(&self, other: &mut Self) -> Result<Option<Vec<Status>>> {
-        let Probe { conjunct, tableau } = &mut other.probe;
         let mut statuses = Vec::with_capacity(self.half_spaces.height());
-        for row in self.half_spaces.rows() {
-            statuses.push(if conjunct.plain_implies(row) || tableau.implies(row)? {
+        for (row, &direction) in self.half_spaces.rows().zip(&self.directions) {
+            let is_stated = other
+                .facing(direction)
+                .any(|theirs| theirs.get(0) <= row.get(0) && theirs.tail(1) == row.tail(1));
+            let tableau = &mut other.probe.tableau;
+            statuses.push(if is_stated || tableau.implies(row)? {
                 Status::Holds
             } else if !tableau.reaches(row, -1)? {
                 return Ok(None);
@@ -115,7 +141,7 @@ impl Disjunct {
 
 fn merge(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> {
     tick(1)?;
-    if first.probe.conjunct.plain_is_apart(&second.probe.conjunct) {
+    if first.plain_is_apart(second) {
         return Ok(None);
     }
     if first.probe.conjunct.locals == second.probe.conjunct.locals {
@@ -159,20 +185,6 @@ fn share_strides(a: &mut Conjunct, b: &mut Conjunct) {
 }
 
 impl Conjunct {
-    /// Whether opposite constraints on the variables leave a gap between the two.
-    fn plain_is_apart(&self, other: &Self) -> bool {
-        let n = 1 + self.n_var();
-        let on_variables = |row: &Row| row.tail(n).is_zero();
-        self.inequalities.rows().filter(on_variables).any(|ours| {
-            let faces_away = |theirs: Row| {
-                ours.slice(1..n).is_opposite(theirs.slice(1..n))
-                    && ours.get(0) + theirs.get(0) < -1
-                    && on_variables(&theirs)
-            };
-            other.inequalities.rows().any(faces_away)
-        })
-    }
-
     /// Whether an equality says that a floor rounds nothing off.
     fn divides_exactly(&self, local: usize) -> bool {
         let mut exact = self.locals.numerators.row(local).negated();

@@ -2,8 +2,10 @@
 
 use std::cmp::Ordering::{self, Greater, Less};
 
+use num_integer::Integer;
+
 use super::{Relation, columns};
-use crate::arith::Vector;
+use crate::arith::{Row, Vector};
 use crate::conjunct::{Conjunct, Parts, Probe, unless_empty};
 use crate::{Dim, Int, Result, Space};
 
@@ -118,9 +120,6 @@ impl Relation {
     }
 
     pub fn is_single_valued(&self) -> Result<bool> {
-        if self.plain_is_single_valued() {
-            return Ok(true);
-        }
         let (x, n, params) = (self.n_in(), self.n_out(), &self.space.params);
         let (ours, theirs) = (
             columns(&self.space, params, &[(x + n, 0)]),
@@ -130,7 +129,11 @@ impl Relation {
         let operands = Operands { left, right: left + n, len: n };
         for (index, a) in self.parts.iter().enumerate() {
             for (distance, b) in self.parts[index..].iter().enumerate() {
-                if a.plain_is_disjoint_on(b, left) {
+                let cannot_differ = match distance {
+                    0 => (left..left + n).all(|column| pins(a, column)),
+                    _ => a.plain_is_disjoint_on(b, left),
+                };
+                if cannot_differ {
                     continue;
                 }
                 let Some(both) =
@@ -155,6 +158,25 @@ impl Relation {
     pub fn is_singleton(&self) -> Result<bool> {
         self.is_single_valued()
     }
+}
+
+/// Whether the variables before `column` plainly leave it at most one value: by an equality, or by
+/// bounds that are closer than its stride, as those of a tile's number or of a point in a tile are.
+fn pins(part: &Conjunct, column: usize) -> bool {
+    let ends_here = |row: &Row| row.last_nonzero() == Some(column);
+    if part.equalities.rows().any(|row| ends_here(&row)) {
+        return true;
+    }
+    // If `a x + earlier` is a multiple of `m`, two values of `x` differ by one of `m / gcd(m, a)`.
+    let n = 1 + part.n_var();
+    let congruences = part.equalities.rows().filter(|row| ends_here(&row.slice(0..n)));
+    let strides = congruences.map(|row| row.tail(n).gcd() / row.tail(n).gcd().gcd(&row.get(column)));
+    let stride = strides.fold(Int::ONE, |all, stride| all.lcm(&stride));
+    let bounds = || part.inequalities.rows().filter(ends_here);
+    bounds().filter(|lower| lower.sign(column) > 0).any(|lower| {
+        let step = lower.get(column) * &stride;
+        bounds().any(|upper| lower.tail(1).is_opposite(upper.tail(1)) && lower.get(0) + upper.get(0) < step)
+    })
 }
 
 /// The methods that relations and unions derive alike from `compare` and `is_single_valued`.
