@@ -58,9 +58,10 @@ pub use site::{Hooks, Site, parameter_condition, parameter_value};
 use affine::Context;
 use plan::Plan;
 
-/// The code for `tree`, valid for the parameter values in `context`.
+/// The code for `tree`, valid for the parameter values for which `context` has a point.
 ///
-/// It fails if a loop has no lower bound, if a member to be unrolled has no constant bound on its
+/// # Errors
+/// If a loop has no lower bound, if a member to be unrolled has no constant bound on its
 /// number of values, or if the [`Budget`](polyloom_presburger::Budget) runs out.
 pub fn generate(tree: &ScheduleTree, context: &Set) -> Result<Ast> {
     generate_with(tree, context, &mut ())

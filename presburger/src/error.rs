@@ -15,10 +15,10 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(error.kind(), ErrorKind::Parse);
 /// assert_eq!(error.to_string(), "1:13: unknown identifier `n`");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     cause: String,
@@ -114,6 +114,12 @@ impl fmt::Display for Error {
             write!(out, "{location}: ")?;
         }
         out.write_str(&self.0.cause)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{:?}({self})", self.kind())
     }
 }
 

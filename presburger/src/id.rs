@@ -75,12 +75,12 @@ impl From<String> for Id {
 
 impl fmt::Display for Id {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.name())
+        out.pad(self.name())
     }
 }
 
 impl fmt::Debug for Id {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.name())
+        out.pad(self.name())
     }
 }

@@ -22,7 +22,8 @@
 //!
 //! Values are immutable, cheap to clone, `Send` and `Sync`. Parameters match by name. The meaning
 //! of a result is promised, its form is not: in particular, a disjunct may hold no point, which
-//! `is_empty` decides and `coalesce` cleans up. A [`Budget`] bounds the work of any call.
+//! `is_empty` decides and `coalesce` cleans up. A [`Budget`] bounds the work of any call. A call
+//! fails if spaces or positions do not fit or if the budget runs out; other causes are documented.
 //!
 //! Methods have isl's names without the prefix: `isl_union_map_apply_range(a, b)` is
 //! `a.apply_range(&b)?`. Both operands have the same type; `into()` turns a [`BasicSet`] into a [`Set`]

@@ -281,11 +281,21 @@ impl Space {
         }
     }
 
+    #[cold]
+    fn lacks(&self, kind: Dim, position: usize) -> Error {
+        let what = match kind {
+            Dim::Param => "parameter",
+            Dim::In => "input",
+            Dim::Out if self.is_map() => "output",
+            Dim::Out => "dimension",
+        };
+        Error::invalid(format!("{self} has no {what} at position {position}"))
+    }
+
     /// The variables of `n` dimensions, which must exist.
     pub(crate) fn vars(&self, kind: Dim, first: usize, n: usize) -> Result<Range<usize>> {
         if first.checked_add(n).is_none_or(|end| end > self.dim(kind)) {
-            let cause = format!("{self} has no {n} dimension(s) from position {first}");
-            return Err(Error::invalid(cause));
+            return Err(self.lacks(kind, first.saturating_add(n.saturating_sub(1))));
         }
         let start = self.offset(kind) + first;
         Ok(start..start + n)
