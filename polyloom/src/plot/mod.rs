@@ -130,7 +130,8 @@ pub fn set(set: &Set, view: &View) -> Result<String> {
 /// Where several iterations fall on one point, that point gets the first of their tiles.
 ///
 /// # Errors
-/// As for [`set`], and if there is no such statement or it has more than [`MAX_ARROWS`] arrows.
+/// As for [`set`], and if there is no such statement, if the values break the region's assumptions,
+/// or if there are more than [`MAX_ARROWS`] arrows.
 pub fn statement(scop: &Scop, name: &str, schedule: Option<&ScheduleTree>, view: &View) -> Result<String> {
     Ok(Picture::of_statement(scop, name, schedule, view)?.to_svg())
 }
@@ -146,7 +147,13 @@ impl Picture {
     fn of_statement(scop: &Scop, name: &str, schedule: Option<&ScheduleTree>, view: &View) -> Result<Self> {
         let statement = scop.program.statements.iter().find(|statement| statement.name == name);
         let domain = &statement.ok_or_else(|| Error::new(format!("there is no statement `{name}`")))?.domain;
-        let plane = Plane::new(domain, view)?;
+        let plane = Plane::new(&domain.align_params(scop.context.space()), view)?;
+        if !plane.admits(&scop.assumptions)? {
+            return Err(Error::new(format!(
+                "the model assumes {}, which these values break",
+                scop.assumptions
+            )));
+        }
         let regions =
             schedule.map_or(Ok(Vec::new()), |schedule| tiles::outermost(schedule, domain, &plane))?;
         let mut arrows = BTreeMap::new();

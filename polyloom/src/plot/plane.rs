@@ -32,18 +32,14 @@ impl Plane {
         let names: Vec<String> = (0..space.dim(Dim::Set)).map(name).collect();
         let (mut shown, mut fixed) = (set.clone(), Vec::new());
         for (name, value) in &view.values {
-            shown = match names.iter().position(|known| known == name) {
-                Some(position) => shown.fix(Dim::Set, position, value)?,
-                None => {
-                    let position = space.find_dim_by_name(Dim::Param, name);
-                    let id = position.map_or_else(|| Id::new(name), |at| space.param_ids()[at].clone());
-                    let parameter = Aff::param(&Space::unit(), &id);
-                    fixed.push(id);
-                    shown.intersect_params(
-                        &parameter.add_constant(-value).eq_set(&Aff::zero(&Space::unit()))?,
-                    )?
-                }
-            };
+            if let Some(position) = names.iter().position(|known| known == name) {
+                shown = shown.fix(Dim::Set, position, value)?;
+            } else if let Some(position) = space.find_dim_by_name(Dim::Param, name) {
+                shown = shown.fix(Dim::Param, position, value)?;
+                fixed.push(space.param_ids()[position].clone());
+            } else {
+                return Err(Error::new(format!("`{name}` is no parameter or dimension of {space}")));
+            }
         }
         let positions = axis_positions(&names, view)?;
         let closed = without_parameters(&shown, &fixed)?;
@@ -56,6 +52,11 @@ impl Plane {
         let placement =
             MultiAff::new(&to_cells, &[offset(0)?, offset(1)?])?.to_map()?.intersect_domain(&shown)?;
         Ok(Self { caption: caption(set, view), axes, placement, fixed })
+    }
+
+    /// Whether the values of the view satisfy `condition`, for some values of the other parameters.
+    pub fn admits(&self, condition: &Set) -> Result<bool> {
+        Ok(!self.placement.intersect_params(condition)?.is_empty()?)
     }
 
     /// The cells of those of `points` that are in view.

@@ -48,7 +48,6 @@ impl Picture {
         let mut body = text([LINE / 2.0, LINE], r#"font-weight="bold""#, &self.plane.caption);
         body += &self.shading(&grid);
         body += &self.frame(&grid, [left, top, right, bottom]);
-        body += &self.dots(&grid);
         let (mut width, mut height) = (right + LINE + text_width(&across.name), bottom + 1.5 * LINE);
         for (kind, name, colour, legend) in ARROWS {
             let pairs = self.arrows.iter().filter(|(_, other)| **other == kind);
@@ -60,6 +59,7 @@ impl Picture {
                 (width, height) = (width.max(left + 30.0 + text_width(legend)), height + LINE);
             }
         }
+        body += &self.dots(&grid);
         let width =
             width.max(LINE + text_width(&self.plane.caption)).max(left + text_width(&upwards.name)).ceil();
         format!(
@@ -144,12 +144,14 @@ fn hull(cells: &[Cell]) -> Vec<Cell> {
     corners
 }
 
-/// An arrow from the rim of one dot to that of another. It bends if there are cells in its way.
+/// An arrow from the rim of one dot to that of another. It bends if there are cells in its way, but by
+/// less than a cell. A long one is faint, so that many of them do not hide the rest.
 fn arrow(grid: &Grid, [from, to]: [Cell; 2]) -> String {
     let steps = [to[0] - from[0], to[1] - from[1]];
     let is_blocked = (2..=steps[0].abs().max(steps[1].abs())).any(|k| steps[0] % k == 0 && steps[1] % k == 0);
     let (start, end) = (grid.at(from), grid.at(to));
-    let bend = if is_blocked { 0.15 } else { 0.0 };
+    let length = (steps[0] as f64).hypot(steps[1] as f64);
+    let bend = if is_blocked { (1.6 / length).min(0.2) } else { 0.0 };
     let control = [
         start[0].midpoint(end[0]) + bend * (end[1] - start[1]),
         start[1].midpoint(end[1]) - bend * (end[0] - start[0]),
@@ -159,7 +161,8 @@ fn arrow(grid: &Grid, [from, to]: [Cell; 2]) -> String {
         format!("{:.1} {:.1}", x + part * (control[0] - x), y + part * (control[1] - y))
     };
     let way = if is_blocked { format!("Q{:.1} {:.1} ", control[0], control[1]) } else { "L".to_owned() };
-    format!("<path d=\"M{}{way}{}\"/>\n", rim(start), rim(end))
+    let opacity = if length > 2.5 { r#" opacity="0.3""# } else { "" };
+    format!("<path d=\"M{}{way}{}\"{opacity}/>\n", rim(start), rim(end))
 }
 
 fn arrow_group(name: &str, colour: &str, pitch: f64, paths: &str) -> String {

@@ -41,6 +41,12 @@ fn a_statement_has_its_arrows_and_outermost_tiles() {
 }
 
 #[test]
+fn each_cell_has_a_dot_and_those_outside_are_faint() {
+    let svg = super::set(&"{ [i, j] : 0 <= j <= i < 3 }".parse().unwrap(), &View::new()).unwrap();
+    assert_eq!((svg.matches("<circle").count(), svg.matches(r#"r="1.2""#).count()), (9, 3));
+}
+
+#[test]
 fn names_stay_text() {
     let set = "{ [0, 0] }".parse::<Set>().unwrap().set_tuple_id(&Id::new("</text>&\0"));
     assert!(super::set(&set, &View::new()).unwrap().contains(">&lt;/text&gt;&amp;\u{fffd}</text>"));
@@ -51,11 +57,22 @@ fn what_cannot_be_drawn_is_refused() {
     let refusal = |set: &str, view| super::set(&set.parse().unwrap(), &view).unwrap_err().to_string();
     let square = "[n] -> { [i, j] : 0 <= i, j < n }";
     let sized = |n: i64| View::new().with_value("n", n);
-    assert_eq!(refusal(square, View::new().with_value("m", 3)), "the parameter `n` needs a value");
+    assert_eq!(refusal(square, View::new()), "the parameter `n` needs a value");
+    assert_eq!(
+        refusal(square, sized(3).with_value("k", 1)),
+        "`k` is no parameter or dimension of [n] -> { [i, j] }"
+    );
     assert_eq!(refusal(square, sized(0)), "there is no point to draw");
     assert_eq!(refusal(square, sized(129)), "`i` runs from 0 to 128, but a side may have at most 128 points");
     assert_eq!(refusal(square, sized(3).with_axes("i", "k")), "`k` is none of the dimensions `i`, `j`");
     assert_eq!(refusal("{ [0:9] }", View::new()), "a picture needs two dimensions without a value");
+}
+
+#[test]
+fn values_for_which_the_model_is_not_exact_are_refused() {
+    let scop = scop("for (int i = 0; i < 4; i++) for (int j = 0; j < 4; j++) a[i * n + j] += 1;");
+    let draw = |n| super::statement(&scop, "S0", None, &View::new().with_value("n", n));
+    assert!(draw(4).is_ok() && draw(3).unwrap_err().to_string().starts_with("the model assumes"));
 }
 
 #[test]
