@@ -66,11 +66,11 @@ fn run_script(
             Ok(Some(answer)) => {
                 write_line(&mut *out, &answer.value)?;
                 if args.time {
-                    write_line(io::stderr(), format_args!("time_ns={}", answer.elapsed.as_nanos()))?;
+                    _ = write_line(io::stderr(), format_args!("time_ns={}", answer.elapsed.as_nanos()));
                 }
             }
             Err(error) => {
-                write_line(io::stderr(), format_args!("error: {name}:{error}"))?;
+                _ = write_line(io::stderr(), format_args!("error: {name}:{error}"));
                 all_ran = false;
                 if !args.keep_going {
                     break;

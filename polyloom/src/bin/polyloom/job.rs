@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
@@ -63,7 +63,7 @@ impl Job {
         let start = Instant::now();
         let output = budget.run(|| work(&input)).map_err(|error| format!("{name}: {error}"))?;
         if self.time {
-            eprintln!("time_ns={}", start.elapsed().as_nanos());
+            _ = writeln!(io::stderr(), "time_ns={}", start.elapsed().as_nanos());
         }
         crate::opt::write(self.output.as_deref(), output.to_string().as_bytes())?;
         Ok(ExitCode::SUCCESS)

@@ -15,6 +15,7 @@ mod target;
 mod trial;
 mod tuning;
 
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -62,7 +63,8 @@ fn main() -> ExitCode {
         Command::Completions(args) => completions::run(&args),
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        // Unlike `eprintln!`, this does not panic if nobody reads it.
+        _ = writeln!(io::stderr(), "error: {error}");
         ExitCode::FAILURE
     })
 }
