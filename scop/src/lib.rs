@@ -1,14 +1,32 @@
-//! The polyhedral program model and its readers.
+//! The polyhedral program model, and the ways to get one.
 //!
 //! A [`Scop`] says what a region of a program computes, and a [`Target`] what it should run on.
-//! With the feature `c`, which is on by default, the module `c` reads regions from C files.
+//!
+//! | module | feature | a `Scop` from |
+//! |---|---|---|
+//! | [`builder`] | | calls in Rust |
+//! | `c` | `c` | a C file |
+//! | `json` | `json` | polyloom's own format, which it also writes |
+//! | `jscop` | `jscop` | Polly's format, which it also writes |
+//!
+//! All features are on by default.
 
 #![forbid(unsafe_code)]
 
+pub mod builder;
 #[cfg(feature = "c")]
 pub mod c;
+mod error;
+#[cfg(feature = "jscop")]
+pub mod jscop;
+#[cfg(feature = "json")]
+pub mod json;
+#[cfg(any(feature = "json", feature = "jscop"))]
+mod located;
 mod model;
 mod target;
+mod validate;
 
+pub use error::Error;
 pub use model::*;
-pub use target::{Cache, Target, TargetError};
+pub use target::{Cache, Target};

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use polyloom_presburger::Location;
 use serde::Deserialize;
+
+use crate::Error;
 
 /// The x86 features that gcc 12 and clang accept both in a `target` attribute and in
 /// `__builtin_cpu_supports`. Each level of the x86-64 psABI is a prefix of this list.
@@ -11,16 +14,6 @@ const FEATURES: [&str; 15] = [
     "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx", "avx2", "fma", "bmi", "bmi2", "avx512f",
     "avx512vl", "avx512bw", "avx512dq", "avx512cd",
 ];
-
-/// A target file that is not valid, or a name that is not known.
-///
-/// ```
-/// let error = "vector_bits = 256\nspeed = 3".parse::<polyloom_scop::Target>().unwrap_err();
-/// assert!(error.to_string().starts_with("2:1: unknown field `speed`"));
-/// ```
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct TargetError(String);
 
 /// One level of data cache.
 ///
@@ -61,7 +54,10 @@ impl Cache {
 ///
 /// let target = Target::native();
 /// assert_eq!(target.to_string().parse::<Target>()?, target);
-/// # Ok::<(), polyloom_scop::TargetError>(())
+///
+/// let error = "vector_bits = 256\nspeed = 3".parse::<Target>().unwrap_err();
+/// assert!(error.to_string().starts_with("2:1: unknown field `speed`"));
+/// # Ok::<(), polyloom_scop::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -91,6 +87,15 @@ impl Target {
             "neon" => Some(Self::neon()),
             _ => None,
         }
+    }
+
+    /// Succeeds if each field is in the range that a target file allows.
+    ///
+    /// # Errors
+    /// Names one that is not.
+    pub fn validate(&self) -> Result<(), Error> {
+        let reread = self.to_string().parse::<Self>();
+        reread.map(drop).map_err(|error| Error::new(format!("the target: {}", error.cause())))
     }
 
     /// A typical core that has the first `features` features.
@@ -209,14 +214,12 @@ struct TargetFile {
 }
 
 impl FromStr for Target {
-    type Err = TargetError;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, TargetError> {
+    fn from_str(text: &str) -> Result<Self, Error> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let error = |offset: usize, cause: &str| {
-            let before = text.get(..offset).unwrap_or(text);
-            let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
-            TargetError(format!("{}:{column}: {cause}", before.matches('\n').count() + 1))
+            Error::new(cause).at(Location::START.after(text.get(..offset).unwrap_or(text)))
         };
         let file: TargetFile =
             toml::from_str(text).map_err(|e| error(e.span().map_or(0, |span| span.start), e.message()))?;

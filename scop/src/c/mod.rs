@@ -152,7 +152,7 @@ pub struct Region {
 }
 
 /// A C file and its regions. See the [module](self) for an example.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     name: String,
     bytes: Vec<u8>,
@@ -169,7 +169,8 @@ impl SourceFile {
     ///
     /// # Errors
     /// See [`Error`]. A region that cannot be modelled is no error.
-    pub fn read(path: &Path, options: &Options) -> Result<Self, Error> {
+    pub fn read(path: impl AsRef<Path>, options: &Options) -> Result<Self, Error> {
+        let path = path.as_ref();
         let name = path.display().to_string();
         let mut bytes = Vec::new();
         let is_regular = std::fs::File::open(path)

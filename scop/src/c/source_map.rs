@@ -29,7 +29,7 @@ struct Group {
 }
 
 /// The offsets at which the lines of a file start.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Lines(Vec<usize>);
 
 impl Lines {

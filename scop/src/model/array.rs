@@ -5,10 +5,20 @@ use polyloom_presburger::PwAff;
 use super::{InputId, Type};
 
 /// A position in [`Program::arrays`](super::Program::arrays).
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArrayId(pub usize);
 
 /// A row-major array. A scalar that the region writes is an array with no dimension.
+///
+/// ```
+/// use polyloom_scop::{Array, Storage, Type};
+///
+/// let row = Array::new("row", Type::F32, vec![Some("[n] -> { [(n + 1)] }".parse()?)], Storage::Local);
+/// assert!(row.rank() == 1 && !row.live_out);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Array {
@@ -17,7 +27,8 @@ pub struct Array {
     /// The type of an element.
     pub element: Type,
     /// The size of each dimension as a function of the parameters, outermost first. Only the
-    /// outermost size of an array in `Memory` may be unknown. Under the region's assumptions every
+    /// outermost size of an array in `Memory` may be unknown, or any in a program without bodies.
+    /// Under the region's assumptions every
     /// other subscript lies in `0..size`, so different subscripts name different elements.
     pub extents: Vec<Option<PwAff>>,
     /// Where the elements are.
@@ -50,6 +61,8 @@ impl Array {
 }
 
 /// Where the elements of an [`Array`] are.
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Storage {

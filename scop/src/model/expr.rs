@@ -1,5 +1,6 @@
 //! Typed expressions, with every conversion explicit.
 
+use std::fmt;
 use std::sync::Arc;
 
 use polyloom_presburger::{PwAff, Set};
@@ -7,6 +8,13 @@ use polyloom_presburger::{PwAff, Set};
 use super::InputId;
 
 /// The type of a scalar value.
+///
+/// ```
+/// use polyloom_scop::Type;
+///
+/// assert_eq!(Type::integer(1, false).and_then(Type::range), Some((0, 255)));
+/// assert_eq!(Type::F32.to_string(), "f32");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Type {
@@ -79,7 +87,24 @@ impl Type {
     }
 }
 
+/// Prints as in Rust, such as `f64`; a pointer as `pointer`.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// A value with no side effect. Cloning shares it.
+///
+/// ```
+/// use polyloom_scop::{BinaryOp, Comparison, Expr, ExprKind, Type, UnaryOp};
+///
+/// let int = |kind| Expr::new(Type::I32, kind);
+/// let (x, one) = (int(ExprKind::Load(0)), int(ExprKind::Int(1)));
+/// let sum = int(ExprKind::Binary(BinaryOp::Add, int(ExprKind::Unary(UnaryOp::Neg, x)), one.clone()));
+/// let test = Expr::new(Type::Bool, ExprKind::Compare(Comparison::Lt, sum, one));
+/// assert!(test.any(&mut |part| matches!(part.kind(), ExprKind::Load(_))));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Expr(Arc<(Type, ExprKind)>);
 
@@ -130,9 +155,33 @@ impl Expr {
     pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
     }
+
+    /// Bounds on an integer, where they are narrow enough to tell something about a subscript.
+    pub(crate) fn range(&self) -> Option<(i128, i128)> {
+        let (least, most) = self.ty().range()?;
+        let range = match self.kind() {
+            ExprKind::Int(value) => Some((*value, *value)),
+            ExprKind::Cast(operand) => operand.range(),
+            ExprKind::Binary(operator, a, b) => match (operator, a.range(), b.range()) {
+                (BinaryOp::Rem, Some((0.., _)), Some((1.., high))) => Some((0, high - 1)),
+                (BinaryOp::Rem, _, Some((1.., high))) => Some(((1 - high).max(least), high - 1)),
+                (BinaryOp::And, _, Some((0.., high))) => Some((0, high)),
+                (BinaryOp::Shr | BinaryOp::Div, Some((0.., high)), Some((1.., _))) => Some((0, high)),
+                (BinaryOp::Add, Some(a), Some(b)) => Some((a.0 + b.0, a.1 + b.1)),
+                (BinaryOp::Sub, Some(a), Some(b)) => Some((a.0 - b.1, a.1 - b.0)),
+                (BinaryOp::Mul, Some(a @ (0.., _)), Some(b @ (0.., _))) => Some((a.0 * b.0, a.1 * b.1)),
+                _ => None,
+            },
+            _ => None,
+        };
+        let fits = |&(low, high): &(i128, i128)| least.max(-1 << 40) <= low && high <= most.min(1 << 40);
+        range.filter(fits).or((self.ty().bytes() <= 2).then_some((least, most)))
+    }
 }
 
 /// The operation at the root of an [`Expr`]. Each means what it means in C.
+///
+/// See [`Expr`] for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum ExprKind {
@@ -164,6 +213,8 @@ pub enum ExprKind {
 }
 
 /// An operation on one value.
+///
+/// See [`Expr`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum UnaryOp {
@@ -174,6 +225,8 @@ pub enum UnaryOp {
 }
 
 /// An operation on two values. Unsigned arithmetic wraps; signed overflow does not happen.
+///
+/// See [`Expr`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BinaryOp {
@@ -200,6 +253,8 @@ pub enum BinaryOp {
 }
 
 /// A comparison. With a NaN, only `Ne` holds.
+///
+/// See [`Expr`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Comparison {
     /// `a == b`
@@ -217,6 +272,10 @@ pub enum Comparison {
 }
 
 /// A function of C's math library whose result depends on its arguments alone.
+///
+/// ```
+/// assert_eq!(polyloom_scop::MathFunction::named("pow").map(|pow| pow.arity()), Some(2));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MathFunction {
     name: &'static str,

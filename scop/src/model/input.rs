@@ -5,10 +5,14 @@ use polyloom_presburger::Set;
 use super::{Expr, Type};
 
 /// A position in [`Scop::inputs`](super::Scop::inputs).
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct InputId(pub usize);
 
 /// A size, a coefficient or a base pointer.
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Input {
@@ -30,6 +34,15 @@ impl Input {
 }
 
 /// Where the value of an [`Input`] comes from.
+///
+/// ```
+/// use polyloom_scop::{Input, InputId, Origin, Type};
+///
+/// // `image->width`, where `image` is the first input.
+/// let origin = Origin::Load { base: InputId(0), offset: 8, when: "{ : }".parse()? };
+/// let width = Input::new("width", Type::I32, origin);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Origin {
@@ -59,6 +72,12 @@ pub enum Origin {
 ///
 /// Two different inputs are known to reach disjoint memory if either is `Private`, or if neither
 /// is `Unknown`.
+///
+/// ```
+/// use polyloom_scop::Provenance::{Distinct, Unknown};
+///
+/// assert!(Distinct.excludes(Distinct) && !Distinct.excludes(Unknown));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Provenance {

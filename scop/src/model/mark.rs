@@ -4,7 +4,15 @@ use polyloom_presburger::Id;
 
 /// How to run the first member of the band below a mark node.
 ///
-/// The backend trusts a mark. The optimizer's checker proves each one that it places.
+/// The backend trusts a mark. The optimizer's checker proves that the iterations of a `Parallel` or
+/// `Vector` loop are independent; the other two are hints that the backend tests itself.
+///
+/// ```
+/// use polyloom_scop::LoopMark;
+///
+/// assert_eq!(LoopMark::Vector(8).to_id().name(), "vector 8");
+/// assert_eq!(LoopMark::from_id(&"parallel".into()), Some(LoopMark::Parallel));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum LoopMark {

@@ -19,6 +19,32 @@ use polyloom_schedule_tree::ScheduleTree;
 ///
 /// The model is exact for parameters in `assumptions`, provided that no written array overlaps
 /// another array or a loaded input. Generated code tests both before it runs.
+///
+/// The [builder](crate::builder) and the readers make one. This is `for i in 0..n { x[i] = -x[i] }` by hand:
+///
+/// ```
+/// use polyloom_presburger::Set;
+/// use polyloom_scop::*;
+///
+/// let inputs = vec![Input::new("n", Type::I32, Origin::Argument), Input::new("x", Type::Pointer, Origin::Argument)];
+/// let storage = Storage::Memory { base: InputId(1), offset: 0, pitch: 8 };
+/// let array = Array::new("x", Type::F64, vec![None], storage);
+///
+/// let domain: Set = "[n] -> { S[i] : 0 <= i < n }".parse()?;
+/// let element = "{ S[i] -> x[i] }".parse()?;
+/// let read = Access::affine(AccessKind::Read, ArrayId(0), &element, &domain)?;
+/// let write = Access::affine(AccessKind::Write, ArrayId(0), &element, &domain)?;
+/// let value = Expr::new(Type::F64, ExprKind::Unary(UnaryOp::Neg, Expr::new(Type::F64, ExprKind::Load(0))));
+/// let statement = Statement::new("S", domain, vec![read, write], Some(Body::new(1, value)));
+///
+/// let tree = r#"{ domain: "[n] -> { S[i] : 0 <= i < n }", child: { schedule: "[{ S[i] -> [(i)] }]" } }"#;
+/// let program = Program::new(vec![array], vec![statement], tree.parse()?);
+/// let always: Set = "{ : }".parse()?;
+/// let scop = Scop::new(inputs, always.clone(), always, program.clone());
+/// scop.validate()?;
+/// Version::new("long", "[n] -> { : n > 100 }".parse()?, program).validate(&scop)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Scop {
@@ -58,6 +84,8 @@ impl Scop {
 }
 
 /// Statements over arrays, and the order of their instances.
+///
+/// See [`Scop`] for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Program {
@@ -74,9 +102,16 @@ impl Program {
     pub fn new(arrays: Vec<Array>, statements: Vec<Statement>, schedule: ScheduleTree) -> Self {
         Self { arrays, statements, schedule }
     }
+
+    /// The array of that name.
+    pub fn array_id(&self, name: &str) -> Option<ArrayId> {
+        self.arrays.iter().position(|array| array.name == name).map(ArrayId)
+    }
 }
 
 /// One way to run a region. Of several, the first whose condition holds is taken.
+///
+/// See [`Scop`] for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Version {

@@ -1,10 +1,12 @@
 //! Statements and their accesses.
 
-use polyloom_presburger::{Map, PwAff, Set};
+use polyloom_presburger::{Dim, Map, PwAff, PwMultiAff, Set};
 
 use super::{ArrayId, Expr};
 
 /// At most one store, executed once for each point of a domain.
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Statement {
@@ -29,6 +31,8 @@ impl Statement {
 }
 
 /// `if (guard) target = value;`
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Body {
@@ -49,6 +53,16 @@ impl Body {
 }
 
 /// One reference to an array.
+///
+/// ```
+/// use polyloom_scop::{Access, AccessKind, ArrayId, Subscript};
+///
+/// let (element, instances) = ("{ S[i] -> A[2i] }".parse()?, "{ S[i] : 0 <= i < 4 }".parse()?);
+/// let access = Access::affine(AccessKind::Read, ArrayId(0), &element, &instances)?;
+/// assert!(access.relation.range()?.is_equal(&"{ A[a] : 0 <= a <= 6 and a mod 2 = 0 }".parse()?)?);
+/// assert!(matches!(access.subscripts[..], [Subscript::Affine(_)]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Access {
@@ -72,6 +86,22 @@ impl Access {
         Self { kind, array, relation, subscripts, conditional: false }
     }
 
+    /// The access of each of `instances` to the element that a function gives it.
+    ///
+    /// # Errors
+    /// If the function is not one of these instances.
+    pub fn affine(
+        kind: AccessKind,
+        array: ArrayId,
+        element: &PwMultiAff,
+        instances: &Set,
+    ) -> polyloom_presburger::Result<Self> {
+        let subscripts =
+            (0..element.dim(Dim::Out)).map(|dimension| element.at(dimension).map(Subscript::Affine));
+        let subscripts = subscripts.collect::<Result<_, _>>()?;
+        Ok(Self::new(kind, array, element.to_map()?.intersect_domain(instances)?, subscripts))
+    }
+
     /// Whether it may change memory.
     pub fn is_write(&self) -> bool {
         self.kind != AccessKind::Read
@@ -79,6 +109,8 @@ impl Access {
 }
 
 /// What an [`Access`] does.
+///
+/// See [`Scop`](super::Scop) for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AccessKind {
@@ -91,6 +123,8 @@ pub enum AccessKind {
 }
 
 /// One subscript of an [`Access`].
+///
+/// See [`Access`] for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Subscript {

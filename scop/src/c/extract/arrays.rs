@@ -16,7 +16,7 @@ use super::{Extractor, Outcome};
 use crate::c::liveness;
 use crate::c::syntax::Obstacle;
 use crate::c::types::Kind;
-use crate::{Access, Array, ArrayId, BinaryOp, Expr, ExprKind as Op, Storage, Subscript, Type};
+use crate::{Access, AccessKind, Array, ArrayId, BinaryOp, Expr, ExprKind as Op, Storage, Subscript, Type};
 
 /// What the paths of one array share.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -303,9 +303,13 @@ impl Extractor<'_> {
             .move_dims(Dim::In, 0, Dim::Out, 0, depth)?
             .set_tuple_id(Dim::In, &statement_id(member.statement))
             .set_tuple_id(Dim::Out, &Id::new(name));
+        // A subscript that is not affine shows only here, and no element of its range is surely written.
+        let is_vague =
+            member.access.kind == AccessKind::Write && member.levels.iter().any(|level| level.data.is_some());
+        let kind = if is_vague { AccessKind::MayWrite } else { member.access.kind };
         Ok(Access {
             conditional: member.access.conditional,
-            ..Access::new(member.access.kind, array, relation, subscripts)
+            ..Access::new(kind, array, relation, subscripts)
         })
     }
 }

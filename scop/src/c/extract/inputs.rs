@@ -46,9 +46,9 @@ pub struct Names {
 }
 
 impl Names {
-    const KEYWORDS: [&str; 17] = [
+    const KEYWORDS: [&str; 18] = [
         "and", "or", "not", "implies", "exists", "mod", "floor", "ceil", "floord", "ceild", "min", "max",
-        "true", "false", "infty", "infinity", "nan",
+        "true", "false", "infty", "infinity", "nan", "rat",
     ];
 
     pub fn fresh(&mut self, wish: &str) -> String {

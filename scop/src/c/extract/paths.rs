@@ -218,7 +218,7 @@ impl Extractor<'_> {
             }
             Err(_) if allow_data => {
                 let value = self.value(index, 0)?;
-                let mut range = super::values::range_of(&value);
+                let mut range = value.range();
                 let mut value = super::values::convert(value, Scalar::I64);
                 if operator == Binary::Sub {
                     value = Expr::new(Scalar::I64, Op::Unary(crate::UnaryOp::Neg, value));

@@ -30,28 +30,6 @@ pub fn compare_with_zero(comparison: Comparison, value: Expr) -> Expr {
     Expr::new(Type::Bool, Op::Compare(comparison, value, zero))
 }
 
-/// Bounds on an integer, where they are narrow enough to tell something about a subscript.
-pub fn range_of(value: &Expr) -> Option<(i128, i128)> {
-    let (least, most) = value.ty().range()?;
-    let range = match value.kind() {
-        Op::Int(value) => Some((*value, *value)),
-        Op::Cast(operand) => range_of(operand),
-        Op::Binary(operator, a, b) => match (operator, range_of(a), range_of(b)) {
-            (BinaryOp::Rem, Some((0.., _)), Some((1.., high))) => Some((0, high - 1)),
-            (BinaryOp::Rem, _, Some((1.., high))) => Some(((1 - high).max(least), high - 1)),
-            (BinaryOp::And, _, Some((0.., high))) => Some((0, high)),
-            (BinaryOp::Shr | BinaryOp::Div, Some((0.., high)), Some((1.., _))) => Some((0, high)),
-            (BinaryOp::Add, Some(a), Some(b)) => Some((a.0 + b.0, a.1 + b.1)),
-            (BinaryOp::Sub, Some(a), Some(b)) => Some((a.0 - b.1, a.1 - b.0)),
-            (BinaryOp::Mul, Some(a @ (0.., _)), Some(b @ (0.., _))) => Some((a.0 * b.0, a.1 * b.1)),
-            _ => None,
-        },
-        _ => None,
-    };
-    let fits = |&(low, high): &(i128, i128)| least.max(-1 << 40) <= low && high <= most.min(1 << 40);
-    range.filter(fits).or((value.ty().bytes() <= 2).then_some((least, most)))
-}
-
 fn arithmetic(operator: Binary) -> Option<BinaryOp> {
     Some(match operator {
         Binary::Add => BinaryOp::Add,
