@@ -22,10 +22,10 @@ pub struct Error(Cause);
 
 #[derive(Clone, Debug, thiserror::Error)]
 enum Cause {
-    #[error(transparent)]
-    Sets(polyloom_presburger::Error),
-    #[error(transparent)]
-    Loops(polyloom_astgen::Error),
+    #[error("{0}")]
+    Sets(#[source] polyloom_presburger::Error),
+    #[error("{0}")]
+    Loops(#[source] polyloom_astgen::Error),
     #[error("{0}")]
     Unsupported(String),
 }
@@ -33,6 +33,15 @@ enum Cause {
 impl Error {
     pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
         Self(Cause::Unsupported(reason.into()))
+    }
+
+    /// Whether the budget ran out.
+    pub fn is_budget_exhausted(&self) -> bool {
+        match &self.0 {
+            Cause::Sets(error) => error.is_budget_exhausted(),
+            Cause::Loops(error) => error.is_budget_exhausted(),
+            Cause::Unsupported(_) => false,
+        }
     }
 }
 

@@ -18,6 +18,12 @@ use polyloom_scop::{Scop, Target, Version};
 
 pub use error::{Error, Result};
 
+/// The keywords of C23 and GNU C that a user might choose, and the words that Rust cannot escape.
+const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do \
+    double else enum extern false float for goto if inline int long nullptr register restrict return short \
+    signed sizeof static static_assert struct switch thread_local true typedef typeof typeof_unqual union \
+    unsigned void volatile while _ crate self Self super";
+
 /// How to turn versions into a function.
 ///
 /// ```
@@ -77,9 +83,14 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Its definition as static functions in GNU C, which need no header.
+    /// Its definition in GNU C, which needs no header. All else that the text defines is static.
     pub fn to_c(&self) -> String {
-        print::c::definition(&self.function)
+        print::c::definition(&self.function, "extern")
+    }
+
+    /// The same as a static function, to be put into the file that calls it.
+    pub fn to_static_c(&self) -> String {
+        print::c::definition(&self.function, "static")
     }
 
     /// Its definition as a Rust module of the same name. In it, `raw` is what
@@ -102,9 +113,18 @@ impl Kernel {
 
 /// Builds the function that runs `versions` of `scop`.
 ///
+/// It trusts them: the region must be [valid](Scop::validate), and each version its program as it
+/// stands or one that the optimizer's checker accepts. See [`Kernel`] for an example.
+///
 /// # Errors
 /// If the budget runs out, if a statement has no body, or if an assumption cannot be checked.
 pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Kernel> {
+    if KEYWORDS.split_whitespace().any(|keyword| keyword == options.name) {
+        return Err(Error::unsupported(format!(
+            "`{}` is a keyword, and cannot name a function",
+            options.name
+        )));
+    }
     if let Some(unknown) = options.target.features.iter().find(|name| print::features::bit(name).is_none()) {
         return Err(Error::unsupported(format!("{unknown:?} is not a known feature of a processor")));
     }
@@ -116,15 +136,6 @@ pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Ker
 
 /// A module of textual LLVM IR that defines each kernel, as [`Kernel::c_declaration`] declares it.
 /// Their names must differ.
-pub fn llvm_module(kernels: &[Kernel]) -> String {
-    print::llvm::module(kernels.iter().map(|kernel| &kernel.function))
-}
-
-/// The loops of a version, with a call for each statement.
-///
-/// # Errors
-/// If the budget runs out.
-pub fn loop_text(scop: &Scop, version: &Version) -> Result<String> {
-    let context = scop.facts(&version.condition)?;
-    Ok(polyloom_astgen::generate(&version.program.schedule, &context)?.to_string())
+pub fn llvm_module<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> String {
+    print::llvm::module(kernels.into_iter().map(|kernel| &kernel.function))
 }

@@ -1,6 +1,6 @@
 //! Whether a schedule tree respects given dependences.
 
-use polyloom_presburger::{Map, MultiAff, Set, UnionMap, UnionPwAff};
+use polyloom_presburger::{Dim, Map, MultiAff, Set, UnionMap, UnionPwAff};
 use polyloom_schedule_tree::{Kind, Node, ScheduleTree};
 use polyloom_scop::LoopMark;
 
@@ -10,6 +10,14 @@ use crate::{Error, Result};
 ///
 /// A loop below a [`LoopMark::Parallel`] or [`LoopMark::Vector`] orders nothing, and neither does a
 /// set node or a leaf.
+///
+/// ```
+/// let tree = r#"{ domain: "{ S[i] : 0 <= i < 2 }", child: { schedule: "[{ S[i] -> [(-i)] }]" } }"#.parse()?;
+/// let error = polyloom_optimizer::legality::check(&tree, &"{ S[i] -> S[i + 1] }".parse()?).unwrap_err();
+/// assert_eq!(error.to_string(), "the schedule reverses the dependence S[0] -> S[1]");
+/// assert!(error.broken_dependence().unwrap().is_equal(&"{ S[0] -> S[1] }".parse()?)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 /// Names one pair that the tree does not order, or reverses.
@@ -63,7 +71,7 @@ fn tied(pairs: &UnionMap, member: &UnionPwAff, is_concurrent: bool) -> Result<Un
         let among = |set: Set| -> Result<Map> { Ok(map.wrap().intersect(&set)?.unwrap()?) };
         refuse(&among(first.gt_set(&second)?)?.into(), "reverses")?;
         if is_concurrent {
-            refuse(&among(first.lt_set(&second)?)?.into(), "runs at the same time")?;
+            refuse(&among(first.lt_set(&second)?)?.into(), "runs at the same time both ends of")?;
         }
         still_tied.push(among(first.eq_set(&second)?)?);
     }
@@ -71,12 +79,27 @@ fn tied(pairs: &UnionMap, member: &UnionPwAff, is_concurrent: bool) -> Result<Un
 }
 
 fn refuse(pairs: &UnionMap, verb: &str) -> Result<()> {
-    if pairs.is_empty()? {
-        return Ok(());
+    for pairs in pairs.maps() {
+        if pairs.is_empty()? {
+            continue;
+        }
+        // Small parameters make an example that is easy to follow.
+        let small = (0..pairs.dim(Dim::Param)).try_fold(pairs.wrap(), |set, at| {
+            set.lower_bound(Dim::Param, at, 1)?.upper_bound(Dim::Param, at, 16)
+        })?;
+        let Some(point) = small.sample_point()?.or(pairs.wrap().sample_point()?) else { continue };
+        let (first, second) = point.coordinates(Dim::Set).split_at(pairs.dim(Dim::In));
+        let [first, second] = [(Dim::In, first), (Dim::Out, second)].map(|(side, values)| {
+            let values: Vec<_> = values.iter().map(ToString::to_string).collect();
+            format!("{}[{}]", pairs.tuple_id(side).map_or("", |id| id.name()), values.join(", "))
+        });
+        let parameters = point.space().param_ids().iter().zip(point.coordinates(Dim::Param));
+        let parameters: String = parameters
+            .enumerate()
+            .map(|(at, (id, value))| format!("{} {id} = {value}", if at == 0 { " for" } else { "," }))
+            .collect();
+        let message = format!("the schedule {verb} the dependence {first} -> {second}{parameters}");
+        return Err(Error::broken(message, point.to_set().unwrap()?));
     }
-    let pair = pairs.wrap().sample_point()?.map(|point| point.to_set().unwrap()).transpose()?;
-    Err(Error::invalid(format!(
-        "the schedule {verb} {}",
-        pair.map_or_else(String::new, |pair| pair.to_string())
-    )))
+    Ok(())
 }

@@ -2,7 +2,17 @@
 
 use polyloom_scop::Target;
 
+use crate::{Error, Result};
+
 /// How to optimize a region.
+///
+/// ```
+/// use polyloom_optimizer::{Fusion, MicroKernel, Options};
+///
+/// let mut options = Options::new(polyloom_scop::Target::native());
+/// options.fusion = Fusion::Max;
+/// options.micro_kernel = MicroKernel::Size { rows: 4, columns: 8 };
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
@@ -45,10 +55,24 @@ impl Options {
             micro_kernel: MicroKernel::Full,
         }
     }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if !self.tile_sizes.iter().all(|size| (1..=1 << 24).contains(size)) {
+            return Err(Error::invalid("a tile size must be from 1 to 2^24"));
+        }
+        if let MicroKernel::Size { rows, columns } = self.micro_kernel
+            && ![rows, columns].iter().all(|side| (1..=256).contains(side))
+        {
+            return Err(Error::invalid("each side of a register block must be from 1 to 256"));
+        }
+        Ok(self.target.validate()?)
+    }
 }
 
 /// Which nests to fuse.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// See [`Options`] for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Fusion {
     /// Only those that a cycle of dependences ties together.
@@ -60,7 +84,9 @@ pub enum Fusion {
 }
 
 /// The size of a product's register block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// See [`Options`] for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum MicroKernel {
     /// As large as the register file allows.

@@ -3,11 +3,12 @@
 use polyloom_presburger::{Aff, Dim, PwAff, Set, Space, UnionMap};
 use polyloom_scop::{AccessKind, Program, Scop, Version};
 
+use crate::checker::prove;
 use crate::dataflow::{Dependences, Order};
 use crate::plan::{Outcome, Planner, cache_bytes, original};
 use crate::product::{Packing, Sides};
 use crate::scalars::{self, Expanded};
-use crate::{Fusion, Options, Remark, Result, verify};
+use crate::{Fusion, Options, Remark, Result};
 
 /// Dependences are computed for each pair of statements, so a region with more keeps its order.
 const MAX_STATEMENTS: usize = 256;
@@ -17,6 +18,8 @@ const SMALL_SIDE: i64 = 40;
 const TINY_SIDE: i64 = 5;
 
 /// What [`optimize`] made of a region.
+///
+/// See the [crate](crate) for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Optimized {
@@ -28,16 +31,17 @@ pub struct Optimized {
     pub profitable: bool,
 }
 
-/// Finds faster orders for a region. Each version has passed [`verify`].
+/// Finds faster orders for a region. Each version has passed [`verify`](crate::verify).
 ///
 /// # Errors
-/// If the budget runs out.
+/// If an option is out of its range, or the budget runs out.
 pub fn optimize(scop: &Scop, options: &Options) -> Result<Optimized> {
+    options.check()?;
     let mut result = Optimized { versions: Vec::new(), remarks: Vec::new(), profitable: false };
     match candidates(scop, options, &mut result) {
         Ok(candidates) => {
             for version in candidates {
-                match verify(scop, &version) {
+                match prove(scop, &version) {
                     Ok(()) => result.versions.push(version),
                     Err(error) if error.is_budget_exhausted() => return Err(error),
                     Err(error) => result.remarks.push(Remark::missed(

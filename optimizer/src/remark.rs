@@ -1,6 +1,8 @@
 //! What the optimizer tells the user.
 
 /// Something that was done to a statement's loops, or the reason why it was not.
+///
+/// See the [crate](crate) for an example.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Remark {

@@ -198,7 +198,7 @@ child:
     let checked = Checked::new("{ A[i, j] -> A[i + 1, j - 1]; A[i, j] -> B[i, j - 1] }".parse()?);
     let sequence = tree.cursor().child(0)?;
     let (first, second) = (sequence.descendant(&[0, 0])?, sequence.descendant(&[1, 0])?);
-    assert!(checked.interchange(&first, 0, 1).unwrap_err().to_string().contains("reverses { A["));
+    assert!(checked.interchange(&first, 0, 1).unwrap_err().to_string().contains("the dependence A["));
     assert!(checked.reverse(&first, 0).is_err() && checked.unroll_and_jam(&first, 0, 2).is_err());
     assert!(checked.fuse(&sequence, 2).is_err() && checked.interchange(&first, 0, 2).is_err());
     _ = checked.reverse(&first, 1)?;

@@ -1,234 +1,303 @@
-//! Takes each region of a C file through the optimizer and the backend.
+//! The stages that take one program to code.
 
-use std::error::Error;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::time::{Duration, Instant};
-
+use polyloom_astgen::Ast;
 use polyloom_backend::Kernel;
-use polyloom_presburger::{Budget, Set, Space};
-use polyloom_scop::c::{Model, Region, Replacement, SourceFile};
-use polyloom_scop::{Scop, Target, Version};
+use polyloom_optimizer::verify;
+use polyloom_presburger::{Set, Space};
+use polyloom_schedule_tree::{Kind, Node, ScheduleTree};
+use polyloom_scop::{Program, Scop, Version};
 
-use crate::report::{Note, RegionReport, Report, Status};
+use crate::options::within;
+use crate::{Error, Note, Options, Result};
 
-/// The stack for one region, several times what the limits on nesting allow it to use.
-const STACK_BYTES: usize = 256 << 20;
+const AS_WRITTEN: &str = "as written";
 
-/// What to print. See [`Options`] for an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
-#[non_exhaustive]
-pub enum Emit {
-    /// The whole file, with fast code in front of each region
-    C,
-    /// A Rust module for each region
-    Rust,
-    /// LLVM IR with a function for each region
-    Llvm,
-    /// The loops of each region's main version
-    Ast,
-    /// The schedule tree of each region's main version, in isl's YAML
-    Tree,
-    /// The dependences of each region
-    Deps,
+/// Optimizes a program, and makes it a function called `name`.
+///
+/// This is `Plan::new(scop, options)?.optimize()?.lower(name)`. See the [crate](crate) for an example.
+///
+/// # Errors
+/// As for those three.
+pub fn optimize(name: &str, scop: &Scop, options: &Options) -> Result<Compiled> {
+    Plan::new(scop, options)?.optimize()?.lower(name)
 }
 
-impl Emit {
-    /// Whether the output is code in another language, which a C program can link.
-    pub fn is_module(self) -> bool {
-        matches!(self, Self::Rust | Self::Llvm)
-    }
-}
-
-/// How to optimize a file.
+/// A program, and ways to run it that are proved to compute the same.
 ///
 /// ```
-/// use polyloom::{Emit, Options, scop::Target};
+/// use polyloom::{Builder, Options, Plan, Target, Type};
 ///
-/// let mut options = Options::new(Target::native());
-/// options.optimizer.parallel = true;
-/// options.emit = Emit::Ast;
+/// let b = Builder::new();
+/// let n = b.parameter("n");
+/// let x = b.array("x", Type::F64, [n]);
+/// b.for_range("i", 1, n, |i| b.assign(x.at(i), x.at(i) + x.at(i - 1)));
+/// let plan = Plan::new(&b.finish()?, &Options::new(Target::native()))?;
+///
+/// let band = plan.tree().cursor().child(0)?;
+/// let tiled = plan.with_tree(band.tile(&[64.into()], Default::default())?.tree())?;
+/// assert!(tiled.lower("prefix_sum")?.to_c().contains("int prefix_sum("));
+///
+/// let backwards = r#"{ domain: "[n] -> { S0[i] : 0 < i < n }", child: { schedule: "[{ S0[i] -> [(-i)] }]" } }"#;
+/// assert!(plan.with_tree(backwards.parse()?).unwrap_err().broken_dependence().is_some());
+/// # Ok::<(), polyloom::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The target, and what the optimizer may do.
-    pub optimizer: polyloom_optimizer::Options,
-    /// What to print.
-    pub emit: Emit,
-    /// Whether LLVM IR and Rust output may fuse multiply-adds.
-    pub contract: bool,
-    /// Whether a C program will call the LLVM IR or Rust output: see [`Output::host`].
-    pub host: bool,
-    /// The budget for each region. Steps are counted, not timed, so the output is reproducible.
-    pub steps: u64,
-}
-
-impl Options {
-    /// The default of [`steps`](Self::steps).
-    pub const DEFAULT_STEPS: u64 = 200_000_000;
-
-    /// C that computes the same bits as the original, on one thread.
-    pub fn new(target: Target) -> Self {
-        let optimizer = polyloom_optimizer::Options::new(target);
-        Self { optimizer, emit: Emit::C, contract: false, host: false, steps: Self::DEFAULT_STEPS }
-    }
-}
-
-/// The result of [`optimize`], which has an example.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Output {
-    /// What [`Options::emit`] asked for.
-    pub text: Vec<u8>,
-    /// If [`Options::host`] asked for it, the C file with a call of each function in `text`.
-    pub host: Option<Vec<u8>>,
-    /// What was done to each region, and why not more.
-    pub report: Report,
-    /// The time that optimizing and lowering took.
-    pub work: Duration,
-}
-
-/// What became of one modelled region.
-#[derive(Default)]
-struct Product {
-    kernel: Option<Kernel>,
-    listing: String,
-    is_changed: bool,
+pub struct Plan {
+    scop: Scop,
+    options: Options,
+    /// There is at least one.
+    versions: Vec<Version>,
     notes: Vec<Note>,
+    pub(crate) is_profitable: bool,
 }
 
-/// Optimizes the regions of a file. One that cannot be improved stays as it was written.
-///
-/// ```
-/// use polyloom::scop::{Target, c};
-///
-/// let text = "
-/// void product(int n, double C[n][n], double A[n][n], double B[n][n]) {
-/// #pragma scop
-///   for (int i = 0; i < n; i++)
-///     for (int j = 0; j < n; j++)
-///       for (int k = 0; k < n; k++)
-///         C[i][j] += A[i][k] * B[k][j];
-/// #pragma endscop
-/// }";
-/// let file = c::SourceFile::from_bytes("product.c", text.into(), &c::Options::default())?;
-/// let output = polyloom::optimize(&file, &polyloom::Options::new(Target::native()));
-/// assert_eq!(output.report.regions[0].status, polyloom::Status::Optimized);
-/// # Ok::<(), c::Error>(())
-/// ```
-pub fn optimize(file: &SourceFile, options: &Options) -> Output {
-    let (mut regions, mut listing, mut kernels) = (Vec::new(), String::new(), Vec::new());
-    let start = Instant::now();
-    for (index, region) in file.regions().iter().enumerate() {
-        let name = function_name(file, region, index, options);
-        let (status, notes) = match &region.model {
-            Err(refusal) => (Status::Refused, vec![Note::from(refusal)]),
-            Ok(model) => match within_limits(options, || transform(region, model, &name, options)) {
-                Ok(product) => {
-                    listing += &product.listing;
-                    kernels.extend(product.kernel.map(|kernel| (model, name, kernel)));
-                    (if product.is_changed { Status::Optimized } else { Status::Unchanged }, product.notes)
-                }
-                Err(cause) => (Status::Failed, vec![Note::missed(cause)]),
-            },
-        };
-        regions.push(RegionReport::new(region, status, notes));
-    }
-    let work = start.elapsed();
-    let host =
-        (options.host && options.emit.is_module()).then(|| splice(file, &kernels, Kernel::c_declaration));
-    let text = match options.emit {
-        Emit::C => splice(file, &kernels, Kernel::to_c),
-        Emit::Llvm => {
-            let kernels: Vec<_> = kernels.into_iter().map(|(.., kernel)| kernel).collect();
-            polyloom_backend::llvm_module(&kernels).into_bytes()
-        }
-        _ => listing.into_bytes(),
-    };
-    Output { text, host, report: Report { file: file.name().to_owned(), regions }, work }
-}
-
-/// A name in a C file has the file's unused prefix. One that is linked to it also has a digest of
-/// the file, since static functions in different files can have the same name.
-fn function_name(file: &SourceFile, region: &Region, index: usize, options: &Options) -> String {
-    let function = region.function.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    match (options.emit.is_module(), options.host) {
-        (false, _) => format!("{}{index}", file.prefix()),
-        (true, false) => format!("{function}_region{index}"),
-        (true, true) => {
-            let mut digest = DefaultHasher::new();
-            (file.name(), file.bytes()).hash(&mut digest);
-            format!("{}{function}_{index}_{:016x}", file.prefix(), digest.finish())
-        }
-    }
-}
-
-fn splice(file: &SourceFile, kernels: &[(&Model, String, Kernel)], print: fn(&Kernel) -> String) -> Vec<u8> {
-    let texts: Vec<String> = kernels.iter().map(|(.., kernel)| print(kernel)).collect();
-    let replacements =
-        kernels.iter().zip(&texts).map(|((model, name, _), text)| Replacement::new(model, name, text));
-    file.rewrite(&replacements.collect::<Vec<_>>())
-}
-
-/// Runs `work` under the budget and on a thread of its own, so that no failure spreads further.
-fn within_limits(
-    options: &Options,
-    work: impl FnOnce() -> Result<Product, Box<dyn Error>> + Send,
-) -> Result<Product, String> {
-    let budgeted = || Budget::new().with_steps(options.steps).run(work).map_err(|error| error.to_string());
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, budgeted);
-        let thread = thread.map_err(|error| format!("cannot start a thread: {error}"))?;
-        thread.join().unwrap_or_else(|_| Err("internal error; please report it, with this file".to_owned()))
-    })
-}
-
-fn transform(
-    region: &Region,
-    model: &Model,
-    name: &str,
-    options: &Options,
-) -> Result<Product, Box<dyn Error>> {
-    let scop = &model.scop;
-    let mut product = Product::default();
-    if options.emit == Emit::Deps {
-        let found = polyloom_optimizer::dependences(scop)?;
-        for (kind, relation) in [("flow", found.flow), ("anti", found.anti), ("output", found.output)] {
-            product.listing += &format!("{kind}: \"{relation}\"\n");
-        }
-        return Ok(product);
-    }
-    let optimized = polyloom_optimizer::optimize(scop, &options.optimizer)?;
-    product.is_changed = !optimized.versions.is_empty() && (region.marked || optimized.profitable);
-    let remarks = optimized.remarks.iter().filter(|remark| product.is_changed || remark.is_missed);
-    product.notes = remarks.map(Note::from).collect();
-    if !product.is_changed && product.notes.is_empty() {
-        product.notes.push(Note::missed("the cost model expects no gain".to_owned()));
-    }
-    let main = || {
-        optimized.versions.first().filter(|_| product.is_changed).cloned().unwrap_or_else(|| as_written(scop))
-    };
-    match options.emit {
-        Emit::Ast => product.listing = polyloom_backend::loop_text(scop, &main())?,
-        Emit::Tree => product.listing = main().program.schedule.to_string(),
-        _ if product.is_changed => {
-            let mut lowering = polyloom_backend::Options::new(name, options.optimizer.target.clone());
-            lowering.contract = options.contract && options.emit.is_module();
-            lowering.vectorize = options.optimizer.vectorize;
-            lowering.reassociate = options.optimizer.reassociate;
-            let kernel = polyloom_backend::lower(scop, &optimized.versions, &lowering)?;
-            product.notes.extend(kernel.remarks().iter().cloned().map(Note::done));
-            if options.emit == Emit::Rust {
-                product.listing = kernel.to_rust();
-            }
-            product.kernel = Some(kernel);
-        }
-        _ => {}
-    }
-    Ok(product)
+fn everywhere() -> Set {
+    Set::universe(&Space::unit())
 }
 
 fn as_written(scop: &Scop) -> Version {
-    Version::new("original", Set::universe(&Space::unit()), scop.program.clone())
+    Version::new(AS_WRITTEN, everywhere(), scop.program.clone())
+}
+
+/// The subtree with an order for the children of each set node, which allows any.
+fn in_order(node: &Node) -> Node {
+    let node = node.with_children(node.children().iter().map(in_order));
+    let branch = |child: &Node| match child.kind() {
+        Kind::Filter(filter) => Some((filter.clone(), child.children()[0].clone())),
+        _ => None,
+    };
+    match node.kind() {
+        Kind::Set => Node::sequence(node.children().iter().filter_map(branch)),
+        _ => node,
+    }
+}
+
+impl Plan {
+    /// The program as it is written.
+    ///
+    /// # Errors
+    /// If it is not [valid](Scop::validate).
+    pub fn new(scop: &Scop, options: &Options) -> Result<Self> {
+        within(&options.budget, || Ok(scop.validate()?))?;
+        Ok(Self::of_valid(scop, options))
+    }
+
+    pub(crate) fn of_valid(scop: &Scop, options: &Options) -> Self {
+        let (scop, options) = (scop.clone(), options.clone());
+        Self { versions: vec![as_written(&scop)], scop, options, notes: Vec::new(), is_profitable: false }
+    }
+
+    fn with(&self, versions: Vec<Version>, notes: Vec<Note>, is_profitable: bool) -> Self {
+        Self { scop: self.scop.clone(), options: self.options.clone(), versions, notes, is_profitable }
+    }
+
+    /// What the optimizer makes of the program as it is written. That may be the same order.
+    ///
+    /// A program without bodies has no code in which to choose among versions, so it gets one that
+    /// is right for all parameters.
+    ///
+    /// # Errors
+    /// If an option is out of its range, or the budget runs out.
+    pub fn optimize(&self) -> Result<Self> {
+        within(&self.options.budget, || {
+            let found = polyloom_optimizer::optimize(&self.scop, &self.options.optimizer)?;
+            let notes = found.remarks.iter().map(Note::of_remark).collect();
+            let plan = self.with(found.versions, notes, found.profitable);
+            if plan.has_bodies() {
+                return Ok(plan);
+            }
+            Ok(match plan.for_all_parameters()? {
+                Some(main) => Self { versions: vec![main], ..plan },
+                None => {
+                    let note =
+                        Note::missed("the order that was found is not right for all parameters".into());
+                    self.with(vec![as_written(&self.scop)], vec![note], false)
+                }
+            })
+        })
+    }
+
+    /// The main version without its condition, if it is right without it.
+    pub(crate) fn for_all_parameters(&self) -> Result<Option<Version>> {
+        let mut main = self.versions[0].clone();
+        if std::mem::replace(&mut main.condition, everywhere()).plain_is_universe() {
+            return Ok(Some(main));
+        }
+        match verify(&self.scop, &main) {
+            Err(error) if error.is_budget_exhausted() => Err(error.into()),
+            proof => Ok(proof.is_ok().then_some(main)),
+        }
+    }
+
+    /// The plan with another tree for its main version.
+    ///
+    /// Marks in it are [`LoopMark`](polyloom_scop::LoopMark)s. A set node becomes a sequence.
+    ///
+    /// # Errors
+    /// As for [`with_program`](Self::with_program).
+    pub fn with_tree(&self, tree: ScheduleTree) -> Result<Self> {
+        let mut program = self.program().clone();
+        program.schedule = tree;
+        self.with_program(program)
+    }
+
+    /// The plan with another program for its main version: one with other arrays and statements,
+    /// such as a buffer and the copy that fills it. Those of the source must keep their positions.
+    ///
+    /// # Errors
+    /// If the checker cannot prove that it computes what the source does, with the reason.
+    pub fn with_program(&self, mut program: Program) -> Result<Self> {
+        let main = within(&self.options.budget, || {
+            let tree = &program.schedule;
+            program.schedule =
+                ScheduleTree::new(tree.domain().clone(), in_order(&tree.root().children()[0]))?;
+            let main = Version::new("edited", self.versions[0].condition.clone(), program);
+            verify(&self.scop, &main)?;
+            Ok(main)
+        })?;
+        let versions = [main].into_iter().chain(self.versions[1..].iter().cloned()).collect();
+        Ok(self.with(versions, vec![Note::done("runs in a given order, which was checked".into())], true))
+    }
+
+    /// The plan with other versions, such as those that a [`Document`](polyloom_scop::json::Document) holds.
+    ///
+    /// # Errors
+    /// If there is none, or the checker cannot prove that each computes what the source does.
+    pub fn with_versions(&self, versions: Vec<Version>) -> Result<Self> {
+        if versions.is_empty() {
+            return Err(Error::new("a plan needs at least one version"));
+        }
+        within(&self.options.budget, || Ok(versions.iter().try_for_each(|one| verify(&self.scop, one))?))?;
+        Ok(self.with(versions, vec![Note::done("runs in a given order, which was checked".into())], true))
+    }
+
+    /// The program as it is written.
+    pub fn scop(&self) -> &Scop {
+        &self.scop
+    }
+
+    /// The main version, and then any for special sizes.
+    pub fn versions(&self) -> &[Version] {
+        &self.versions
+    }
+
+    /// The arrays, the statements and the tree of the main version.
+    pub fn program(&self) -> &Program {
+        &self.versions[0].program
+    }
+
+    /// The schedule tree of the main version.
+    pub fn tree(&self) -> &ScheduleTree {
+        &self.program().schedule
+    }
+
+    /// The loops of the main version, with a call for each statement.
+    ///
+    /// # Errors
+    /// If a loop has no bound, or the budget runs out.
+    pub fn ast(&self) -> Result<Ast> {
+        within(&self.options.budget, || {
+            Ok(polyloom_astgen::generate(self.tree(), &self.scop.facts(&self.versions[0].condition)?)?)
+        })
+    }
+
+    /// What was done, and why not more.
+    pub fn report(&self) -> &[Note] {
+        &self.notes
+    }
+
+    /// The function called `name` that runs the first version whose condition holds, and else the
+    /// program as it is written.
+    ///
+    /// # Errors
+    /// If a statement has no body, `name` is no identifier, an assumption cannot be tested at run
+    /// time, or the budget runs out.
+    pub fn lower(&self, name: &str) -> Result<Compiled> {
+        self.lower_for(name, Caller::HasNoLoops)
+    }
+
+    pub(crate) fn lower_for(&self, name: &str, caller: Caller) -> Result<Compiled> {
+        if !self.has_bodies() {
+            return Err(Error::new("the statements have accesses but no bodies, so there can be no code"));
+        }
+        let optimizer = &self.options.optimizer;
+        let mut lowering = polyloom_backend::Options::new(name, optimizer.target.clone());
+        (lowering.vectorize, lowering.reassociate) = (optimizer.vectorize, optimizer.reassociate);
+        lowering.contract = self.options.contract;
+        let kernel = within(&self.options.budget, || {
+            optimizer.target.validate()?;
+            let mut versions = self.versions.clone();
+            if caller == Caller::HasNoLoops && self.leaves_parameters_out()? {
+                versions.push(as_written(&self.scop));
+            }
+            Ok(polyloom_backend::lower(&self.scop, &versions, &lowering)?)
+        })?;
+        let mut plan = self.clone();
+        plan.notes.extend(kernel.remarks().iter().cloned().map(Note::done));
+        Ok(Compiled { plan, kernel })
+    }
+
+    fn leaves_parameters_out(&self) -> Result<bool> {
+        let valid = self.scop.context.intersect(&self.scop.assumptions)?;
+        let rest = self.versions.iter().try_fold(valid, |rest, version| rest.subtract(&version.condition))?;
+        Ok(!rest.is_empty()?)
+    }
+
+    pub(crate) fn has_bodies(&self) -> bool {
+        self.scop.program.statements.iter().all(|statement| statement.body.is_some())
+    }
+
+    pub(crate) fn is_as_written(&self) -> bool {
+        self.versions[0].label == AS_WRITTEN
+    }
+}
+
+/// Whether the code that calls a function can do its work itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Caller {
+    HasTheLoops,
+    HasNoLoops,
+}
+
+/// A function, ready to print in three languages. See the [crate](crate) for an example.
+///
+/// It takes the program's arguments in order, and returns whether it ran. It does not run, and
+/// changes nothing, if an assumption fails, an array that it writes overlaps another, the processor
+/// lacks a feature of the target, or there is no memory for its buffers.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    plan: Plan,
+    kernel: Kernel,
+}
+
+impl Compiled {
+    /// The plan that it was made from, with the tree and the loop AST.
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    /// What was done, why not more, and what is tested at run time.
+    pub fn report(&self) -> &[Note] {
+        &self.plan.notes
+    }
+
+    /// A file of GNU C that defines it. Arrays are `void *`, and the result is an `int`.
+    pub fn to_c(&self) -> String {
+        self.kernel.to_c()
+    }
+
+    /// A Rust module of its name, with a safe function `run` over slices and an unsafe one `raw`.
+    pub fn to_rust(&self) -> String {
+        self.plan.options.budget.run(|| self.kernel.to_rust())
+    }
+
+    /// A module of textual LLVM IR that defines it, as in C.
+    pub fn to_llvm(&self) -> String {
+        polyloom_backend::llvm_module([&self.kernel])
+    }
+
+    /// The backend's form of it, which also has its declaration in C.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
 }

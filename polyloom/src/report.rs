@@ -1,10 +1,11 @@
 //! What was done to each region, as data, as JSON, and in the style of rustc.
 
+use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use polyloom_optimizer::Remark;
-use polyloom_scop::c::{Refusal, Region};
+use polyloom_scop::c::Refusal;
 use serde::Serialize;
 
 /// What became of a region. See [`Report`] for an example.
@@ -48,18 +49,14 @@ impl Note {
     pub(crate) fn missed(message: String) -> Self {
         Self { missed: true, ..Self::done(message) }
     }
-}
 
-impl From<&Refusal> for Note {
-    fn from(refusal: &Refusal) -> Self {
+    pub(crate) fn of_refusal(refusal: &Refusal) -> Self {
         let Refusal { location, cause, help, .. } = refusal;
         let (line, column, width) = (Some(location.line), Some(location.column), location.bytes.len());
         Self { line, column, width, help: help.clone(), ..Self::missed(cause.clone()) }
     }
-}
 
-impl From<&Remark> for Note {
-    fn from(remark: &Remark) -> Self {
+    pub(crate) fn of_remark(remark: &Remark) -> Self {
         let line = (remark.line > 0).then_some(remark.line);
         Self {
             line,
@@ -70,17 +67,26 @@ impl From<&Remark> for Note {
     }
 }
 
-/// The part of a [`Report`] that is about one region.
+/// Prints as one line, such as `line 12: tiled (help: ...)`.
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.line.iter().try_for_each(|line| write!(f, "line {line}: "))?;
+        f.write_str(&self.message)?;
+        self.help.iter().try_for_each(|help| write!(f, " (help: {help})"))
+    }
+}
+
+/// The part of a [`Report`] that is about one region. See there for an example.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RegionReport {
-    /// The function around it.
+    /// The C function around it, or else its own name.
     pub function: String,
     /// The line at which it starts.
     pub line: u32,
     /// The column at which it starts.
     pub column: u32,
-    /// Whether pragmas mark it.
+    /// Whether the user asked for it, as by pragmas.
     pub marked: bool,
     /// What became of it.
     pub status: Status,
@@ -89,18 +95,6 @@ pub struct RegionReport {
 }
 
 impl RegionReport {
-    pub(crate) fn new(region: &Region, status: Status, notes: Vec<Note>) -> Self {
-        let Region { function, location, marked, .. } = region;
-        Self {
-            function: function.clone(),
-            line: location.line,
-            column: location.column,
-            marked: *marked,
-            status,
-            notes,
-        }
-    }
-
     /// Whether the user asked for this region, and it could not be handled.
     fn is_warning(&self) -> bool {
         self.marked && matches!(self.status, Status::Refused | Status::Failed)
@@ -125,7 +119,7 @@ impl RegionReport {
         numbers.dedup();
         let mut group = annotate_snippets::Group::with_title(level.primary_title(self.title()));
         for number in numbers {
-            let line = lines.get(number as usize - 1).copied().unwrap_or_default();
+            let line = lines.get((number as usize).wrapping_sub(1)).copied().unwrap_or_default();
             let mut snippet = Snippet::source(line).line_start(number as usize).path(path);
             let mut notes = self.notes.iter().filter(|note| note.line == Some(number)).peekable();
             if notes.peek().is_none() {
@@ -159,15 +153,15 @@ fn span(line: &str, column: Option<u32>, width: usize) -> Range<usize> {
 /// What was done to the regions of a file.
 ///
 /// ```
-/// use polyloom::scop::{Target, c};
+/// use polyloom::{Emit, Options, Source, Target, scop::c};
 ///
 /// let text = "void f(int n) {\n#pragma scop\n  while (n) n--;\n#pragma endscop\n}";
-/// let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default())?;
-/// let report = polyloom::optimize(&file, &polyloom::Options::new(Target::native())).report;
+/// let file = Source::from_bytes("f.c", text.into(), &c::Options::default())?;
+/// let report = file.optimize(Emit::C, &Options::new(Target::native()))?.report;
 /// assert_eq!(report.regions[0].status, polyloom::Status::Refused);
 /// assert_eq!(report.regions[0].notes[0].line, Some(3));
 /// assert!(report.warnings(file.bytes()).contains("^^^^^ a `while` loop is not modelled"));
-/// # Ok::<(), c::Error>(())
+/// # Ok::<(), polyloom::Error>(())
 /// ```
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -3,7 +3,7 @@
 use polyloom::optimizer::{self, verify};
 use polyloom::presburger::{Aff, Dim};
 use polyloom::schedule_tree::ScheduleTree;
-use polyloom::scop::{Expr, ExprKind, Scop, Target, Version, c};
+use polyloom::scop::{Expr, ExprKind, Scop, Target, UnaryOp, Version, c};
 
 fn optimized(parameters: &str, region: &str, parallel: bool) -> (Scop, Version) {
     let text = format!("void f({parameters}) {{\n#pragma scop\n{region}\n#pragma endscop\n}}");
@@ -67,14 +67,14 @@ fn a_buffer_that_is_too_small_or_shared_is_rejected() {
     assert_rejected(&scop, &shared, "wrong threads");
     let extent = small.program.arrays[buffer].extents[0].as_mut().unwrap();
     *extent = Aff::from_constant(&extent.domain_space(), 1).into();
-    assert_rejected(&scop, &small, "out of its bounds");
+    assert_rejected(&scop, &small, "leaves its extent");
 }
 
 #[test]
 fn a_copy_of_another_value_is_rejected() {
     let (scop, mut version) = product(PLAIN, false);
     let copy = version.program.statements.last_mut().unwrap().body.as_mut().unwrap();
-    copy.value = Expr::new(copy.value.ty(), ExprKind::Float(1.0));
+    copy.value = Expr::new(copy.value.ty(), ExprKind::Unary(UnaryOp::Neg, copy.value.clone()));
     assert_rejected(&scop, &version, "computes something else");
 }
 

@@ -90,7 +90,7 @@ fn check_printer(translate: impl FnOnce(&[Function], &Path) -> (String, &'static
         for (expected, (element, _)) in program.interpret(&program.function).iter().zip(&program.arrays) {
             let (actual, size) = (rest.split_off(..expected.len()).unwrap(), element.bytes() as usize);
             let same = expected.chunks(size).zip(actual.chunks(size)).all(|(a, b)| agree(*element, a, b));
-            assert!(same, "{expected:?} became {actual:?} in\n{}", print::c::definition(function));
+            assert!(same, "{expected:?} became {actual:?} in\n{}", print::c::definition(function, "static"));
         }
     }
 }
@@ -101,7 +101,9 @@ fn declarations(functions: &[Function]) -> String {
 
 #[test]
 fn c_computes_what_the_interpreter_does() {
-    check_printer(|functions, _| (functions.iter().map(print::c::definition).collect(), ""));
+    check_printer(|functions, _| {
+        (functions.iter().map(|function| print::c::definition(function, "static")).collect(), "")
+    });
 }
 
 #[test]

@@ -18,7 +18,7 @@ pub fn declaration(function: &Function) -> String {
     format!("extern int {}({});\n", function.name, parameter_list(&types))
 }
 
-pub fn definition(function: &Function) -> String {
+pub fn definition(function: &Function, linkage: &str) -> String {
     let uses = function.body.use_counts(function.types.len());
     let mut printer = Printer {
         function,
@@ -35,7 +35,7 @@ pub fn definition(function: &Function) -> String {
     }
     printer.block(&function.body, &[]);
     let entry =
-        format!("static int {}({}) {{\n{}}}\n", function.name, parameter_list(&parameters), printer.text);
+        format!("{linkage} int {}({}) {{\n{}}}\n", function.name, parameter_list(&parameters), printer.text);
     printer.preamble() + &printer.outlined.concat() + &entry
 }
 

@@ -26,9 +26,17 @@ fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
 /// Succeeds if `version` gives every read, and every element that is live after the region, the
 /// value that the region gives it.
 ///
+/// The region must be [valid](Scop::validate); the version need not be. See the [crate](crate) for an example.
+///
 /// # Errors
-/// Says what could not be proved, or that the budget ran out.
+/// Says what is wrong or could not be proved, or that the budget ran out.
 pub fn verify(scop: &Scop, version: &Version) -> Result<()> {
+    version.validate(scop)?;
+    prove(scop, version)
+}
+
+/// As [`verify`], for a version that is valid by construction.
+pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     let (source, program) = (&scop.program, &version.program);
     let parameters = scop.facts(&version.condition)?;
     let same_array = |(a, b): (&polyloom_scop::Array, &polyloom_scop::Array)| {

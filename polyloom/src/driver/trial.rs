@@ -29,10 +29,10 @@ pub struct Trial {
 /// `arguments` follow the source on the compiler's command line.
 ///
 /// ```no_run
-/// use polyloom::scop::{Target, c};
+/// use polyloom::{Emit, Options, Source, Target, scop::c};
 ///
-/// let file = c::SourceFile::read("gemm.c".as_ref(), &c::Options::default())?;
-/// let output = polyloom::optimize(&file, &polyloom::Options::new(Target::native()));
+/// let file = c::SourceFile::read("gemm.c", &c::Options::default())?;
+/// let output = Source::from(file.clone()).optimize(Emit::C, &Options::new(Target::native()))?;
 /// let trial = polyloom::driver::try_program(&c::Compiler::new(["cc", "-O3"]), &[], &file, &output.text)?;
 /// assert!(trial.difference.is_none());
 /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -44,7 +44,6 @@ pub fn compile(
     let mut reading = c::Options::default();
     reading.compiler = compiler.clone().with_flags(preprocessor_flags(arguments)).with_flags(["-w"]);
     reading.auto = true;
-    let options = Options { emit: Emit::C, ..options.clone() };
 
     let folder = tempfile::tempdir()?;
     let (mut words, mut extra, mut sources) = (Vec::<OsString>::new(), Vec::new(), Vec::new());
@@ -54,7 +53,7 @@ pub fn compile(
         if role == Role::Source {
             let original = Path::new(&word).to_owned();
             if let Ok(file) = SourceFile::read(&original, &reading) {
-                let output = crate::optimize(&file, &options);
+                let output = crate::source::c_file::optimize(&file, Emit::C, false, options);
                 if output.report.optimized() > 0 {
                     let (copy, flags) = super::write_copy(
                         &folder.path().join(words.len().to_string()),

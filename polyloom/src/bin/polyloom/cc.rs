@@ -29,7 +29,7 @@ pub fn run(args: &Args) -> crate::Outcome {
         Flags::parse_from(std::env::var("POLYLOOM_FLAGS").unwrap_or_default().split_whitespace());
     let compiler = Compiler::from_variable("POLYLOOM_CC").with_flags(tuning.parallel.then_some("-fopenmp"));
     let status = polyloom::driver::compile(&compiler, &args.arguments, &tuning.options()?, |file, report| {
-        tuning.show(file, report)
+        tuning.show(file.bytes(), report)
     });
     let status = status
         .map_err(|error| format!("cannot run `{}`: {error}", compiler.command().get_program().display()))?;

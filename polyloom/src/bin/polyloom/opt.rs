@@ -6,16 +6,16 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use polyloom::scop::c::{self, Compiler, SourceFile};
-use polyloom::{Emit, Options, Output, Status};
+use polyloom::scop::c::{self, Compiler};
+use polyloom::{Emit, Options, Report, Source, Status};
 
 use crate::tuning::Tuning;
 
 /// The file to optimize, and how.
 #[derive(clap::Args)]
 pub struct Job {
-    /// A C file, or - for standard input
-    file: PathBuf,
+    /// A C file, a JSCoP, or what --emit scop wrote; - for standard input
+    pub file: PathBuf,
     /// Search DIR for headers
     #[arg(short = 'I', value_name = "DIR")]
     includes: Vec<OsString>,
@@ -42,6 +42,12 @@ pub struct Args {
     /// What to print
     #[arg(long, default_value = "c")]
     emit: Emit,
+    /// For a JSCoP input: take the schedule of this one, once it is checked against the dependences
+    #[arg(long, value_name = "B.jscop")]
+    schedule: Option<PathBuf>,
+    /// Optimize a file that --emit scop or jscop wrote anew, instead of keeping its order
+    #[arg(long, conflicts_with = "schedule")]
+    afresh: bool,
     /// With --emit llvm or rust, also write the C file that calls the output
     #[arg(long, value_name = "OUT.c")]
     host: Option<PathBuf>,
@@ -61,37 +67,37 @@ impl Job {
         Compiler::from_variable("CC").with_flags(includes.chain(defines))
     }
 
-    /// Reads and optimizes the file, and reports on it.
-    pub fn run(&self, compiler: Compiler, options: &Options) -> Result<(SourceFile, Output), Box<dyn Error>> {
+    pub fn read(&self, path: &Path, compiler: Compiler) -> Result<Source, Box<dyn Error>> {
         let mut reading = c::Options::default();
         (reading.compiler, reading.auto) = (compiler, self.auto);
         if self.tuning.budget != Options::DEFAULT_STEPS {
             reading.steps = self.tuning.budget;
         }
-        let file = if self.file == Path::new("-") {
-            let mut bytes = Vec::new();
-            io::stdin().take(SourceFile::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-            SourceFile::from_bytes("<stdin>", bytes, &reading)?
-        } else {
-            SourceFile::read(&self.file, &reading)?
-        };
-        let output = polyloom::optimize(&file, options);
-        self.tuning.show(&file, &output.report);
-        if file.regions().is_empty() && !self.tuning.wants_json() {
-            let advice = if self.auto { "" } else { "; mark one with `#pragma scop`, or pass --auto" };
-            eprintln!("warning: {} has no region{advice}", file.name());
+        if path != Path::new("-") {
+            return Ok(Source::read(path, &reading)?);
         }
-        let refused =
-            output.report.regions.iter().find(|region| region.marked && region.status == Status::Refused);
-        match refused.filter(|_| self.strict) {
-            Some(region) => Err(format!(
-                "{}:{}:{}: this region cannot be modelled",
-                file.name(),
-                region.line,
-                region.column
-            )
-            .into()),
-            None => Ok((file, output)),
+        let mut bytes = Vec::new();
+        io::stdin().take(Source::MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Ok(Source::from_bytes("<stdin>", bytes, &reading)?)
+    }
+
+    /// Shows the report, and fails if `--strict` objects to it.
+    pub fn judge(&self, source: &Source, report: &Report) -> Result<(), String> {
+        self.tuning.show(source.bytes(), report);
+        let name = source.name();
+        if report.regions.is_empty() && !self.tuning.wants_json() {
+            let advice = if self.auto { "" } else { "; mark one with `#pragma scop`, or pass --auto" };
+            eprintln!("warning: {name} has no region{advice}");
+        }
+        match report
+            .regions
+            .iter()
+            .find(|region| self.strict && region.marked && region.status == Status::Refused)
+        {
+            Some(region) => {
+                Err(format!("{name}:{}:{}: this region cannot be modelled", region.line, region.column))
+            }
+            None => Ok(()),
         }
     }
 }
@@ -111,8 +117,16 @@ pub fn run(args: &Args) -> crate::Outcome {
         clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
     }
     let mut options = args.job.tuning.options()?;
-    (options.emit, options.contract, options.host) = (args.emit, args.contract, args.host.is_some());
-    let (_, output) = args.job.run(args.job.compiler(), &options)?;
+    options.contract = args.contract;
+    let mut source = args.job.read(&args.job.file, args.job.compiler())?;
+    if let Some(schedule) = &args.schedule {
+        source = source.with_schedule(args.job.read(schedule, args.job.compiler())?)?;
+    } else if args.afresh {
+        source = source.afresh();
+    }
+    let optimize = if args.host.is_some() { Source::optimize_with_host } else { Source::optimize };
+    let output = optimize(&source, args.emit, &options)?;
+    args.job.judge(&source, &output.report)?;
     write(args.output.as_deref(), &output.text)?;
     if let Some(host) = &output.host {
         write(args.host.as_deref(), host)?;

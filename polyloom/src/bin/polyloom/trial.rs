@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use polyloom::Emit;
 use polyloom::driver::{preprocessor_flags, try_program};
 
 #[derive(clap::Args)]
@@ -18,8 +19,11 @@ pub fn run(args: &Args) -> crate::Outcome {
     let threads = args.job.tuning.parallel.then_some("-fopenmp");
     let compiler = args.job.compiler().with_flags(["-O3", "-march=native"]).with_flags(threads);
     let preprocessor = compiler.clone().with_flags(preprocessor_flags(&args.arguments));
-    let (file, output) = args.job.run(preprocessor, &args.job.tuning.options()?)?;
-    let trial = try_program(&compiler, &args.arguments, &file, &output.text)?;
+    let source = args.job.read(&args.job.file, preprocessor)?;
+    let file = source.as_c().ok_or_else(|| format!("{}: only a C program can be run", source.name()))?;
+    let output = source.optimize(Emit::C, &args.job.tuning.options()?)?;
+    args.job.judge(&source, &output.report)?;
+    let trial = try_program(&compiler, &args.arguments, file, &output.text)?;
     if let Some((line, before, after)) = trial.difference {
         return Err(format!(
             "the results differ, first in line {line}\n  original:  {before}\n  optimized: {after}"

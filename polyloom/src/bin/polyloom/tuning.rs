@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use polyloom::optimizer::{Fusion, MicroKernel};
-use polyloom::scop::c::SourceFile;
+use polyloom::presburger::Budget;
 use polyloom::{Options, Report};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -45,7 +45,7 @@ pub struct Tuning {
     /// The register block of a product
     #[arg(long, default_value = "full", value_name = "full|latency|MRxNR", value_parser = micro_kernel)]
     micro_kernel: MicroKernel,
-    /// The most steps of work for one region
+    /// The most steps of work for one stage of one region
     #[arg(long, value_name = "STEPS", default_value_t = Options::DEFAULT_STEPS)]
     pub budget: u64,
     /// Say on standard error what was done to each region, and why not more
@@ -75,7 +75,7 @@ fn micro_kernel(text: &str) -> Result<MicroKernel, &'static str> {
 impl Tuning {
     pub fn options(&self) -> Result<Options, Box<dyn Error>> {
         let mut options = Options::new(crate::target::load(&self.target)?);
-        options.steps = self.budget;
+        options.budget = Budget::new().with_steps(self.budget);
         let optimizer = &mut options.optimizer;
         optimizer.parallel = self.parallel;
         optimizer.reassociate = self.reassociate;
@@ -90,11 +90,11 @@ impl Tuning {
     }
 
     /// Prints the report that was asked for, or else the warnings.
-    pub fn show(&self, file: &SourceFile, report: &Report) {
+    pub fn show(&self, source: &[u8], report: &Report) {
         match self.report {
             Some(Format::Json) => eprintln!("{}", report.to_json()),
-            Some(Format::Text) => eprint!("{}", report.to_text(file.bytes())),
-            None => eprint!("{}", report.warnings(file.bytes())),
+            Some(Format::Text) => eprint!("{}", report.to_text(source)),
+            None => eprint!("{}", report.warnings(source)),
         }
     }
 

@@ -1,0 +1,52 @@
+//! What a caller decides, and the limits within which each stage runs.
+
+use polyloom_presburger::Budget;
+use polyloom_scop::Target;
+
+use crate::{Error, Result};
+
+/// The stack for one stage, several times what the limits on nesting allow it to use.
+const STACK_BYTES: usize = 256 << 20;
+
+/// How to optimize a program.
+///
+/// ```
+/// use std::time::Duration;
+/// use polyloom::{Options, Target};
+///
+/// let mut options = Options::new(Target::native());
+/// options.optimizer.parallel = true;
+/// options.budget = options.budget.with_timeout(Duration::from_secs(10));
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// The target, and what the optimizer may do.
+    pub optimizer: polyloom_optimizer::Options,
+    /// Whether LLVM IR and Rust output may fuse multiply-adds.
+    pub contract: bool,
+    /// The limits on each stage of each region. By default there is one on steps alone, so results
+    /// are reproducible. Stages run on threads of their own, where no other budget holds.
+    pub budget: Budget,
+}
+
+impl Options {
+    /// The steps of the default [`budget`](Self::budget).
+    pub const DEFAULT_STEPS: u64 = 200_000_000;
+
+    /// Code that computes the same bits as the original, on one thread.
+    pub fn new(target: Target) -> Self {
+        let optimizer = polyloom_optimizer::Options::new(target);
+        Self { optimizer, contract: false, budget: Budget::new().with_steps(Self::DEFAULT_STEPS) }
+    }
+}
+
+/// Runs `work` under the budget and on a thread of its own, so that no failure spreads further.
+pub(crate) fn within<T: Send>(budget: &Budget, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
+        let thread = thread.spawn_scoped(scope, || budget.run(work));
+        let thread = thread.map_err(|error| Error::caused_by(error).prefixed("cannot start a thread: "))?;
+        thread.join().unwrap_or_else(|_| Err(Error::new("internal error; please report it, with this input")))
+    })
+}

@@ -1,0 +1,110 @@
+//! Takes each region of a C file through the stages, and puts the code back.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Instant;
+
+use polyloom_backend::Kernel;
+use polyloom_scop::c::{Model, Region, Replacement, SourceFile};
+
+use super::listing::listing;
+use super::{Emit, Output};
+use crate::pipeline::Caller;
+use crate::{Compiled, Note, Options, Plan, RegionReport, Report, Result, Status};
+
+/// What became of one modelled region.
+struct Product {
+    compiled: Option<Compiled>,
+    listing: String,
+    status: Status,
+    notes: Vec<Note>,
+}
+
+pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
+    // A C compiler fuses, or does not, as its own flags say.
+    let options = &Options { contract: options.contract && emit.is_module(), ..options.clone() };
+    let caller = if emit == Emit::C || has_host { Caller::HasTheLoops } else { Caller::HasNoLoops };
+    let (mut regions, mut listings, mut functions) = (Vec::new(), String::new(), Vec::new());
+    let start = Instant::now();
+    for (index, region) in file.regions().iter().enumerate() {
+        let name = function_name(file, region, index, emit, has_host);
+        let (status, notes) = match &region.model {
+            Err(refusal) => (Status::Refused, vec![Note::of_refusal(refusal)]),
+            Ok(model) => match transform(region, model, &name, emit, caller, options) {
+                Ok(product) => {
+                    listings += &product.listing;
+                    functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
+                    (product.status, product.notes)
+                }
+                Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
+            },
+        };
+        let Region { function, location, marked, .. } = region;
+        let (function, line, column) = (function.clone(), location.line, location.column);
+        regions.push(RegionReport { function, line, column, marked: *marked, status, notes });
+    }
+    let work = start.elapsed();
+    let host = has_host.then(|| splice(file, &functions, Kernel::c_declaration));
+    let compiled = functions.iter().map(|(.., compiled)| compiled);
+    let text = match emit {
+        Emit::C => splice(file, &functions, Kernel::to_static_c),
+        Emit::Rust => compiled.map(Compiled::to_rust).collect::<String>().into(),
+        Emit::Llvm => polyloom_backend::llvm_module(compiled.map(Compiled::kernel)).into(),
+        _ => listings.into(),
+    };
+    Output { text, host, report: Report { file: file.name().to_owned(), regions }, work }
+}
+
+/// A name in a C file has the file's unused prefix. One that is linked to it also has a digest of
+/// the file, since static functions in different files can have the same name.
+fn function_name(file: &SourceFile, region: &Region, index: usize, emit: Emit, has_host: bool) -> String {
+    let function = region.function.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if emit == Emit::C {
+        format!("{}{index}", file.prefix())
+    } else if has_host {
+        let mut digest = DefaultHasher::new();
+        (file.name(), file.bytes()).hash(&mut digest);
+        format!("{}{function}_{index}_{:016x}", file.prefix(), digest.finish())
+    } else {
+        format!("{function}_region{index}")
+    }
+}
+
+fn splice(
+    file: &SourceFile,
+    functions: &[(&Model, String, Compiled)],
+    print: fn(&Kernel) -> String,
+) -> Vec<u8> {
+    let texts: Vec<String> = functions.iter().map(|(.., compiled)| print(compiled.kernel())).collect();
+    let replacements =
+        functions.iter().zip(&texts).map(|((model, name, _), text)| Replacement::new(model, name, text));
+    file.rewrite(&replacements.collect::<Vec<_>>())
+}
+
+fn transform(
+    region: &Region,
+    model: &Model,
+    name: &str,
+    emit: Emit,
+    caller: Caller,
+    options: &Options,
+) -> Result<Product> {
+    let written = Plan::of_valid(&model.scop, options);
+    let unchanged = |notes| {
+        let listing = listing(name, &written, emit, options)?;
+        Ok(Product { compiled: None, listing, status: Status::Unchanged, notes })
+    };
+    if emit == Emit::Deps {
+        return unchanged(Vec::new());
+    }
+    let plan = written.optimize()?;
+    if !region.marked && !plan.is_profitable {
+        let mut notes: Vec<_> = plan.report().iter().filter(|note| note.missed).cloned().collect();
+        if notes.is_empty() {
+            notes.push(Note::missed("the cost model expects no gain".to_owned()));
+        }
+        return unchanged(notes);
+    }
+    let compiled = emit.is_code().then(|| plan.lower_for(name, caller)).transpose()?;
+    let notes = compiled.as_ref().map_or(plan.report(), Compiled::report).to_vec();
+    Ok(Product { compiled, listing: listing(name, &plan, emit, options)?, status: Status::Optimized, notes })
+}
