@@ -27,7 +27,7 @@ type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 #[command(name = "polyloom", version)]
 enum Command {
-    /// Optimize the loops of a C file
+    /// Optimize the loops of a C, SCoP or JSCoP file
     Opt(opt::Args),
     /// Build a program before and after `opt`, compare the results and show the times
     Try(trial::Args),
