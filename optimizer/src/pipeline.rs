@@ -5,6 +5,7 @@ use polyloom_scop::{AccessKind, Program, Scop, Version};
 
 use crate::checker::prove;
 use crate::dataflow::{Dependences, Order};
+use crate::plan::short::ShortLoops;
 use crate::plan::{Outcome, Planner, cache_bytes, original};
 use crate::product::{Packing, Sides};
 use crate::scalars::{self, Expanded};
@@ -89,11 +90,20 @@ fn candidates(scop: &Scop, options: &Options, result: &mut Optimized) -> Result<
         return Ok(Vec::new());
     }
     let Some(levels) = original::levels(&scop.program)? else { return Ok(Vec::new()) };
-    let mut program = scop.program.clone();
-    let webs = scalars::expand(&mut program, &levels)?;
-    let bundles: Vec<_> =
-        webs.iter().filter(|web| web.is_temporary).map(|web| web.statements.clone()).collect();
-    let planner = Planner::new(&program, levels, &bundles, &scop.facts(&scop.context)?, options)?;
+    let known = scop.facts(&scop.context)?;
+    let start = |short: Vec<ShortLoops>| -> Result<_> {
+        let mut program = scop.program.clone();
+        let webs = scalars::expand(&mut program, &levels, &short)?;
+        let bundles: Vec<_> =
+            webs.iter().filter(|web| web.is_temporary).map(|web| web.statements.clone()).collect();
+        Ok((Planner::new(&program, levels.clone(), short, &bundles, &known, options)?, webs))
+    };
+    // Which loops are short depends on the products, which show only once their scalars are expanded.
+    let (mut planner, mut webs) = start(Vec::new())?;
+    let short = planner.find_short_loops()?;
+    if short.iter().any(|loops| !loops.is_empty()) {
+        (planner, webs) = start(short)?;
+    }
 
     let (mut main, outcome) = version("main", planner.clone(), &webs)?;
     result.remarks.extend(outcome.remarks.iter().cloned());

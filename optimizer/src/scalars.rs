@@ -14,7 +14,8 @@ use polyloom_scop::{AccessKind, Array, ArrayId, LoopMark, Program, Storage};
 use crate::Result;
 use crate::dataflow::{Accesses, Order};
 use crate::plan::axis::Axis;
-use crate::plan::original::{common_levels, same_body};
+use crate::plan::original::common_levels;
+use crate::plan::short::ShortLoops;
 use crate::plan::strides::{Footprint, single_piece};
 use crate::rewrite::{affine_access, fresh_name};
 
@@ -35,12 +36,12 @@ pub struct Expanded {
     array: ArrayId,
     /// The statements, in the order of the source.
     pub statements: Vec<usize>,
-    /// Whether it lives within one iteration of an innermost loop.
+    /// Whether it lives within one iteration of a loop that has no loops inside but short ones.
     pub is_temporary: bool,
     flow: UnionMap,
 }
 
-pub fn expand(program: &mut Program, levels: &[Axis]) -> Result<Vec<Expanded>> {
+pub fn expand(program: &mut Program, levels: &[Axis], short: &[ShortLoops]) -> Result<Vec<Expanded>> {
     let times = Order::Map(program.schedule.flat_schedule()?);
     let mut expanded = Vec::new();
     for scalar in 0..program.arrays.len() {
@@ -51,16 +52,15 @@ pub fn expand(program: &mut Program, levels: &[Axis]) -> Result<Vec<Expanded>> {
             let statements: Vec<usize> =
                 web.uses.iter().map(|u| u.0).collect::<BTreeSet<_>>().into_iter().collect();
             let depth = private_depth(&web, &statements, levels)?;
-            let is_at_depth = |s: &usize| program.statements[*s].domain.dim(Dim::Set) == depth;
+            let is_at_depth = |s: &usize| {
+                program.statements[*s].domain.dim(Dim::Set) <= depth + short.get(*s).map_or(0, Vec::len)
+            };
             let has_inner_loops = !statements.iter().all(is_at_depth);
             let is_innermost = |s: usize| {
                 (0..program.statements.len())
                     .all(|other| shared_loops(levels, s, other) < depth || is_at_depth(&other))
             };
-            let is_temporary = depth > 0
-                && !has_inner_loops
-                && is_innermost(statements[0])
-                && statements.iter().all(|s| same_body(levels, statements[0], *s));
+            let is_temporary = depth > 0 && !has_inner_loops && is_innermost(statements[0]);
             if has_inner_loops && depth > 0 && move_into_result(program, &web, &statements, depth)? {
                 continue;
             }

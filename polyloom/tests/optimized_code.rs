@@ -90,6 +90,7 @@ fn every_spelling_of_a_product_is_found() {
     let others = [
         loops("tijk") + "C[i][j] += A[i][k] * B[k][j];",
         loops("ik") + "{ float a = A[i][k];" + &loops("j") + "C[i][j] += a * B[k][j]; }",
+        loops("ijk") + "{ float d = A[i][k] - B[j][k]; C[i][j] += d * d; }",
     ];
     for region in orders.into_iter().chain(updates.map(|update| loops("ijk") + update)).chain(others) {
         let (_, report) =
@@ -140,6 +141,35 @@ fn a_row_sum_is_parallel_and_is_reordered_only_on_request() {
     let (_, report) = optimize(&source, "--parallel");
     assert!(report.contains("shared among threads") && !report.contains("another order"), "{report}");
     assert!(optimize(&source, "--reassociate").1.contains("another order"));
+}
+
+#[test]
+fn a_small_window_is_unrolled_inside_the_vector_loop() {
+    let region = "for (int y = 0; y < n; y++) for (int x = 0; x < n; x++) { float s = 0;
+        for (int a = 0; a < 3; a++) for (int b = 0; b < 3; b++) s += in[y + a][x + b] * w[a][b];
+        out[y][x] = s; }";
+    let (loops, _) =
+        optimize(&kernel("int n, float in[][n + 2], float out[][n], float w[3][3]", region), "--emit ast");
+    let marks: Vec<_> = loops.lines().filter_map(|line| line.trim().strip_prefix("// ")).collect();
+    assert_eq!(marks, ["vector 8", "unroll 3", "unroll 3"], "{loops}");
+}
+
+#[test]
+fn a_strided_operand_that_is_reused_is_copied_into_rows() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++)
+        C[i][j] += (A[i][k] - A[i][j]) * B[j][k];";
+    let source = kernel("int n, float C[n][n], float A[n][n], float B[n][n]", region);
+    let (_, report) = optimize(&source, "");
+    assert!(report.contains("transposed copy") && report.contains("vectorized with"), "{report}");
+    assert!(!optimize(&source, "--no-pack").1.contains("transposed copy"));
+}
+
+#[test]
+fn a_loop_with_a_guard_is_still_split_at_its_pivot() {
+    let region = "for (int k = 0; k < n; k++) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+        if (D[i][k] + D[k][j] < D[i][j]) D[i][j] = D[i][k] + D[k][j];";
+    let (_, report) = optimize(&kernel("int n, int D[n][n]", region), "");
+    assert!(report.contains("split at the iteration"), "{report}");
 }
 
 /// For each call of `kernel`, `F` if the fast code ran and `O` if the original loops did.

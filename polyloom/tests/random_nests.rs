@@ -56,6 +56,7 @@ impl Generator {
         match self.below(16) {
             0 => format!("MIDDLE + {a} {} {b}", self.pick(&["+", "-"])),
             1 => format!("MIDDLE + {a} {}", self.pick(&["/ 2", "% 2", "* 2", "* 0"])),
+            6 => format!("MIDDLE + n - {a}"),
             2..=5 => format!("MIDDLE + {a} {}", self.pick(&["- 1", "+ 1", "- 2"])),
             _ => format!("MIDDLE + {a}"),
         }
@@ -145,7 +146,14 @@ impl Generator {
         let [before, after] =
             [(); 2].map(|()| if self.below(4) == 0 { self.statement(2) } else { String::new() });
         self.scalars.truncate(1);
-        let update = format!("{target} {} {left} / 64 * {right};", self.pick(&["+=", "-="]));
+        let update = match self.below(8) {
+            0 => format!("{{ T d = {left} - {right}; T e = d / 64; {target} += e * d; }}"),
+            1 => format!("{target} += ({left} - A[{row}][{column}]) / 64 * {right};"),
+            2 => {
+                format!("{} {target} += A[{row}][{step} + l] / 64 * B[{step} - l][{column}];", self.header(3))
+            }
+            _ => format!("{target} {} {left} / 64 * {right};", self.pick(&["+=", "-="])),
+        };
         format!(
             "{} {} {{\n{before}\n{}\n{update}\n{after}\n}}\n",
             self.header(0),
@@ -154,8 +162,36 @@ impl Generator {
         )
     }
 
+    /// Two loops around a sum over one or two short ones.
+    fn window(&mut self) -> String {
+        let (outer, start, depth) = (self.header(0) + &self.header(1), self.value(2), 3 + self.below(2));
+        let short = |counter| {
+            format!(
+                "for (int {counter} = {}; {counter} < {}; {counter}++) ",
+                self.below(2),
+                2 + self.below(4)
+            )
+        };
+        let short: String = COUNTERS[2..depth].iter().map(short).collect();
+        self.scalars.push("w".to_owned());
+        let extra = if self.below(3) == 0 { self.statement(depth) } else { String::new() };
+        let step = format!(
+            "{extra} w += {}[MIDDLE + i + k][MIDDLE + j - {}] / 8;",
+            self.pick(&["A", "B"]),
+            COUNTERS[depth - 1]
+        );
+        self.scalars.truncate(1);
+        let result = if self.below(4) == 0 {
+            self.place(2)
+        } else {
+            self.pick(&["A", "C"]) + "[MIDDLE + i][MIDDLE + j]"
+        };
+        format!("{outer} {{\nT w = {start};\n{short}{{ {step} }}\n{result} = w;\n}}\n")
+    }
+
     fn region(&mut self) -> String {
-        match self.below(6) {
+        match self.below(7) {
+            6 => self.window(),
             0 | 1 => self.product(),
             2 => self.nest(0, 2) + &self.nest(0, 2),
             3 => self.nest(0, 1) + &self.nest(0, 2),

@@ -7,6 +7,7 @@
 mod builder;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod interpret;
+pub mod interval;
 mod linear;
 mod verify;
 mod visit;

@@ -3,6 +3,10 @@
 //! A checked or parallel block becomes a function of its own, since only a function can have
 //! `restrict` parameters and a `target` attribute.
 
+use std::collections::HashSet;
+
+use polyloom_scop::UnaryOp;
+
 use super::c_expression::{Expressions, scalar_name, widens};
 use super::captures::{Captures, pointer_of};
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
@@ -107,8 +111,12 @@ impl Printer<'_> {
     fn block(&mut self, block: &Block, results: &[Value]) {
         // These print each operand once, where the operand's definition would be evaluated anyway.
         // What is yielded is not: it would move to the end, and keep its operands in registers.
-        let mut absorbed = std::collections::HashSet::new();
+        let mut absorbed = HashSet::new();
+        let mut negations = HashSet::new();
         for inst in &block.insts {
+            if let Inst::Let(to, Op::Unary(UnaryOp::Neg, _)) = inst {
+                negations.insert(*to);
+            }
             match inst {
                 Inst::Let(to, Op::Cast(from)) if widens(self.function.ty(*to), self.function.ty(*from)) => {}
                 Inst::Let(
@@ -122,9 +130,11 @@ impl Printer<'_> {
                 )
                 | Inst::If(_) => absorbed.extend(inst.operands()),
                 Inst::Store(_, value) => absorbed.extend([*value]),
-                // gcc sees a minimum only in one expression, and may else make a branch of it.
-                Inst::Let(to, Op::Select(condition, ..)) if !self.function.ty(*to).is_vector() => {
-                    absorbed.extend([*condition])
+                // gcc sees a minimum or an absolute value only in one expression.
+                Inst::Let(to, Op::Select(condition, a, b)) if !self.function.ty(*to).is_vector() => {
+                    absorbed.extend(
+                        [*a, *b].into_iter().filter(|side| negations.contains(side)).chain([*condition]),
+                    );
                 }
                 _ => {}
             }
@@ -134,7 +144,7 @@ impl Printer<'_> {
                 self.effect(inst);
                 continue;
             };
-            let text = self.expressions.op(self.function.ty(*value), op);
+            let text = self.expressions.op(*value, op);
             // A compiler may fuse a product into a sum only within one expression.
             let fits = text.len() <= MAX_INLINE_LENGTH && absorbed.contains(value) && self.uses[value.0] == 1;
             if matches!(op, Op::Int(_) | Op::Float(_)) || (op.is_pure() && fits) {

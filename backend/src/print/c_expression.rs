@@ -1,11 +1,11 @@
 //! Types and expressions in GNU C. Every expression is parenthesized unless it is a primary one.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::{comma_separated, comparison_sign, sum};
-use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value};
+use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value, interval};
 
 pub fn scalar_name(scalar: Type) -> &'static str {
     match scalar {
@@ -36,11 +36,19 @@ pub struct Expressions<'a> {
     /// The vector types that need a typedef.
     pub vector_types: BTreeSet<Ty>,
     pub has_shuffle: bool,
+    never_wrapping: HashSet<Value>,
 }
 
 impl<'a> Expressions<'a> {
     pub fn new(function: &'a Function) -> Self {
-        Self { function, inlined: HashMap::new(), vector_types: BTreeSet::new(), has_shuffle: false }
+        let never_wrapping = interval::never_wrapping(function);
+        Self {
+            function,
+            inlined: HashMap::new(),
+            vector_types: BTreeSet::new(),
+            has_shuffle: false,
+            never_wrapping,
+        }
     }
 
     pub fn ty(&mut self, ty: Ty) -> String {
@@ -70,7 +78,10 @@ impl<'a> Expressions<'a> {
         if ty.is_vector() { format!("*({} *)&{element}", self.ty(ty)) } else { element }
     }
 
-    pub fn op(&mut self, ty: Ty, op: &Op) -> String {
+    pub fn op(&mut self, result: Value, op: &Op) -> String {
+        let ty = self.function.ty(result);
+        // Only in signed arithmetic does gcc follow small negative numbers, and choose narrow lanes.
+        let may_be_signed = ty.bytes() >= 4 && self.never_wrapping.contains(&result);
         let name = self.ty(ty);
         let list = |values: &[Value]| comma_separated(values.iter().map(|v| self.value(*v)));
         match op {
@@ -92,12 +103,14 @@ impl<'a> Expressions<'a> {
                     format!("(({dividend}) / {divisor} - (({dividend}) % {divisor} < 0))")
                 }
             }
-            Op::Unary(UnaryOp::Neg, a) if ty.scalar.is_float() => format!("(-{})", self.value(*a)),
+            Op::Unary(UnaryOp::Neg, a) if ty.scalar.is_float() || may_be_signed => {
+                format!("(-{})", self.value(*a))
+            }
             Op::Unary(op, a) => {
                 let sign = if *op == UnaryOp::Neg { '-' } else { '~' };
                 format!("(({name}){sign}{})", self.unsigned(*a))
             }
-            Op::Binary(op, a, b) => self.binary(ty, *op, *a, *b),
+            Op::Binary(op, a, b) => self.binary(ty, *op, [*a, *b], may_be_signed),
             Op::MulAdd(a, b, c) => format!("({} * {} + {})", self.value(*a), self.value(*b), self.value(*c)),
             Op::Compare(comparison, a, b) => {
                 let test =
@@ -172,11 +185,11 @@ impl<'a> Expressions<'a> {
         }
     }
 
-    fn binary(&mut self, ty: Ty, op: BinaryOp, a: Value, b: Value) -> String {
+    fn binary(&mut self, ty: Ty, op: BinaryOp, [a, b]: [Value; 2], may_be_signed: bool) -> String {
         let (sign, can_overflow) = match op {
-            BinaryOp::Add => ("+", true),
-            BinaryOp::Sub => ("-", true),
-            BinaryOp::Mul => ("*", true),
+            BinaryOp::Add => ("+", !may_be_signed),
+            BinaryOp::Sub => ("-", !may_be_signed),
+            BinaryOp::Mul => ("*", !may_be_signed),
             BinaryOp::Shl => ("<<", true),
             BinaryOp::Div => ("/", false),
             BinaryOp::Rem => ("%", false),

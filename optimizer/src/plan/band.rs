@@ -35,13 +35,21 @@ fn adds_to(group: &Group, band: &[Axis], axis: &Axis) -> bool {
         .any(|s| group.free_under(s, band.iter().chain([axis])).len() < group.free_under(s, band).len())
 }
 
+fn runs_down(group: &Group, axis: &Axis) -> bool {
+    group.statements().any(|s| axis.row(s).iter().rfind(|c| **c != 0).is_some_and(|c| *c < 0))
+}
+
 impl Planner<'_> {
     /// Independent axes along which no dependence goes backwards.
     pub fn band(&self, group: &Group) -> Result<Vec<Axis>> {
         let plain = self.band_of_known_axes(group)?;
 
-        if group.is_spanned_by(&plain) || !group.tiled.is_empty() || group.parts.len() > MAX_SKEWED_STATEMENTS
-        {
+        // A skew may do what a reversal does, and keep the walk through memory going forwards.
+        let is_reversed = |axis: &Axis| {
+            runs_down(group, axis) && !self.levels.iter().any(|level| same_axis(group, axis, level))
+        };
+        let is_good = group.is_spanned_by(&plain) && !plain.iter().any(is_reversed);
+        if is_good || !group.tiled.is_empty() || group.parts.len() > MAX_SKEWED_STATEMENTS {
             return Ok(plain);
         }
         let skewed = self.scheduled_band(group)?;
@@ -107,9 +115,8 @@ impl Planner<'_> {
             }
             // An independent loop runs upwards, since only then are its vectors in memory order.
             let reversed = axis.map(|aff| Ok(aff.neg()))?;
-            let runs_down =
-                group.statements().any(|s| axis.row(s).iter().rfind(|c| **c != 0).is_some_and(|c| *c < 0));
-            let choices = if runs_down { [&reversed, axis] } else { [axis, &reversed] };
+
+            let choices = if runs_down(group, axis) { [&reversed, axis] } else { [axis, &reversed] };
             for choice in choices {
                 if group.allows(choice)? {
                     band.push(choice.clone());

@@ -42,7 +42,7 @@ impl Planner<'_> {
     pub(super) fn innermost(&mut self, group: &Group, order: &Order) -> Result<Node> {
         let lanes = self.lanes(group, order, false);
         let row = group.inside_all(&order.outer)?;
-        if let Some(lanes) = lanes
+        if !order.is_strided
             && !order.is_independent
             && let Some(split) = self.around_pivot(&row, &order.inner, lanes)?
         {
@@ -151,13 +151,26 @@ impl Planner<'_> {
             .map(|best| best.1)
     }
 
+    /// Whether data decides on a store, or on a load that is not made anyway.
+    fn branches_on_data(&self, statement: usize) -> bool {
+        let (source, footprints) = (&self.source[statement], &self.footprints[statement]);
+        let accesses = || source.accesses.iter().zip(footprints).filter(|(_, f)| !self.is_scalar(f.array));
+        let is_certain =
+            |element| accesses().any(|(access, f)| !access.conditional && f.same_element(element));
+        source.body.as_ref().is_some_and(|body| body.guard.is_some())
+            || accesses().any(|(access, f)| access.conditional && !is_certain(f))
+    }
+
     fn jam(&self, group: &Group, order: &Order, lanes: Option<LoopMark>) -> Result<Option<Jam>> {
         let operations: usize = group
             .statements()
-            .filter_map(|s| self.source[s].body.as_ref())
-            .map(|body| size(&body.value))
+            .filter_map(|s| Some(size(&self.source[s].body.as_ref()?.value) * self.instances_in_body(s)))
             .sum();
         if order.outer.is_empty() || operations == 0 || group.deepest().count() < group.parts.len() {
+            return Ok(None);
+        }
+        // Branches that take turns are harder to predict, and each miss stalls all the copies.
+        if group.statements().any(|s| self.branches_on_data(s)) {
             return Ok(None);
         }
         let plane = |axis: usize| {
@@ -224,7 +237,7 @@ impl Planner<'_> {
 
     /// Splits a loop that writes, in one iteration, an element that all its iterations read. The
     /// order stays the same, and the iterations on either side of that one are independent.
-    fn around_pivot(&mut self, row: &Group, axis: &Axis, lanes: u32) -> Result<Option<Node>> {
+    fn around_pivot(&mut self, row: &Group, axis: &Axis, lanes: Option<u32>) -> Result<Option<Node>> {
         let Some(offset) = self.offset_from_pivot(row, axis) else { return Ok(None) };
         let mut sides = Vec::new();
         for side in [Aff::lt_set, Aff::eq_set, Aff::gt_set] {
@@ -240,7 +253,7 @@ impl Planner<'_> {
         let mut branches = Vec::new();
         for (side, lanes) in sides
             .iter()
-            .zip([Some(LoopMark::Vector(lanes)), None, Some(LoopMark::Vector(lanes))])
+            .zip([lanes, None, lanes].map(|lanes| lanes.map(LoopMark::Vector)))
             .filter(|side| !side.0.parts.is_empty())
         {
             branches.push((side.filter(), self.last_loop(side, axis, lanes)?));

@@ -7,26 +7,30 @@
 
 pub mod axis;
 mod band;
+pub mod copy;
 mod fusion;
 pub mod group;
 mod innermost;
 pub mod matrix;
 mod nest;
 pub mod original;
+pub mod short;
 pub mod strides;
 mod tiles;
+mod transpose;
 
-use polyloom_presburger::{Aff, Map, Set, UnionSet};
+use polyloom_presburger::{Aff, Dim, Map, Set, UnionSet};
 use polyloom_schedule_tree::{Node, ScheduleTree};
-use polyloom_scop::{Array, Program, Statement};
+use polyloom_scop::{Array, LoopMark, Program, Statement};
 
-use self::axis::Axis;
+use self::axis::{Axis, marked};
 pub use self::fusion::Cluster;
 use self::group::{Dependence, Group, Part, sequence};
 pub use self::innermost::widths;
+use self::short::ShortLoops;
 use self::strides::{Footprint, Stride};
 pub use self::tiles::cache_bytes;
-use crate::product::{Packing, Sides};
+use crate::product::{Packing, Sides, unit};
 use crate::{Options, Remark, Result};
 
 #[derive(Clone)]
@@ -42,6 +46,8 @@ pub struct Planner<'a> {
     pub footprints: Vec<Vec<Footprint>>,
     /// The order of the source.
     pub levels: Vec<Axis>,
+    /// By statement; those beyond its end have none.
+    pub short: Vec<ShortLoops>,
     pub root: Group,
     pub packing: Packing,
     pub outcome: Outcome,
@@ -67,6 +73,7 @@ impl<'a> Planner<'a> {
     pub fn new(
         program: &Program,
         levels: Vec<Axis>,
+        short: Vec<ShortLoops>,
         together: &[Vec<usize>],
         known: &Set,
         options: &'a Options,
@@ -76,7 +83,12 @@ impl<'a> Planner<'a> {
             Group { dependences: original::conflicts(&statements, &levels, known)?, ..Group::default() };
         for (position, statement) in statements.iter().enumerate() {
             if !statement.domain.is_empty()? {
-                root.parts.insert(position, Part::new(statement.domain.clone())?);
+                let (mut part, width) =
+                    (Part::new(statement.domain.clone())?, statement.domain.dim(Dim::Set));
+                for dimension in width - short.get(position).map_or(0, Vec::len)..width {
+                    part.free = matrix::restrict(part.free, &unit(dimension, width));
+                }
+                root.parts.insert(position, part);
             }
         }
         let mut planner = Self {
@@ -90,6 +102,7 @@ impl<'a> Planner<'a> {
             source: statements.clone(),
             statements,
             levels,
+            short,
             root,
             packing: Packing::Both,
             outcome: Outcome::default(),
@@ -128,7 +141,8 @@ impl<'a> Planner<'a> {
         for (from, to) in [(a, b), (b, a)] {
             let all = Map::from_domain_and_range(&self.source[from].domain, &self.source[to].domain)?;
             let mut glue = Dependence { is_glue: true, ..Dependence::new(from, to, &all)? };
-            for level in self.levels.iter().filter(|level| !level.of(a).is_constant()) {
+            let common = &self.levels[..original::common_levels(&self.levels, a, b)];
+            for level in common.iter().filter(|level| !level.of(a).is_constant()) {
                 glue = glue.tied(level)?;
             }
             if !glue.pairs.is_empty()? {
@@ -170,7 +184,7 @@ impl<'a> Planner<'a> {
         }
         let band = self.band(group)?;
         if group.is_spanned_by(&band) {
-            return self.nest(group, &band);
+            return self.with_transposed_operands(group, &band)?.map_or_else(|| self.nest(group, &band), Ok);
         }
         match self.loop_to_peel(group, &band)? {
             Some(level) => self.outer_loop(group, &level),
@@ -178,13 +192,16 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Orders statements that have one instance each.
+    /// Orders statements that have no loops left but short ones.
     fn one_iteration(&mut self, group: &Group) -> Result<Node> {
         let mut group = group.clone();
-        group.dependences.retain(|dependence| !dependence.is_glue);
+        let has_loops = |statement: usize| self.short.get(statement).is_some_and(|short| !short.is_empty());
+        group.dependences.retain(|d| !d.is_glue || (has_loops(d.from) && has_loops(d.to)));
         let mut branches = Vec::new();
         for component in group.components() {
-            let is_alone = component.parts.len() == 1 && component.dependences.is_empty();
+            let is_alone = component.parts.len() == 1
+                && component.dependences.is_empty()
+                && !component.statements().any(has_loops);
             branches.push((
                 component.statement_filter(),
                 if is_alone { Node::leaf() } else { self.as_written(&component, 0)? },
@@ -199,7 +216,9 @@ impl<'a> Planner<'a> {
         let positions: Option<std::collections::BTreeSet<_>> =
             group.statements().map(|s| Aff::as_constant(axis.of(s))).collect();
         let Some(positions) = positions else {
-            return group.loops(std::slice::from_ref(axis), self.as_written(group, level + 1)?);
+            let extent = group.statements().filter_map(|s| self.short_extent(s, axis)).max();
+            let unroll = extent.map(|extent| LoopMark::Unroll(extent as u32));
+            return Ok(marked(unroll, group.band([axis])?, self.as_written(group, level + 1)?));
         };
         let branch = |position| -> Result<(UnionSet, Node)> {
             let part = group.select(|s| axis.of(s).as_constant().as_ref() == Some(position));
@@ -228,10 +247,9 @@ impl<'a> Planner<'a> {
     /// One pair of a dependence, in words.
     pub fn example(&self, dependence: &Dependence) -> Result<String> {
         let point = dependence.pairs.sample_point()?;
-        let values = point.as_ref().map_or(&[][..], |point| point.coordinates(polyloom_presburger::Dim::Set));
-        let (first, second) = values.split_at(
-            values.len().min(self.source[dependence.from].domain.dim(polyloom_presburger::Dim::Set)),
-        );
+        let values = point.as_ref().map_or(&[][..], |point| point.coordinates(Dim::Set));
+        let (first, second) =
+            values.split_at(values.len().min(self.source[dependence.from].domain.dim(Dim::Set)));
         let [from, to] = [(dependence.from, first), (dependence.to, second)].map(|(statement, values)| {
             let values: Vec<_> = values.iter().map(ToString::to_string).collect();
             let statement = &self.source[statement];

@@ -133,6 +133,7 @@ impl Planner<'_> {
             let mut loops = self
                 .levels
                 .iter()
+                .filter(|level| self.short_extent(statement, level).is_none())
                 .map(|level| level.row(statement))
                 .filter(|row| row.iter().any(|c| *c != 0));
             loops.next_back();

@@ -12,6 +12,7 @@ mod nest;
 mod pack;
 
 pub use attach::ProductNest;
+pub use detect::{same_value, unit};
 use polyloom_presburger::PwAff;
 
 /// Which operands are copied into buffers.

@@ -1,27 +1,21 @@
-//! Packing: a buffer for each operand, a statement that fills it, and the product made to read it.
+//! Packing: the shape of each operand's buffer, and the loops that fill it.
 
-use polyloom_presburger::{Aff, Dim, Id, Map, MultiAff, PwAff, Space, UnionMap};
+use polyloom_presburger::{Aff, Map, PwAff, Space, UnionMap};
 use polyloom_schedule_tree::Node;
-use polyloom_scop::{Access, AccessKind, Array, ArrayId, Body, Expr, ExprKind, LoopMark, Statement, Storage};
+use polyloom_scop::{Expr, LoopMark, Storage};
 
-use super::detect::{Side, same_value, unit};
+use super::detect::{Side, unit};
 use super::nest::Layout;
+use crate::Result;
 use crate::plan::Planner;
-use crate::plan::axis::{Axis, marked};
-use crate::plan::group::{Group, Part};
-use crate::plan::strides::{Footprint, Stride, single_piece};
-use crate::rewrite::{affine_access, fresh_name, loads, map_loads, replaced};
-use crate::{Error, Result};
+use crate::plan::axis::marked;
+use crate::plan::copy::Coordinate;
+use crate::plan::group::Group;
+use crate::plan::strides::{Stride, single_piece};
+use crate::rewrite::loads;
 
 /// Source rows that are copied side by side: enough to fill each panel's cache lines in one visit.
 const ROWS_AT_ONCE: i64 = 8;
-
-/// One dimension of a buffer.
-struct Coordinate {
-    /// A function of the product's instances.
-    position: Aff,
-    extent: PwAff,
-}
 
 impl Layout<'_> {
     /// The place of a dimension within its cache block, counted in units of `unit` values.
@@ -115,7 +109,7 @@ impl Planner<'_> {
         group: &Group,
     ) -> Result<Option<(Map, Node)>> {
         let product = &layout.nest.product;
-        let source = self.source[product.statement].clone();
+
         let footprints = self.footprints[product.statement].clone();
         let width = layout.nest.axes.len();
         let mostly_contiguous = |dimension: usize| {
@@ -130,77 +124,28 @@ impl Planner<'_> {
             return Ok(None);
         };
 
-        let stem = loads(operand)
-            .last()
-            .map_or("operand", |read| &self.arrays[footprints[*read].array].name)
-            .to_owned();
-        let storage = if side == Side::Columns { Storage::Padded } else { Storage::Local };
-        let extents = coordinates.iter().map(|c| Some(c.extent.clone())).collect();
-        let mut buffer = Array::new(
-            fresh_name(&format!("packed_{stem}"), self.arrays.iter().map(|a| &a.name)),
-            operand.ty(),
-            extents,
-            storage,
-        );
-        buffer.is_private = group.is_threaded;
-        let id = ArrayId(self.arrays.len());
-        self.arrays.push(buffer.clone());
-
         // The copy has the product's dimensions, but for those of the other side.
         let other = product.side(if side == Side::Rows { Side::Columns } else { Side::Rows });
         let kept: Vec<usize> = (0..width).filter(|d| !other.contains(d)).collect();
-        let name = fresh_name(&format!("pack_{stem}"), self.statements.iter().map(|s| &s.name));
-        let (to_copy, from_copy) =
-            projection(source.domain.space(), &Space::named_set(&Id::new(&name), kept.len()), &kept)?;
-        let instances =
-            group.values(product.statement, &[])?.apply_domain(&to_copy.to_map()?)?.reverse().coalesce()?;
-        let domain = source.domain.apply(&to_copy.to_map()?)?.coalesce()?;
+        let storage = if side == Side::Columns { Storage::Padded } else { Storage::Local };
+        let copy = self.add_copy(product.statement, operand, &kept, coordinates, storage)?;
+        self.arrays[copy.buffer].is_private = group.is_threaded;
+        let instances = group
+            .values(product.statement, &[])?
+            .apply_domain(&copy.of_reader.to_map()?)?
+            .reverse()
+            .coalesce()?;
 
-        let positions: Vec<Aff> = coordinates.into_iter().map(|c| c.position).collect();
-        let on_copy =
-            |affs: &[Aff]| affs.iter().map(|aff| aff.pullback(&from_copy)).collect::<Result<Vec<_>, _>>();
-        let mut accesses =
-            vec![affine_access(AccessKind::Write, id, &buffer, &domain, &on_copy(&positions)?)?];
-        let value = map_loads(operand, &mut |access| -> Result<usize> {
-            let footprint = &footprints[access];
-            let subscripts: Option<Vec<Aff>> =
-                (0..footprint.subscripts.len()).map(|d| footprint.subscript(d)).collect();
-            let subscripts = subscripts
-                .ok_or_else(|| Error::invalid("an operand of a product has a piecewise subscript"))?;
-            accesses.push(affine_access(
-                AccessKind::Read,
-                ArrayId(footprint.array),
-                &self.arrays[footprint.array],
-                &domain,
-                &on_copy(&subscripts)?,
-            )?);
-            Ok(accesses.len() - 1)
-        })?;
-        let mut copy = Statement::new(name, domain, accesses, Some(Body::new(0, value)));
-        copy.line = source.line;
-        let position = self.add_statement(copy);
-        read_instead(
-            &mut self.statements[product.statement],
-            operand,
-            &footprints,
-            affine_access(AccessKind::Read, id, &buffer, &source.domain, &positions)?,
-        );
-
-        let axis = |aff: &Aff| -> Result<Axis> { Ok(Axis([(position, aff.pullback(&from_copy)?)].into())) };
         let axes = |dimensions: &[usize]| {
             dimensions
                 .iter()
-                .map(|d| axis(layout.nest.axes[*d].of(product.statement)))
+                .map(|d| copy.axis(layout.nest.axes[*d].of(product.statement)))
                 .collect::<Result<Vec<_>>>()
         };
         let mut own = axes(product.side(side))?;
         let mut steps = axes(&product.reduction.iter().map(|step| step.0).collect::<Vec<_>>())?;
         // Isolation needs no outer values here: only the edge of the whole domain makes a panel partial.
-        let mut copies = Group {
-            parts: [(position, Part { domain: self.statements[position].domain.clone(), free: Vec::new() })]
-                .into(),
-            ..Group::default()
-        };
+        let mut copies = self.group_of(&copy);
         let lanes = i64::from(self.options.target.vector_bits / 8 / operand.ty().bytes());
         let node = if in_panels {
             let (last, register) = (own.len() - 1, layout.blocking.register[side as usize]);
@@ -221,29 +166,4 @@ impl Planner<'_> {
         let threads = self.wants_threads(group).then_some(LoopMark::Parallel);
         Ok(Some((instances, marked(threads, copies.band(&own[..1])?, node))))
     }
-}
-
-/// Replaces each occurrence of `operand` by a load through `access`.
-fn read_instead(statement: &mut Statement, operand: &Expr, footprints: &[Footprint], access: Access) {
-    let load = Expr::new(operand.ty(), ExprKind::Load(statement.accesses.len()));
-    statement.accesses.push(access);
-    if let Some(body) = &mut statement.body {
-        body.value =
-            replaced(&body.value, &|part| same_value(part, operand, footprints).then(|| load.clone()));
-    }
-}
-
-/// The function that keeps the dimensions `kept`, and one back that puts zero for the others.
-fn projection(whole: &Space, part: &Space, kept: &[usize]) -> Result<(MultiAff, MultiAff)> {
-    let forth = kept.iter().map(|d| Aff::var(whole, Dim::Set, *d)).collect::<Result<Vec<_>, _>>()?;
-    let back = (0..whole.dim(Dim::Set)).map(|d| {
-        kept.iter().position(|k| *k == d).map_or(Ok(Aff::zero(part)), |at| Aff::var(part, Dim::Set, at))
-    });
-    Ok((
-        MultiAff::new(&Space::map_from_domain_and_range(whole, part)?, &forth)?,
-        MultiAff::new(
-            &Space::map_from_domain_and_range(part, whole)?,
-            &back.collect::<Result<Vec<_>, _>>()?,
-        )?,
-    ))
 }

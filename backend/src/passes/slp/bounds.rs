@@ -9,13 +9,11 @@ use std::collections::HashMap;
 use polyloom_scop::BinaryOp;
 
 use super::graph::Graph;
+use crate::ir::interval::{Interval, contains, hull, of_operation};
 use crate::ir::{Function, Op, Value};
 
 const MAX_UNKNOWNS: usize = 6;
 const MAX_DEPTH: u32 = 32;
-
-/// The least and the greatest value.
-pub type Interval = (i128, i128);
 
 #[derive(Clone)]
 struct Multilinear {
@@ -62,14 +60,6 @@ impl Multilinear {
     }
 }
 
-pub fn hull(numbers: impl IntoIterator<Item = i128>) -> Interval {
-    numbers.into_iter().fold((i128::MAX, i128::MIN), |(least, greatest), n| (least.min(n), greatest.max(n)))
-}
-
-pub fn contains(outer: Interval, inner: Interval) -> bool {
-    outer.0 <= inner.0 && inner.1 <= outer.1
-}
-
 /// Each value is analysed once, so an unknown has the same interval wherever it occurs.
 #[derive(Default)]
 pub struct Bounds(HashMap<Value, Multilinear>);
@@ -111,19 +101,4 @@ impl Bounds {
         };
         Some(Multilinear::unknown(value, interval))
     }
-}
-
-fn of_operation(op: BinaryOp, a: Interval, b: Interval) -> Option<Interval> {
-    let constant = (b.0 == b.1).then_some(b.0);
-    Some(match (op, constant) {
-        (BinaryOp::Div, Some(divisor @ 1..)) => (a.0 / divisor, a.1 / divisor),
-        (BinaryOp::Rem, Some(divisor @ 1..)) => (if a.0 < 0 { 1 - divisor } else { 0 }, divisor - 1),
-        (BinaryOp::Shr, Some(count @ 0..64)) => (a.0 >> count, a.1 >> count),
-        (BinaryOp::Shl, Some(count @ 0..63)) => (a.0 << count, a.1 << count),
-        (BinaryOp::And, _) => (0, [a, b].iter().filter(|side| side.0 >= 0).map(|side| side.1).min()?),
-        (BinaryOp::Or | BinaryOp::Xor, _) if a.0 >= 0 && b.0 >= 0 => {
-            (0, (1 << (128 - (a.1 | b.1).leading_zeros())) - 1)
-        }
-        _ => return None,
-    })
 }

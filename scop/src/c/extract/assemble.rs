@@ -8,6 +8,7 @@ use polyloom_schedule_tree::{Band, Node, ScheduleTree};
 
 use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
+use super::temporaries::inline_temporaries;
 use super::{Extracted, Extractor, Outcome};
 use crate::{AccessKind, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript};
 
@@ -53,6 +54,7 @@ fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Ou
 
 impl Extractor<'_> {
     pub(super) fn assemble(mut self, order: &[Order]) -> Outcome<Extracted> {
+        inline_temporaries(order, &mut self.drafts)?;
         let drafts = self.useful_drafts()?;
         let (mut arrays, mut accesses) = self.arrays(&drafts)?;
         let ids = self.input_order();

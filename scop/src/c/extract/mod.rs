@@ -19,6 +19,7 @@ mod loops;
 mod paths;
 mod polynomial;
 mod statements;
+mod temporaries;
 mod values;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

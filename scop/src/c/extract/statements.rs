@@ -21,6 +21,7 @@ pub struct Draft {
     pub already_stored: Option<ExprId>,
 }
 
+#[derive(Clone)]
 pub struct DraftAccess {
     pub kind: AccessKind,
     pub path: Path,

@@ -272,7 +272,7 @@ impl Extractor<'_> {
             _ if !is_plain || !self.unit[expr].ty.is_arithmetic() => None,
             (Type::I32, "abs", &[operand]) | (Type::I64, "labs" | "llabs", &[operand]) => {
                 let operand = convert(self.value(operand, 0)?, ty);
-                let negated = self.operate(BinaryOp::Sub, constant(ty, 0), operand.clone());
+                let negated = Expr::new(ty, Op::Unary(UnaryOp::Neg, operand.clone()));
                 return Ok(select(compare_with_zero(Comparison::Lt, operand.clone()), negated, operand));
             }
             (Type::F64, name, _) => MathFunction::named(name),

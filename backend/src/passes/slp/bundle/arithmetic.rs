@@ -3,8 +3,8 @@
 use polyloom_scop::{BinaryOp, Type};
 
 use super::{Bundler, Lanes, used};
+use crate::ir::interval::{contains, hull};
 use crate::ir::{Op, Ty, Value};
-use crate::passes::slp::bounds::{contains, hull};
 use crate::passes::slp::shape::{Shape, commutes, likeness};
 
 /// The operands of a binary operation in each lane.
