@@ -123,9 +123,9 @@ impl Bounds<'_> {
         addresses.sort_by_key(|address| slopes(address));
         addresses.dedup_by_key(|address| slopes(address));
         for address in addresses {
-            for level in 1..nest.len() {
-                let [outer, inner] = [level - 1, level].map(|level| self.stride(address, nest[level]));
-                tests.push(Op::Compare(Comparison::Eq, outer, self.product(inner, trips[level])));
+            for (pair, trips) in nest.windows(2).zip(&trips[1..]) {
+                let [outer, inner] = [pair[0], pair[1]].map(|scan| self.stride(address, scan));
+                tests.push(Op::Compare(Comparison::Eq, outer, self.product(inner, *trips)));
             }
         }
         let mut is_straight = self.function.define(self.insts, Ty::BOOL, Op::Int(1));
