@@ -16,7 +16,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// let error = Source::from_bytes("a.jscop", r#"{ "nmae": 1 }"#.into(), &c::Options::default()).unwrap_err();
 /// assert!(error.to_string().starts_with("a.jscop:1:3: unknown key \"nmae\""));
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error {
     message: String,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -50,6 +50,13 @@ impl Error {
 impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
+    }
+}
+
+/// Shows the message, as `main` and `unwrap` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Error").field(&format_args!("{self}")).finish()
     }
 }
 

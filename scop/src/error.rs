@@ -19,10 +19,10 @@ pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 /// assert_eq!(error.cause(), "\"two words\" is not an identifier");
 /// assert!(error.location().is_some());
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 struct Details {
     file: Option<&'static str>,
     location: Option<Location>,
@@ -113,6 +113,13 @@ impl fmt::Display for Error {
         self.0.file.iter().try_for_each(|file| write!(f, "{file}:"))?;
         self.0.location.iter().try_for_each(|location| write!(f, "{location}: "))?;
         f.write_str(&self.0.cause)
+    }
+}
+
+/// Shows the message, as `main` and `unwrap` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Error").field(&format_args!("{self}")).finish()
     }
 }
 

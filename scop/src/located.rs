@@ -48,6 +48,8 @@ impl<'a> Text<'a> {
 
     fn location(&self, offset: usize) -> Location {
         let line = self.line(offset);
+        // A long line makes this slow. If that ends the budget, the next step says so.
+        _ = tick(((offset - self.line_starts[line - 1]) / BYTES_PER_STEP) as u64);
         let column = self.text[self.line_starts[line - 1]..offset].chars().count() + 1;
         location(line, column)
     }

@@ -109,7 +109,9 @@ impl ModelFile {
             } else if emit.is_code() && !names.insert(name) {
                 return Err(here(Error::new(format!("two regions are called {name:?}"))));
             }
-            let found = match self.given_order(region, &written)? {
+            let given = self.given_order(region, &written)?;
+            let is_stored = given.is_some() && !matches!(region, Region::Polly(_, Some(_)));
+            let found = match given {
                 Some(plan) => Ok(plan),
                 None if emit == Emit::Deps => Ok(written.clone()),
                 None => written.optimize(),
@@ -119,6 +121,10 @@ impl ModelFile {
                 Ok(plan) => (plan.clone(), Status::Optimized, plan.report().to_vec()),
                 Err(error) => (written, Status::Failed, vec![Note::missed(error.to_string())]),
             };
+            if is_stored {
+                notes = vec![Note::done("keeps the order that the file holds".into())];
+                notes[0].help = Some("`--afresh` lets the optimizer choose anew".into());
+            }
             if emit.is_code() {
                 let compiled = plan.lower(name).map_err(here)?;
                 notes.extend_from_slice(&compiled.report()[plan.report().len()..]);

@@ -1,8 +1,8 @@
 //! From JSCoP to a model.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use polyloom_presburger::{Aff, Dim, Map, PwAff, PwMultiAff, Set, Space, tick};
+use polyloom_presburger::{Aff, Dim, Map, PwAff, PwMultiAff, Set, Space};
 
 use super::{Region, TYPES, times};
 use crate::error::{Part, Result, require};
@@ -23,7 +23,8 @@ struct Reader<'a> {
     /// The text of each statement's schedule, and its dimensions.
     schedules: Vec<(Json<'a>, Vec<PwAff>)>,
     /// The parameters of all that was read.
-    parameters: Vec<String>,
+    parameters: BTreeSet<String>,
+    statement_names: HashSet<String>,
     places: Places<'a>,
 }
 
@@ -48,7 +49,6 @@ pub fn region(json: Json) -> Result<Region> {
     let program = Program::new(arrays, all, tree);
     let scop = Scop::new(inputs(&program, parameters), context, Set::universe(&Space::unit()), program);
     scop.validate().map_err(|error| places.locate(error, json))?;
-    statements.blame(|| Ok(tick(schedules.len().pow(2) as u64)?))?;
     Ok(Region {
         scop,
         json: json.get("an object")?,
@@ -58,8 +58,8 @@ pub fn region(json: Json) -> Result<Region> {
 }
 
 /// A pointer for each array, and then the parameters.
-fn inputs(program: &Program, parameters: Vec<String>) -> Vec<Input> {
-    let mut taken: BTreeSet<String> = parameters.iter().cloned().collect();
+fn inputs(program: &Program, parameters: BTreeSet<String>) -> Vec<Input> {
+    let mut taken = parameters.clone();
     let pointers = (0..program.arrays.len()).map(|id| {
         let mut name = format!("base{id}");
         while !taken.insert(name.clone()) {
@@ -72,11 +72,7 @@ fn inputs(program: &Program, parameters: Vec<String>) -> Vec<Input> {
 
 impl<'a> Reader<'a> {
     fn note_parameters(&mut self, space: &Space) {
-        for id in space.param_ids() {
-            if self.parameters.iter().all(|known| known != id.name()) {
-                self.parameters.push(id.name().to_owned());
-            }
-        }
+        self.parameters.extend(space.param_ids().iter().map(|id| id.name().to_owned()));
     }
 
     fn add_array(
@@ -120,7 +116,7 @@ impl<'a> Reader<'a> {
         object
             .required("domain")?
             .blame(|| require(is_named, || format!("expected instances of `{name}`")))?;
-        let is_new = self.statements.iter().all(|other| other.name != name);
+        let is_new = self.statement_names.insert(name.clone());
         json.blame(|| require(is_new, || format!("two statements are called `{name}`")))?;
 
         let schedule = object.required("schedule")?;

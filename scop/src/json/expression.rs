@@ -113,6 +113,7 @@ pub fn display(expr: &Expr, inputs: &[Input]) -> impl Display {
 
 pub fn input(name: Json, inputs: &[Input]) -> Result<InputId> {
     let wanted = name.string()?;
+    name.blame(|| Ok(polyloom_presburger::tick(inputs.len() as u64)?))?;
     let position = inputs.iter().position(|input| input.name == wanted);
     position.map(InputId).ok_or_else(|| name.error(format!("no earlier input is called {wanted:?}")))
 }

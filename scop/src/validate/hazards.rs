@@ -1,6 +1,6 @@
 //! Accesses that have no meaning: beyond an extent, or to a local element that has no value yet.
 
-use polyloom_presburger::{Dim, Map, PwAff, Set, Space};
+use polyloom_presburger::{Dim, Map, PwAff, Set, Space, tick};
 
 use crate::error::{Error, Result};
 use crate::{Access, Array, Program, Storage};
@@ -90,6 +90,7 @@ pub(crate) fn unwritten(program: &Program, wanted: impl Fn(&Array, &Access) -> b
         |access: &Access| times.intersect_domain(&Set::universe(&access.relation.space().domain()).into());
     let mut hazards = Vec::new();
     for (statement, position, read) in reads {
+        tick(program.statements.len() as u64)?;
         let mut instances = read.relation.domain()?;
         for (.., write) in
             accesses(program).filter(|(.., other)| other.is_write() && other.array == read.array)

@@ -10,7 +10,7 @@ mod statements;
 
 use std::collections::HashSet;
 
-use polyloom_presburger::{Id, Set, Space};
+use polyloom_presburger::{Id, Set, Space, tick};
 
 use crate::error::{Part, Result, require};
 use crate::{Array, Input, InputId, Origin, Program, Scop, Storage, Type, Version};
@@ -104,6 +104,7 @@ impl Inputs<'_> {
 
     fn check_parameters(self, space: &Space) -> Result<()> {
         space.param_ids().iter().try_for_each(|id| {
+            tick(self.0.len() as u64)?;
             let is_it = |input: &Input| input.name == id.name() && input.ty.range().is_some();
             require(*id == Id::new(id.name()) && self.0.iter().any(is_it), || {
                 format!("the parameter `{id}` is no integer input that is known here")

@@ -87,7 +87,7 @@ impl Job {
         let name = source.name();
         if report.regions.is_empty() && !self.tuning.wants_json() {
             let advice = if self.auto { "" } else { "; mark one with `#pragma scop`, or pass --auto" };
-            eprintln!("warning: {name} has no region{advice}");
+            _ = writeln!(io::stderr(), "warning: {name} has no region{advice}");
         }
         match report
             .regions
@@ -132,7 +132,7 @@ pub fn run(args: &Args) -> crate::Outcome {
         write(args.host.as_deref(), host)?;
     }
     if args.time {
-        eprintln!("time_ns={}", output.work.as_nanos());
+        _ = writeln!(io::stderr(), "time_ns={}", output.work.as_nanos());
     }
     Ok(ExitCode::SUCCESS)
 }

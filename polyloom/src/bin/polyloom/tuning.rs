@@ -1,6 +1,7 @@
 //! The options that `opt`, `try` and `cc` share.
 
 use std::error::Error;
+use std::io::{self, Write};
 
 use polyloom::optimizer::{Fusion, MicroKernel};
 use polyloom::presburger::Budget;
@@ -91,11 +92,12 @@ impl Tuning {
 
     /// Prints the report that was asked for, or else the warnings.
     pub fn show(&self, source: &[u8], report: &Report) {
-        match self.report {
-            Some(Format::Json) => eprintln!("{}", report.to_json()),
-            Some(Format::Text) => eprint!("{}", report.to_text(source)),
-            None => eprint!("{}", report.warnings(source)),
-        }
+        let text = match self.report {
+            Some(Format::Json) => report.to_json() + "\n",
+            Some(Format::Text) => report.to_text(source),
+            None => report.warnings(source),
+        };
+        _ = io::stderr().write_all(text.as_bytes());
     }
 
     pub fn wants_json(&self) -> bool {
