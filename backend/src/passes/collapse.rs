@@ -17,7 +17,7 @@ pub fn run(function: &mut Function) {
 fn visit(function: &mut Function, block: &mut Block) {
     for mut inst in std::mem::take(&mut block.insts) {
         if let Inst::For(scan) = &mut inst
-            && let Some(nest) = collapsible(scan)
+            && let Some(nest) = collapsible(scan, function)
         {
             let uppers = Bounds { function, insts: &mut block.insts }.collapsed(&nest);
             set_uppers(scan, &uppers);
@@ -28,9 +28,8 @@ fn visit(function: &mut Function, block: &mut Block) {
     }
 }
 
-/// The loops of a rectangular nest that only loads and accumulates, and whose innermost loop the next
-/// compiler cannot unroll.
-fn collapsible(scan: &For) -> Option<Vec<&For>> {
+/// The loops of a rectangular nest that only loads and accumulates.
+fn collapsible<'a>(scan: &'a For, function: &Function) -> Option<Vec<&'a For>> {
     let mut nest = vec![scan];
     while let [Inst::For(inner)] = &nest[nest.len() - 1].body.insts[..] {
         nest.push(inner);
@@ -57,8 +56,16 @@ fn collapsible(scan: &For) -> Option<Vec<&For>> {
         outer.iter().map(|c| c.current).eq(inner.iter().map(|c| c.initial))
             && pair[0].body.yields.iter().copied().eq(inner.iter().map(|c| c.result))
     };
+    // A constant bound lets the next compiler unroll, and is given up only if it can work out the test.
+    let has_constant_steps = |address: &Address| {
+        let mut dimensions = address.subscripts.iter().zip(&function.memories[address.memory.0].strides);
+        dimensions.all(|(at, stride)| {
+            stride.as_constant().is_some() || !at.terms().iter().any(|term| is_counter(term.0))
+        })
+    };
     let fits = nest.len() > 1
-        && inner.upper.offset_from(&inner.lower).is_none()
+        && (inner.upper.offset_from(&inner.lower).is_none()
+            || inner.body.insts.iter().filter_map(Inst::address).all(has_constant_steps))
         && nest.iter().all(is_plain)
         && nest.windows(2).all(hands_on)
         && inner.body.insts.iter().all(only_loads);

@@ -10,6 +10,7 @@ mod forward;
 mod promote;
 mod realign;
 mod slp;
+pub mod unroll;
 
 use crate::ir::Function;
 use crate::{Error, Options, Result};
@@ -32,6 +33,7 @@ pub fn run(function: &mut Function, options: &Options) -> Result<Vec<String>> {
         step(function, "contraction", infallible(contract::run))?;
     }
     step(function, "collapsing", infallible(collapse::run))?;
+
     step(function, "flattening", infallible(flatten::run))?;
     dead::run(function);
     verify(function, "the last pass")?;

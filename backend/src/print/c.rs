@@ -10,11 +10,10 @@ use polyloom_scop::UnaryOp;
 use super::c_expression::{Expressions, scalar_name, widens};
 use super::captures::{Captures, pointer_of};
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
+use crate::passes::unroll;
 
 /// An expression is not inlined into another beyond this length, which also bounds its depth.
 const MAX_INLINE_LENGTH: usize = 160;
-/// A loop around so many keeps the decoder as busy as the multipliers, so its counting costs time.
-const MIN_UNROLLED_ACCUMULATORS: usize = 8;
 
 pub fn declaration(function: &Function) -> String {
     let types: Vec<_> =
@@ -68,6 +67,7 @@ impl Printer<'_> {
             let (scalar, vector) = (scalar_name(ty.scalar), self.expressions.ty(ty));
             text += &format!("typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
+        text += &self.expressions.extreme_definitions();
         if self.expressions.has_shuffle {
             let head = format!("#define {name}_shuffle(mask, a, b, ...)");
             text += &format!("#ifdef __clang__\n{head} __builtin_shufflevector(a, b, __VA_ARGS__)\n");
@@ -206,11 +206,8 @@ impl Printer<'_> {
         for carried in &scan.carried {
             self.initialize(carried.result, &self.expressions.value(carried.initial));
         }
-        let vectors = scan.carried.iter().filter(|carried| self.function.ty(carried.result).is_vector());
-        if vectors.count() >= MIN_UNROLLED_ACCUMULATORS
-            && scan.body.insts.iter().all(|inst| inst.blocks().is_empty())
-        {
-            self.text += "#pragma GCC unroll 4\n";
+        if unroll::pays(scan, self.function) {
+            self.text += &format!("#pragma GCC unroll {}\n", unroll::STEPS_AT_ONCE);
         }
         let counter = self.expressions.value(scan.counter);
         let (lower, upper) = (self.expressions.linear(&scan.lower), self.expressions.linear(&scan.upper));
@@ -251,11 +248,15 @@ impl Printer<'_> {
         let (worker, count) =
             (self.expressions.value(parallel.worker), self.expressions.value(parallel.count));
         let call = self.outline(&parallel.body);
-        self.text += &format!(
-            "#ifdef _OPENMP\n#pragma omp parallel for num_threads({count}) if({count} > 1)\n#endif\n"
-        );
-        self.line(format!("for (long long {worker} = 0; {worker} < {count}; {worker}++)"));
+        // Even a team of one takes a microsecond to start.
+        self.line(format!("if ({count} == 1) {{"));
+        self.line(format!("  long long {worker} __attribute__((__unused__)) = 0;"));
         self.line(format!("  {call}"));
+        self.line("} else {");
+        self.text += &format!("#ifdef _OPENMP\n#pragma omp parallel for num_threads({count})\n#endif\n");
+        self.line(format!("  for (long long {worker} = 0; {worker} < {count}; {worker}++)"));
+        self.line(format!("    {call}"));
+        self.line("}");
     }
 
     /// Defines a function that runs `body`, and returns the statement that calls it.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
+use super::c_extremes::{Extreme, extremes};
 use super::{comma_separated, comparison_sign, sum};
 use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value, interval};
 
@@ -37,6 +38,7 @@ pub struct Expressions<'a> {
     pub vector_types: BTreeSet<Ty>,
     pub has_shuffle: bool,
     never_wrapping: HashSet<Value>,
+    extremes: HashMap<Value, Extreme>,
 }
 
 impl<'a> Expressions<'a> {
@@ -48,6 +50,7 @@ impl<'a> Expressions<'a> {
             vector_types: BTreeSet::new(),
             has_shuffle: false,
             never_wrapping,
+            extremes: extremes(function),
         }
     }
 
@@ -122,8 +125,10 @@ impl<'a> Expressions<'a> {
                 if !ty.is_vector() {
                     return format!("({mask} ? {a} : {b})");
                 }
-                let bits = self.ty(ty.condition());
-                format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
+                let blend = self.blend(ty, [&mask, &a, &b]);
+                self.extremes
+                    .get(&result)
+                    .map_or(blend, |extreme| format!("{}({mask}, {a}, {b})", extreme.name(&name)))
             }
             Op::Cast(a) if widens(ty, self.function.ty(*a)) => {
                 let lane = |lane| format!("({}){}[{lane}]", scalar_name(ty.scalar), self.value(*a));
@@ -171,6 +176,21 @@ impl<'a> Expressions<'a> {
             Op::HasFeatures => format!("{}_supported()", self.function.name),
             Op::Threads => format!("{}_threads()", self.function.name),
         }
+    }
+
+    fn blend(&mut self, ty: Ty, [mask, a, b]: [&str; 3]) -> String {
+        let (name, bits) = (self.ty(ty), self.ty(ty.condition()));
+        format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
+    }
+
+    /// The macros for minima and maxima.
+    pub fn extreme_definitions(&mut self) -> String {
+        let used: BTreeSet<Extreme> = self.extremes.values().copied().collect();
+        let define = |extreme: Extreme| {
+            let blend = self.blend(extreme.ty, ["mask", "a", "b"]);
+            extreme.definition(&self.ty(extreme.ty), &self.ty(extreme.ty.condition()), &blend)
+        };
+        used.into_iter().map(define).collect()
     }
 
     /// The value in an unsigned type that C does not promote to a signed one.

@@ -2,6 +2,7 @@
 
 pub mod c;
 mod c_expression;
+mod c_extremes;
 mod captures;
 pub mod features;
 pub mod llvm;

@@ -156,7 +156,10 @@ impl Planner<'_> {
     }
 
     pub fn wants_threads(&self, group: &Group) -> bool {
-        self.options.parallel && !group.is_threaded
+        // One line among a whole plane of them is never long enough.
+        self.options.parallel
+            && !group.is_threaded
+            && (group.depth() > 1 || group.outer.len() < 2 || !group.tiled.is_empty())
     }
 
     pub fn thread_mark(&mut self, group: &Group, is_parallel: bool) -> Option<LoopMark> {

@@ -1,13 +1,12 @@
-//! The innermost loop: vectors, unroll-and-jam, and splitting around a pivot.
+//! The innermost loop: vectors, and unroll-and-jam.
 
-use polyloom_presburger::Aff;
 use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Type};
 
 use super::Planner;
-use super::axis::{Axis, isolated, linear_part, marked};
-use super::group::{Group, Part, sequence};
-use super::matrix::dot;
+use super::axis::{Axis, isolated, marked};
+use super::group::Group;
+
 use super::nest::{Order, direction};
 use super::strides::Stride;
 use crate::{Remark, Result};
@@ -44,7 +43,7 @@ impl Planner<'_> {
         let row = group.inside_all(&order.outer)?;
         if !order.is_strided
             && !order.is_independent
-            && let Some(split) = self.around_pivot(&row, &order.inner, lanes)?
+            && let Some(split) = self.line_around_pivot(&row, &order.inner, lanes)?
         {
             return group.loops(&order.outer, split);
         }
@@ -69,7 +68,7 @@ impl Planner<'_> {
         }
     }
 
-    fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<LoopMark>) -> Result<Node> {
+    pub(super) fn last_loop(&mut self, row: &Group, axis: &Axis, lanes: Option<LoopMark>) -> Result<Node> {
         let body = self.one_iteration(&row.inside(axis)?)?;
         let mut band = row.band([axis])?;
         band.members[0].loop_type = LoopType::Separate;
@@ -233,54 +232,5 @@ impl Planner<'_> {
             format!("unrolled {} times and jammed, {purpose}", jam.factor),
         ));
         group.loops(&outer, marked(self.vector_mark(group, lanes), band, copies))
-    }
-
-    /// Splits a loop that writes, in one iteration, an element that all its iterations read. The
-    /// order stays the same, and the iterations on either side of that one are independent.
-    fn around_pivot(&mut self, row: &Group, axis: &Axis, lanes: Option<u32>) -> Result<Option<Node>> {
-        let Some(offset) = self.offset_from_pivot(row, axis) else { return Ok(None) };
-        let mut sides = Vec::new();
-        for side in [Aff::lt_set, Aff::eq_set, Aff::gt_set] {
-            let side = row.restrict(|_, domain| {
-                let offset = offset.on_domain(domain.space())?;
-                Ok(domain.intersect(&side(&offset, &Aff::zero(offset.domain_space()))?)?)
-            })?;
-            if side.carried(axis)?.is_some() {
-                return Ok(None);
-            }
-            sides.push(side);
-        }
-        let mut branches = Vec::new();
-        for (side, lanes) in sides
-            .iter()
-            .zip([lanes, None, lanes].map(|lanes| lanes.map(LoopMark::Vector)))
-            .filter(|side| !side.0.parts.is_empty())
-        {
-            branches.push((side.filter(), self.last_loop(side, axis, lanes)?));
-        }
-        self.outcome.saves_work = true;
-        self.remark(Remark::done(self.line(row), "split at the iteration that writes what the others read"));
-        Ok(Some(sequence(branches)))
-    }
-
-    /// How far an instance is past the one whose write meets a read that does not move.
-    fn offset_from_pivot(&self, row: &Group, axis: &Axis) -> Option<Aff> {
-        let first = row.statements().next()?;
-        let step = direction(row, first, std::slice::from_ref(axis), 0)?;
-        let is_alike = |(s, part): (&usize, &Part)| {
-            part.free == row.parts[&first].free && super::original::same_body(&self.levels, first, *s)
-        };
-        if !row.parts.iter().all(is_alike) {
-            return None;
-        }
-        let footprints =
-            || row.statements().flat_map(|s| &self.footprints[s]).filter(|f| !self.is_scalar(f.array));
-        let space = row.parts[&first].domain.space();
-        footprints().filter(|f| f.is_write && f.stride(&step) == Stride::Unit).find_map(|write| {
-            let read = footprints().find(|f| f.array == write.array && f.stride(&step) == Stride::Still)?;
-            let [written, read] =
-                [write, read].map(|f| f.subscript(f.subscripts.len() - 1)?.on_domain(space).ok());
-            written?.sub(&read?).ok().filter(|offset| dot(&linear_part(offset), &step) == 1)
-        })
     }
 }

@@ -14,6 +14,7 @@ mod innermost;
 pub mod matrix;
 mod nest;
 pub mod original;
+mod pivot;
 pub mod short;
 pub mod strides;
 mod tiles;

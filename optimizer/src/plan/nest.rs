@@ -101,6 +101,9 @@ impl Planner<'_> {
     pub(super) fn nest(&mut self, group: &Group, band: &[Axis]) -> Result<Node> {
         let order = self.order(group, band)?;
         self.note_interchange(group, &order);
+        if let Some(split) = self.rows_around_pivot(group, &order.axes())? {
+            return Ok(split);
+        }
         let is_even = order.is_independent && has_one_shape(group, band)?;
         let bodies = group.inside_all(&order.outer)?.components();
         let shares_loop = is_even || bodies.len() == 1 || self.options.fusion == Fusion::Max;

@@ -114,6 +114,12 @@ impl Footprint {
         }
     }
 
+    /// Tells apart the buffers of an array whose first subscript takes turns, as `t % 2` does.
+    pub fn buffer(&self) -> Option<String> {
+        let turns = self.subscripts.len() > 1 && self.subscripts[0].irregular.contains(&true);
+        turns.then(|| self.subscript(0))?.map(|subscript| subscript.to_string())
+    }
+
     pub fn involves(&self, dimension: usize) -> bool {
         self.subscripts.iter().any(|s| s.linear[dimension] != 0 || s.irregular[dimension])
     }

@@ -14,6 +14,8 @@ use crate::{Fusion, Remark, Result};
 
 /// Rows that fused nests process in turn. A multiple of every unroll factor.
 pub const STRIP_ROWS: i64 = 8;
+/// Rows that a thread takes at once, so that few cache lines have two writers.
+pub const THREAD_ROWS: i64 = 4 * STRIP_ROWS;
 /// Bytes of one row of a tile: long enough for the prefetchers, and to hide a vector loop's remainder.
 const ROW_BYTES: i64 = 4096;
 /// Steps of a reuse loop, such as time, that share a tile.
@@ -95,7 +97,11 @@ impl Planner<'_> {
                 (self.strips(&order.outer, Some(&order.inner)), "to keep shared rows in the cache")
             }
             None if needs_wavefront && !is_recurrence => (Tiling::new(), ""),
-            None if needs_wavefront => (axes.iter().cloned().zip(sizes).collect(), "for threads"),
+            None if needs_wavefront => {
+                // A diagonal has as many tiles as a row does.
+                let sizes = sizes.into_iter().map(|size| size.min(ROW_BYTES / 8));
+                (axes.iter().cloned().zip(sizes).collect(), "for threads")
+            }
             None => (Tiling::new(), ""),
         };
         if tiling.is_empty() {
@@ -105,7 +111,7 @@ impl Planner<'_> {
                 .position(|outer| std::ptr::eq(outer, axis) || same_axis(group, outer, axis))
             {
                 Some(at) if at + 1 < order.outer.len() => 1,
-                Some(_) => 4 * STRIP_ROWS,
+                Some(_) => THREAD_ROWS,
                 None if order.outer.is_empty() => 16 * ROW_BYTES,
                 None => ROW_BYTES / 8,
             };
@@ -124,7 +130,7 @@ impl Planner<'_> {
         let footprints =
             group.deepest().flat_map(|s| &self.footprints[s]).filter(|f| !self.is_scalar(f.array));
         footprints
-            .map(|f| (f.array, f.bytes))
+            .map(|f| (f.array, f.bytes, f.buffer()))
             .collect::<BTreeSet<_>>()
             .iter()
             .map(|array| array.1)

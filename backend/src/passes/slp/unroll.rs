@@ -2,14 +2,11 @@
 //!
 //! Unrolling keeps the order of all instances, so only the dependence graph decides what is legal.
 
-use std::collections::HashMap;
-
-use polyloom_scop::BinaryOp;
-
 use super::graph::Graph;
 use super::{MAX_LENGTH, Pass, Surroundings, cost, lane_counts, roots, rows};
 use crate::Result;
-use crate::ir::{Block, For, Function, Inst, Linear, Op, Ty, Value};
+use crate::ir::{Block, For, Function, Inst, Linear, Op};
+use crate::passes::unroll::{copy, split};
 
 /// A vector body that costs no more is repeated once, as counting and branching would be much of it.
 const SHORT_BODY: u32 = 16;
@@ -63,7 +60,7 @@ impl Pass<'_> {
                 insts.extend(copy(self.function, &insts, scan.counter, &(Linear::from(scan.counter) + step)));
                 factor *= 2;
             }
-            return Ok(Some(split(self.function, scan, insts, factor)));
+            return Ok(Some(split(self.function, scan, Block { insts, yields: Vec::new() }, factor)));
         }
         Ok(None)
     }
@@ -92,47 +89,4 @@ impl Pass<'_> {
 /// Whether it changes the width of lanes, which a loop vectorizer does on full registers.
 fn is_conversion(inst: &Inst, function: &Function) -> bool {
     matches!(inst, Inst::Let(to, Op::Cast(from)) if function.ty(*to).is_vector() && function.ty(*to).bytes() != function.ty(*from).bytes())
-}
-
-/// `body` with new names, and with `replacement` for its counter.
-fn copy(function: &mut Function, body: &[Inst], counter: Value, replacement: &Linear) -> Vec<Inst> {
-    let mut insts = Vec::new();
-    let mut names =
-        HashMap::from([(counter, function.define(&mut insts, Ty::INDEX, Op::Linear(replacement.clone())))]);
-    for mut inst in body.iter().cloned() {
-        inst.for_each_operand_mut(&mut |value| *value = names.get(value).copied().unwrap_or(*value));
-        if let Some(address) = inst.address_mut() {
-            *address = address.substitute(names[&counter], replacement);
-        }
-        if let Inst::Let(value, _) = &mut inst {
-            let name = function.new_value(function.ty(*value));
-            names.insert(std::mem::replace(value, name), name);
-        }
-        insts.push(inst);
-    }
-    insts
-}
-
-/// A loop whose `unrolled` body does `factor` iterations of `scan`, and a loop over those that are left.
-fn split(function: &mut Function, scan: &For, unrolled: Vec<Inst>, factor: i64) -> Vec<Inst> {
-    let (upper, step) = (scan.upper.clone() - (factor - 1) * scan.step, factor * scan.step);
-    let body = Block { insts: unrolled, yields: Vec::new() };
-    let mut insts = vec![Inst::For(Box::new(For { upper, step, body, ..scan.clone() }))];
-    let mut index = |op| function.define(&mut insts, Ty::INDEX, op);
-    let count = index(Op::FloorDiv(scan.upper.clone() - scan.lower.clone() + scan.step, scan.step));
-    let (count, mask) = (index(Op::Max(count.into(), 0.into())), index(Op::Int((factor - 1).into())));
-    let left = index(Op::Binary(BinaryOp::And, count, mask));
-    let counter = function.new_value(Ty::INDEX);
-    let original = scan.lower.clone() + (Linear::from(count) - left + counter) * scan.step;
-    let body = Block { insts: copy(function, &scan.body.insts, scan.counter, &original), yields: Vec::new() };
-    let upper = Linear::from(left) - 1;
-    insts.push(Inst::For(Box::new(For {
-        counter,
-        lower: 0.into(),
-        upper,
-        step: 1,
-        carried: Vec::new(),
-        body,
-    })));
-    insts
 }

@@ -15,6 +15,7 @@ use self::scopes::Metadata;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
 use crate::ir::{Block, For, Function, If, Inst, MemoryId, Parallel, Place, Ty, Value};
+use crate::passes::unroll::unrolled;
 
 #[derive(Default)]
 struct Module {
@@ -26,6 +27,7 @@ struct Module {
 pub fn module<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
     let mut module = Module::default();
     for function in functions {
+        let function = &unrolled(function);
         let (constants, scopes) = (HashMap::new(), HashMap::new());
         Printer {
             function,
@@ -324,6 +326,22 @@ impl Printer<'_> {
         let thread = format!("{part}.thread");
         self.define(&format!("internal void {thread}(ptr {frame}) nounwind"), outer);
 
+        // Even a team of one takes a microsecond to start.
+        let number = self.number();
+        let [alone, team, join] = ["alone", "team", "join"].map(|role| format!("{role}{number}"));
+        let is_alone = self.temporary(format!("icmp eq i64 {count}, 1"));
+        self.line(format!("br i1 {is_alone}, label %{alone}, label %{team}"));
+        self.start(&alone);
+        let first = |(ty, name): &Parameter| {
+            (ty.clone(), if *name == worker { "0".to_owned() } else { name.clone() })
+        };
+        self.line(format!(
+            "call void {part}({})",
+            parameter_list(&parameters.iter().map(first).collect::<Vec<_>>())
+        ));
+        self.line(format!("br label %{join}"));
+
+        self.start(&team);
         self.body.allocas += &format!("  {frame} = alloca [{} x i64], align 8\n", shared.len());
         for (position, (ty, name)) in shared.iter().enumerate() {
             let slot = slot(self, position);
@@ -332,6 +350,8 @@ impl Printer<'_> {
         let threads = self.temporary(format!("trunc i64 {count} to i32"));
         let arguments = [("ptr", &thread[..]), ("ptr", &frame), ("i32", &threads), ("i32", "0")];
         self.call_for_effect("GOMP_parallel", &arguments);
+        self.line(format!("br label %{join}"));
+        self.start(&join);
     }
 
     /// The instruction that gives what an OpenMP function returns, as an index.

@@ -15,6 +15,7 @@ use self::scalar::scalar_name;
 use super::captures::{Captures, pointer_of};
 use super::{comma_separated, features, sum};
 use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Value};
+use crate::passes::unroll::unrolled;
 
 /// What these lints find is in the C source, or harmless in code that nobody edits.
 const ALLOWED: &str =
@@ -30,6 +31,9 @@ const THREADS: &str = r#"fn threads() -> i64 {
 
 const PARALLEL: &str = "/// Runs `work` for each worker. None may write what another reads or writes.
 unsafe fn parallel(count: i64, work: &dyn Fn(i64)) {
+    if count == 1 {
+        return work(0);
+    }
     struct Shared<'a>(&'a dyn Fn(i64));
     unsafe impl Sync for Shared<'_> {}
     let shared = &Shared(work);
@@ -54,6 +58,7 @@ pub fn safe_function(scop: &Scop) -> String {
 }
 
 pub fn module(function: &Function, safe: String) -> String {
+    let function = &unrolled(function);
     let mut printer = Printer {
         function,
         constants: HashMap::new(),

@@ -95,7 +95,12 @@ impl Interface<'_> {
                 is_written |= access.is_write();
             }
         }
-        let Some(touched) = touched else { return Ok(()) };
+        let Some(touched) = touched else {
+            if let Storage::Memory { base, .. } = array.storage {
+                self.slices[base.0].get_or_insert(Slice { element: array.element, is_written: false });
+            }
+            return Ok(());
+        };
         let touched = touched.coalesce()?;
         let used = touched.params()?.coalesce()?;
         let mut tests = Vec::new();
