@@ -107,8 +107,10 @@ impl Planner<'_> {
         let is_even = order.is_independent && has_one_shape(group, band)?;
         let bodies = group.inside_all(&order.outer)?.components();
         let shares_loop = is_even || bodies.len() == 1 || self.options.fusion == Fusion::Max;
+        // A chain of operations is slower than any cache, unless the operations are not known at all.
+        let is_known = group.statements().all(|s| self.source[s].body.is_some());
         let mut is_recurrence = false;
-        for body in bodies.iter().filter(|body| body.depth() > 0) {
+        for body in bodies.iter().filter(|body| is_known && body.depth() > 0) {
             is_recurrence |= body.carried(&order.inner)?.is_some();
         }
         let tiling = self.tiling(group, &order, shares_loop, is_recurrence)?;
