@@ -106,7 +106,8 @@ fn check_export(sandbox: &Sandbox, file: &str) -> String {
 #[test]
 #[ignore = "needs Polly's exports of PolyBench: see .ci/jscop-checks"]
 fn pollys_exports_round_trip() {
-    let products = ["2mm", "3mm", "cholesky", "correlation", "covariance", "gemm", "lu", "syr2k", "syrk", "trmm"];
+    let products =
+        ["2mm", "3mm", "cholesky", "correlation", "covariance", "gemm", "lu", "syr2k", "syrk", "trmm"];
     let files = std::fs::read_dir(std::env::var("POLYLOOM_JSCOP").unwrap()).unwrap();
     let mut paths: Vec<_> = files.map(|file| file.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "jscop"));

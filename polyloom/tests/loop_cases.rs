@@ -248,3 +248,38 @@ fn a_hint_keeps_its_loop() {
         assert!(compare_at_sizes("--strict", "", &region).report.contains("vectorized with"));
     }
 }
+
+#[test]
+fn a_sum_of_type_long_reaches_the_code_after_the_region() {
+    let outcome = compare(
+        "--strict",
+        "__attribute__((noinline)) long total(int n, const int *a) { long s = 0;",
+        "for (int i = 0; i < n; i++) s += a[i];",
+        r#"return s; } int a[1000];
+           int main() { for (int i = 0; i < 1000; i++) a[i] = i; printf("%ld", total(1000, a)); }"#,
+    );
+    assert_eq!(outcome.printed, "499500");
+}
+
+#[test]
+fn macros_named_like_keywords_leave_the_generated_code_alone() {
+    let outcome = compare(
+        "--strict",
+        "#define double float\n#define int long long\ndouble a[300], b[300]; void kernel(int n) {",
+        "for (int i = 1; i < n; i++) a[i] = (b[i] + 1e9) - 1e9;",
+        r#"} signed main() { b[5] = 3; kernel(300); printf("%g %zu", a[5], sizeof(double)); }"#,
+    );
+    assert_eq!(outcome.printed, "3 4");
+}
+
+#[test]
+fn a_power_of_one_half_is_no_square_root() {
+    let outcome = compare(
+        "--strict",
+        "#include <math.h>\n__attribute__((noinline)) void kernel(int n, const float *b, double *c) {",
+        "for (int i = 0; i < n; i++) c[i] = pow(b[i], 0.5);",
+        r#"} float b[100]; double c[100];
+           int main() { b[50] = -INFINITY; b[51] = -0.0; kernel(100, b, c); printf("%g %g", c[50], c[51]); }"#,
+    );
+    assert_eq!(outcome.printed, "inf 0");
+}

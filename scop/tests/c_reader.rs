@@ -210,12 +210,15 @@ fn refusals_name_the_construct() {
         ("for (int i = 0; i < n; i++) a[i] = port;", "volatile", "port"),
         ("for (int i = 0; i < n; i++) a[i] = n++;", "changes inside", "n; i"),
         ("for (int i = 0; i < n; i++) rows[i][0] = 0;", "address that varies", "rows"),
+        ("for (int i = 0; i < n; i++) a[i] = exp(i);", "through a pointer", "exp"),
+        ("for (int i = 0; i < n; i++) grid[i][0] = (&grid[0][0])[a[i]];", "may leave the row", "= (&"),
+        ("for (int i = 0; i < n; i++) grid[i][0] = grid[0][a[i]];", "may leave the row", "= grid"),
         ("a[0] = tight.i;", "packing", "i;"),
         ("a[0] = 1 +;", "expected an expression", ";"),
     ] {
         let refusal = refusal(&format!(
             "volatile int port; struct __attribute__((packed)) {{ char c; int i; }} tight; double sqrt(double x) {{ return x; }}
-             void f(int n, int *a, int **rows) {{ [[{body}]]! }}"
+             void f(int n, int *a, int **rows, int grid[][8], double exp(double)) {{ [[{body}]]! }}"
         ));
         assert!(refusal.cause.contains(cause), "{body}: {}", refusal.cause);
         assert_eq!(

@@ -152,7 +152,14 @@ impl Generator<'_> {
             let bytes = self.builder.number(Type::I64, position * i64::from(element.bytes()));
             let place = Place::Pointer(self.builder.op(Ty::scalar(Type::Pointer), Op::Offset(base, bytes)));
             let (name, strides) = ("a".to_owned(), strides.clone());
-            self.builder.add_memory(Memory { name, element, place, strides, variable_lanes: None })
+            self.builder.add_memory(Memory {
+                name,
+                element,
+                place,
+                strides,
+                variable_lanes: None,
+                is_scratch: false,
+            })
         };
         let memories: Vec<_> = (0..fields).map(field).collect();
         self.arrays.push((memories[0], layout));

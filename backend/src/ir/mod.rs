@@ -76,6 +76,8 @@ pub struct Memory {
     pub strides: Vec<Linear>,
     /// The number of lanes, if the source has it as one variable of a vector type.
     pub variable_lanes: Option<u32>,
+    /// Whether only the lowering knows it, so that no report should name it.
+    pub is_scratch: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

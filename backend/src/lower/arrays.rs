@@ -79,8 +79,14 @@ impl Lowering<'_> {
         }
         let row = extents.last().and_then(Linear::as_constant);
         let variable_lanes = row.filter(|_| array.is_vector).and_then(|lanes| lanes.try_into().ok());
-        let memory =
-            Memory { name: identifier(&array.name), element: array.element, place, strides, variable_lanes };
+        let memory = Memory {
+            name: identifier(&array.name),
+            element: array.element,
+            place,
+            strides,
+            variable_lanes,
+            is_scratch: false,
+        };
         let position = match place {
             Place::Pointer(pointer) => {
                 let address = self.builder.cast(pointer, Type::I64);
@@ -146,7 +152,14 @@ impl Lowering<'_> {
     pub(super) fn scratch(&mut self, name: &str, element: Type, rows: u32, columns: u32) -> MemoryId {
         let (name, place) = (name.to_owned(), Place::Stack(rows * columns));
         let strides = vec![i64::from(columns).into(), 1.into()];
-        let memory = self.builder.add_memory(Memory { name, element, place, strides, variable_lanes: None });
+        let memory = self.builder.add_memory(Memory {
+            name,
+            element,
+            place,
+            strides,
+            variable_lanes: None,
+            is_scratch: true,
+        });
         self.builder.push(Inst::Declare(memory));
         memory
     }

@@ -16,6 +16,9 @@ use super::{Lowering, Mode};
 use crate::Result;
 use crate::ir::{Address, Inst, Linear, MemoryId, Op, Ty, Value};
 
+/// A block with more runs long enough to pay for a call, and gcc would study its addresses anew for each loop around it.
+const MAX_INLINE_ACCUMULATORS: u32 = 12;
+
 pub struct EdgeTile<'a, 'b> {
     /// The plain loops, outermost first.
     outer: Vec<&'b Loop<'a>>,
@@ -43,14 +46,20 @@ struct Occupied {
 }
 
 impl EdgeTile<'_, '_> {
-    /// The blocks that get code, smallest first.
+    /// The columns that a partial block takes at once. Two vectors keep the multipliers busy, and
+    /// code for each wider shape would double the time that a compiler needs.
+    fn strip(&self) -> u32 {
+        if self.whole.columns.is_multiple_of(2 * self.lanes) { 2 * self.lanes } else { self.whole.columns }
+    }
+
+    /// The blocks that get code when they are copied, smallest first.
     fn shapes(&self) -> Vec<Shape> {
-        let widths = (self.lanes..=self.whole.columns).step_by(self.lanes as usize);
-        let mut shapes: Vec<_> = widths.map(|columns| Shape { columns, ..self.whole }).collect();
+        let mut shapes = vec![Shape { columns: self.lanes, ..self.whole }, self.whole];
         if self.whole.rows >= 4 {
             shapes.push(Shape { rows: self.whole.rows / 2, ..self.whole });
         }
         shapes.sort_by_key(|shape| shape.rows * shape.columns);
+        shapes.dedup();
         shapes
     }
 }
@@ -113,26 +122,54 @@ impl Lowering<'_> {
     }
 
     pub(super) fn edge_tile(&mut self, tile: &EdgeTile) -> Result<()> {
-        self.in_place_or_copied(tile, tile.whole)
+        let lower = |this: &mut Self| {
+            let is_whole = this.fills(tile, tile.block, tile.whole)?;
+            this.branch(
+                is_whole,
+                |this| this.whole_block(tile, &tile.outer, tile.whole, &0.into(), None),
+                |this| this.narrow_or_copied(tile),
+            )
+        };
+        let accumulators = tile.whole.rows * tile.whole.columns / tile.lanes;
+        if accumulators > MAX_INLINE_ACCUMULATORS { self.outlined(lower) } else { lower(self) }
     }
 
-    /// A block with all its rows and whole vectors needs no copy. Tries `shape` and the narrower ones.
-    fn in_place_or_copied(&mut self, tile: &EdgeTile, shape: Shape) -> Result<()> {
-        if shape.columns == 0 {
-            // A compiler's time grows faster than a function does, so this rare code gets its own.
-            self.builder.open_sealed();
-            self.copied(tile)?;
-            let body = self.builder.close(Vec::new());
-            self.builder.push(Inst::Checked(body));
-            return Ok(());
+    /// Gives code a function of its own. A compiler's time grows faster than a function does.
+    fn outlined(&mut self, lower: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        self.builder.open_sealed();
+        lower(self)?;
+        let body = self.builder.close(Vec::new());
+        self.builder.push(Inst::Checked(body));
+        Ok(())
+    }
+
+    /// A block with all its rows and whole vectors needs no copy. It runs in pairs of vectors, and a last one.
+    fn narrow_or_copied(&mut self, tile: &EdgeTile) -> Result<()> {
+        let [single, pair] = [1, 2].map(|vectors| Shape { columns: vectors * tile.lanes, ..tile.whole });
+        let [mut is_narrow, mut is_odd] = [self.builder.int(Type::Bool, 0); 2];
+        let mut last = self.builder.int(Type::I64, 0);
+        for vectors in 1..tile.whole.columns / tile.lanes {
+            let fills =
+                self.fills(tile, tile.block, Shape { columns: vectors * tile.lanes, ..tile.whole })?;
+            is_narrow = self.builder.binary(BinaryOp::Or, is_narrow, fills);
+            if vectors % 2 == 1 {
+                is_odd = self.builder.binary(BinaryOp::Or, is_odd, fills);
+            }
+            let start = self.builder.int(Type::I64, ((vectors - 1) * tile.lanes).into());
+            last = if vectors == 1 { start } else { self.builder.select(fills, start, last) };
         }
-        let is_exact = self.fills(tile, tile.block, shape)?;
-        let narrower = Shape { columns: shape.columns - tile.lanes, ..shape };
-        self.branch(
-            is_exact,
-            |this| this.whole_block(tile, &tile.outer, shape, None),
-            |this| this.in_place_or_copied(tile, narrower),
-        )
+        // The first column of the last vector.
+        let last = self.builder.as_int(last).map_or(last.into(), |known| Linear::from(known as i64));
+        let in_place = |this: &mut Self| {
+            if pair.columns < tile.whole.columns {
+                this.counted(0.into(), last.clone() + -1, pair.columns.into(), |this, first| {
+                    this.whole_block(tile, &tile.outer, pair, &first, None)
+                })?;
+            }
+            let single = |this: &mut Self| this.whole_block(tile, &tile.outer, single, &last, None);
+            if is_odd == is_narrow { single(this) } else { this.when(is_odd, single) }
+        };
+        self.branch(is_narrow, in_place, |this| this.outlined(|this| this.copied(tile)))
     }
 
     /// Whether `nest`, a part of the block, runs exactly the points of `shape`.
@@ -292,8 +329,18 @@ impl Lowering<'_> {
         scratch: MemoryId,
     ) -> Result<()> {
         let [(shape, fits), others @ ..] = variants else { return Ok(()) };
-        let compute =
-            |this: &mut Self| this.whole_block(tile, &tile.outer, *shape, Some((occupied, scratch)));
+        let compute = |this: &mut Self| {
+            let strip = Shape { columns: shape.columns.min(tile.strip()), ..*shape };
+            let block = |this: &mut Self, first: Linear| {
+                this.whole_block(tile, &tile.outer, strip, &first, Some((occupied, scratch)))
+            };
+            if strip == *shape {
+                return block(this, 0.into());
+            }
+            let width = i64::from(strip.columns);
+            let skipped = this.builder.floor_div(&occupied.columns[0], width);
+            this.counted(skipped * width, occupied.columns[1].clone(), width, block)
+        };
         if others.is_empty() {
             return compute(self);
         }
@@ -305,10 +352,11 @@ impl Lowering<'_> {
         tile: &EdgeTile,
         outer: &[&Loop],
         shape: Shape,
+        first_column: &Linear,
         copy: Option<(&Occupied, MemoryId)>,
     ) -> Result<()> {
         if let [scan, inner @ ..] = outer {
-            return self.marked_loop(scan, &|this| this.whole_block(tile, inner, shape, copy));
+            return self.marked_loop(scan, &|this| this.whole_block(tile, inner, shape, first_column, copy));
         }
         for row in 0..i64::from(shape.rows) {
             let mut nearest = row.into();
@@ -318,9 +366,10 @@ impl Lowering<'_> {
             }
             self.set_counter(tile.rows.depth, nearest);
             for column in (0..i64::from(shape.columns)).step_by(tile.lanes as usize) {
-                self.set_counter(tile.columns.depth, column.into());
+                let column = first_column.clone() + column;
+                self.set_counter(tile.columns.depth, column.clone());
                 let accumulator =
-                    copy.map(|(_, memory)| Address { memory, subscripts: vec![row.into(), column.into()] });
+                    copy.map(|(_, memory)| Address { memory, subscripts: vec![row.into(), column] });
                 self.in_mode(Mode { accumulator, ..Mode::default() }, |this| {
                     this.in_lanes(tile.columns, tile.lanes, &|this| this.statement(tile.instance))
                 })?;

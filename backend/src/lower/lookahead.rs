@@ -229,22 +229,19 @@ impl Lowering<'_> {
             turn = self.builder.product(turn, upper - lower.clone() + 1) + self.counters[scan.depth].clone()
                 - lower;
         }
-        let is_wanted = self.builder.compare_indices(Comparison::Lt, turn.clone(), request.rows.clone());
-        self.when(is_wanted, |this| {
-            let mut address = request.start.clone();
-            let row = address.subscripts.len() - 2;
-            address.subscripts[row] = address.subscripts[row].clone() + turn;
-            let per_line = CACHE_LINE / i64::from(this.builder.memory(address.memory).element.bytes());
-            let first = address.subscripts[row + 1].clone();
-            // A row that starts within a line ends in one more.
-            let last = this
-                .builder
-                .min(request.last_column.clone() + per_line - 1, first.clone() + MAX_LINES * per_line);
-            this.counted(first, last, per_line, |this, column| {
-                address.subscripts[row + 1] = column;
-                this.builder.push(Inst::Prefetch(address));
-                Ok(())
-            })
+        let mut address = request.start.clone();
+        let row = address.subscripts.len() - 2;
+        address.subscripts[row] = address.subscripts[row].clone() + turn.clone();
+        let per_line = CACHE_LINE / i64::from(self.builder.memory(address.memory).element.bytes());
+        let first = address.subscripts[row + 1].clone();
+        // Past the last row the loop is empty. At a branch, gcc would split the loops around it in two.
+        let wanted = self.builder.min(request.rows.clone() - turn, 1.into()) * (MAX_LINES * per_line);
+        // A row that starts within a line ends in one more.
+        let last = self.builder.min(request.last_column.clone() + per_line, first.clone() + wanted) - 1;
+        self.counted(first, last, per_line, |this, column| {
+            address.subscripts[row + 1] = column;
+            this.builder.push(Inst::Prefetch(address));
+            Ok(())
         })
     }
 }

@@ -7,13 +7,17 @@ use polyloom_scop::BinaryOp;
 use crate::ir::{Block, Carried, For, Function, Inst, Linear, Op, Ty, Value};
 
 /// A loop around so many keeps the decoder as busy as the multipliers, so its counting costs time.
-const MIN_ACCUMULATORS: usize = 8;
+/// With more, the counting is too small a part.
+const ACCUMULATORS: std::ops::RangeInclusive<usize> = 8..=16;
+/// Above what a multiply-add takes with its share of the loads.
+const INSTRUCTIONS_EACH: usize = 4;
 pub const STEPS_AT_ONCE: i64 = 4;
 
 /// Whether the loop is one around a register block.
 pub fn pays(scan: &For, function: &Function) -> bool {
-    scan.body.insts.iter().all(|inst| inst.blocks().is_empty())
-        && scan.carried.iter().filter(|c| function.ty(c.result).is_vector()).count() >= MIN_ACCUMULATORS
+    let vectors = scan.carried.iter().filter(|c| function.ty(c.result).is_vector()).count();
+    let is_short = scan.body.insts.len() <= INSTRUCTIONS_EACH * vectors;
+    ACCUMULATORS.contains(&vectors) && is_short && scan.body.insts.iter().all(|inst| inst.blocks().is_empty())
 }
 
 /// The function with those loops unrolled. C asks its compiler for that instead: given the copies,

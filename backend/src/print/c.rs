@@ -61,6 +61,10 @@ impl Printer<'_> {
     fn preamble(&mut self) -> String {
         let name = &self.function.name;
         let mut text = String::new();
+        for scalar in self.expressions.element_types.clone() {
+            let element = self.expressions.element_type(scalar);
+            text += &format!("typedef {} {element} __attribute__((__may_alias__));\n", scalar_name(scalar));
+        }
         for ty in self.expressions.vector_types.clone() {
             let attributes =
                 format!("__vector_size__({}), __aligned__({}), __may_alias__", ty.bytes(), ty.scalar.bytes());
@@ -270,8 +274,10 @@ impl Printer<'_> {
             }
         }
         for memory in captures.memories {
-            let (element, name) =
-                (scalar_name(self.function.memories[memory.0].element), self.expressions.memory(memory));
+            let (element, name) = (
+                self.expressions.element_type(self.function.memories[memory.0].element),
+                self.expressions.memory(memory),
+            );
             parameters.push(format!("{element} *__restrict__ {name}"));
             let pointer = pointer_of(self.function, memory).filter(|_| !self.is_checked);
             arguments.push(

@@ -36,6 +36,8 @@ pub struct Expressions<'a> {
     pub inlined: HashMap<Value, String>,
     /// The vector types that need a typedef.
     pub vector_types: BTreeSet<Ty>,
+    /// The same for the elements of arrays.
+    pub element_types: BTreeSet<Type>,
     pub has_shuffle: bool,
     never_wrapping: HashSet<Value>,
     extremes: HashMap<Value, Extreme>,
@@ -48,6 +50,7 @@ impl<'a> Expressions<'a> {
             function,
             inlined: HashMap::new(),
             vector_types: BTreeSet::new(),
+            element_types: BTreeSet::new(),
             has_shuffle: false,
             never_wrapping,
             extremes: extremes(function),
@@ -60,6 +63,12 @@ impl<'a> Expressions<'a> {
         }
         self.vector_types.insert(ty);
         format!("{}_{}x{}", self.function.name, format!("{:?}", ty.scalar).to_lowercase(), ty.lanes)
+    }
+
+    /// A type that may alias any other. The user's may differ from ours, as `long` does from `long long`.
+    pub fn element_type(&mut self, scalar: Type) -> String {
+        self.element_types.insert(scalar);
+        format!("{}_{}", self.function.name, format!("{scalar:?}").to_lowercase())
     }
 
     pub fn value(&self, value: Value) -> String {
@@ -141,7 +150,12 @@ impl<'a> Expressions<'a> {
             Op::Cast(a) => format!("(({name}){})", self.value(*a)),
             Op::Call(function, arguments) => {
                 let suffix = if ty.scalar == Type::F32 { "f" } else { "" };
-                format!("__builtin_{}{suffix}({})", function.name(), list(arguments))
+                let mut arguments: Vec<_> = arguments.iter().map(|value| self.value(*value)).collect();
+                // In vectors, gcc takes this power for a square root, which differs at -0 and -infinity.
+                if function.name() == "pow" && arguments[1] == float(ty.scalar, 0.5) {
+                    arguments[1] = format!("(volatile {name}){{0.5}}");
+                }
+                format!("__builtin_{}{suffix}({})", function.name(), arguments.join(", "))
             }
             Op::Splat(a) => format!("(({name}){{{}}})", list(&vec![*a; ty.lanes as usize])),
             Op::Build(lanes) => format!("(({name}){{{}}})", list(lanes)),

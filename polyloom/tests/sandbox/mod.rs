@@ -53,7 +53,7 @@ impl Sandbox {
 
     /// What a C file prints, when it is built without fused multiply-adds.
     pub fn build_and_run(&self, source: &str) -> String {
-        succeed(&mut self.command("cc", &format!("-O1 -ffp-contract=off {source} -o program -lm")));
+        succeed(&mut self.command("cc", &format!("-O2 -ffp-contract=off {source} -o program -lm")));
         self.run("program")
     }
 }

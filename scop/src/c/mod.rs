@@ -34,6 +34,7 @@ mod syntax;
 mod tokens;
 mod types;
 
+use std::collections::HashSet;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
@@ -158,6 +159,8 @@ pub struct SourceFile {
     bytes: Vec<u8>,
     lines: Lines,
     prefix: String,
+    /// The macros whose names are not reserved for the compiler.
+    macros: HashSet<String>,
     regions: Vec<Region>,
 }
 
@@ -209,13 +212,12 @@ impl SourceFile {
         expanded: &str,
         options: &Options,
     ) -> Result<Self, Error> {
-        let (lines, prefix, regions) = std::thread::scope(|scope| {
+        std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
-            let thread = thread.spawn_scoped(scope, || analyse(name, &bytes, expanded, options));
+            let thread = thread.spawn_scoped(scope, || analyse(name, bytes, expanded, options));
             let thread = thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })?;
-        Ok(Self { name: name.to_owned(), bytes, lines, prefix, regions })
+        })
     }
 
     /// The name that messages and `#line` directives use.
@@ -261,14 +263,9 @@ fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
     })
 }
 
-fn analyse(
-    name: &str,
-    bytes: &[u8],
-    expanded: &str,
-    options: &Options,
-) -> Result<(Lines, String, Vec<Region>), Error> {
+fn analyse(name: &str, bytes: Vec<u8>, expanded: &str, options: &Options) -> Result<SourceFile, Error> {
     let tokens = Tokens::new(expanded);
-    let map = SourceMap::new(bytes, &tokens);
+    let map = SourceMap::new(&bytes, &tokens);
     let marked = regions::marked(name, &tokens, &map)?;
     let auto = options.auto && marked.is_empty();
     let unit = parser::parse(&tokens, &|function| {
@@ -289,5 +286,8 @@ fn analyse(
     }
     let mut regions = finder.regions;
     regions.sort_by_key(|region| region.location.bytes.start);
-    Ok((map.lines, tokens.unused_prefix(), regions))
+    let macros =
+        tokens.macros.keys().filter(|name| !name.starts_with('_')).map(|name| name.to_string()).collect();
+    let (lines, prefix) = (map.lines, tokens.unused_prefix());
+    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, regions })
 }

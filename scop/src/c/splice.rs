@@ -1,5 +1,7 @@
 //! Adds generated code to the user's file. Text is only ever inserted.
 
+use std::collections::BTreeSet;
+
 use super::{Model, SourceFile};
 
 /// Generated code for one region.
@@ -31,6 +33,14 @@ fn quoted(text: &str) -> String {
 }
 
 impl SourceFile {
+    /// `code` out of reach of the user's macros, such as `#define double float`.
+    fn without_macros(&self, code: String) -> String {
+        let words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let hidden: BTreeSet<&str> = words.filter(|word| self.macros.contains(*word)).collect();
+        hidden.into_iter().fold(code.clone(), |code, name| {
+            format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{code}\n#pragma pop_macro(\"{name}\")")
+        })
+    }
     /// The file with each of these regions run only if its generated function declines.
     ///
     /// `#line` directives keep diagnostics, `__FILE__` and `__LINE__` as they were. With no
@@ -58,7 +68,8 @@ impl SourceFile {
             let site = &model.site;
             let call = format!("{{ if (!{function}({})) {{", model.arguments.join(", "));
             let generated = format!("#line 1 \"<polyloom>\"\n{}", definition.trim_end());
-            for (offset, text) in [(site.definitions, generated), (site.statements.start, call)] {
+            for (offset, code) in [(site.definitions, generated), (site.statements.start, call)] {
+                let text = self.without_macros(code);
                 let line = self.lines.line_of(offset);
                 let line_start = self.lines.start_of(line);
                 let before = &self.bytes[line_start..offset];

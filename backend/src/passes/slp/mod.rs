@@ -159,7 +159,7 @@ impl Pass<'_> {
                 let end = if together { all.len() } else { all.len().min(refused + 1) };
                 let Some(roots) = all.get(refused..end).filter(|roots| !roots.is_empty()) else { break };
                 let subjects =
-                    roots.iter().map(|root| root.subject(&graph, self.function)).collect::<Vec<_>>();
+                    roots.iter().filter_map(|root| root.subject(&graph, self.function)).collect::<Vec<_>>();
                 let before = cost::of(&insts, self.function, self.facts, around);
                 match self.attempt(&graph, roots)? {
                     Some(candidate) if candidate.cost < before => {

@@ -117,13 +117,14 @@ fn reduction(
 }
 
 impl Root {
-    /// What a report calls it.
-    pub fn subject(&self, graph: &Graph, function: &Function) -> String {
-        match self {
+    /// What a report calls it, if it is the user's.
+    pub fn subject(&self, graph: &Graph, function: &Function) -> Option<String> {
+        Some(match self {
             Root::Stores(stores) => {
                 let address = graph.insts[stores[0]].address().expect("a store has an address");
                 let memory = &function.memories[address.memory.0];
                 match (memory.variable_lanes, memory.place) {
+                    _ if memory.is_scratch => return None,
                     (Some(_), _) => format!("the lanes of `{}`", memory.name),
                     // It may be one that the source does not have.
                     (None, Place::Stack(_)) => "the stores to a local array".to_owned(),
@@ -132,7 +133,7 @@ impl Root {
             }
             Root::Build(..) => "the parts of a vector".to_owned(),
             Root::Reduction { .. } => "the terms of a reduction".to_owned(),
-        }
+        })
     }
 
     pub fn bundle(&self, bundler: &mut Bundler) {

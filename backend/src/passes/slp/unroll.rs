@@ -48,13 +48,14 @@ impl Pass<'_> {
                 continue;
             }
             self.log.crossed.extend(candidate.crossed);
-            self.log.remarks.extend(roots.iter().map(|root| {
-                let subject = root.subject(&graph, self.function);
-                format!(
-                    "bundles {subject} of {factor} iterations into vectors of {lanes} lanes, \
+            self.log.remarks.extend(roots.iter().filter_map(|root| root.subject(&graph, self.function)).map(
+                |subject| {
+                    format!(
+                        "bundles {subject} of {factor} iterations into vectors of {lanes} lanes, \
                      which cost {after} instead of {before}"
-                )
-            }));
+                    )
+                },
+            ));
             let (mut insts, mut factor) = (candidate.insts, i64::from(factor));
             if tuple > 1 && after <= SHORT_BODY && 2 * factor <= most_iterations {
                 insts.extend(copy(self.function, &insts, scan.counter, &(Linear::from(scan.counter) + step)));

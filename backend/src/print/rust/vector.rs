@@ -5,7 +5,7 @@
 
 use std::fmt::Display;
 
-use polyloom_scop::{BinaryOp, Type};
+use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Printer;
 use super::scalar::scalar_name;
@@ -67,6 +67,11 @@ impl Printer<'_> {
         if let Some(intrinsic) = self.intrinsic(ty, op) {
             return format!("{intrinsic}({})", comma_separated(op.operands().iter().map(|a| self.value(*a))));
         }
+        if let Some(text) =
+            self.comparison(ty, op).or_else(|| self.choice(ty, op)).or_else(|| self.conversion(ty, op))
+        {
+            return format!("core::mem::transmute({text})");
+        }
         let lane = |value| self.lane(value, "l");
         let each = match op {
             Op::Load(address) => {
@@ -107,11 +112,7 @@ impl Printer<'_> {
     /// The intrinsic that takes the operands of `op` in their order.
     fn intrinsic(&self, ty: Ty, op: &Op) -> Option<String> {
         let prefix = self.register(ty)?;
-        let suffix = match ty.scalar {
-            Type::F32 => "ps".to_owned(),
-            Type::F64 => "pd".to_owned(),
-            integer => format!("epi{}", 8 * integer.bytes()),
-        };
+        let suffix = suffix(ty.scalar);
         let bitwise = |name| Some(format!("{prefix}_{name}_si{}", 8 * ty.bytes()));
         let name = match (op, ty.scalar.is_float()) {
             (Op::Binary(BinaryOp::Add, ..), _) => "add",
@@ -127,6 +128,79 @@ impl Printer<'_> {
             _ => return None,
         };
         Some(format!("{prefix}_{name}_{suffix}"))
+    }
+
+    /// The prefix for `ty`, if masks of its size can be made and used.
+    fn masked_register(&self, ty: Ty) -> Option<&'static str> {
+        let has_masks = ty.bytes() < 64 || self.has_feature("avx512dq");
+        self.register(ty.condition()).and(self.register(ty)).filter(|_| has_masks)
+    }
+
+    fn comparison(&self, mask: Ty, op: &Op) -> Option<String> {
+        let Op::Compare(comparison, a, b) = *op else { return None };
+        let ty = self.function.ty(a);
+        let (prefix, lanes, [a, b]) =
+            (self.masked_register(ty)?, suffix(ty.scalar), [a, b].map(|v| self.value(v)));
+        let (name, predicate) = match comparison {
+            Comparison::Eq => ("eq", "EQ_OQ"),
+            Comparison::Ne => ("neq", "NEQ_UQ"),
+            Comparison::Lt => ("lt", "LT_OQ"),
+            Comparison::Le => ("le", "LE_OQ"),
+            Comparison::Gt => ("gt", "GT_OQ"),
+            Comparison::Ge => ("ge", "GE_OQ"),
+        };
+        let is_signed = ty == ty.as_integer(true);
+        let spread = |bits: String| format!("_mm512_movm_{}({bits})", suffix(mask.scalar));
+        Some(match (ty.bytes(), ty.scalar.is_float()) {
+            (16, true) => format!("_mm_cmp{name}_{lanes}({a}, {b})"),
+            (32, true) => format!("_mm256_cmp_{lanes}::<_CMP_{predicate}>({a}, {b})"),
+            (_, true) => spread(format!("_mm512_cmp_{lanes}_mask::<_CMP_{predicate}>({a}, {b})")),
+            (64, false) if is_signed => spread(format!("_mm512_cmp{name}_{lanes}_mask({a}, {b})")),
+            (64, false) => spread(format!("_mm512_cmp{name}_{}_mask({a}, {b})", lanes.replace("epi", "epu"))),
+            // Narrower integers have only these, and the widest lanes need SSE4.2.
+            _ if !self.has_feature("sse4.2") => return None,
+            _ => match comparison {
+                Comparison::Eq => format!("{prefix}_cmpeq_{lanes}({a}, {b})"),
+                Comparison::Gt if is_signed => format!("{prefix}_cmpgt_{lanes}({a}, {b})"),
+                Comparison::Lt if is_signed => format!("{prefix}_cmpgt_{lanes}({b}, {a})"),
+                _ => return None,
+            },
+        })
+    }
+
+    /// A lane of a mask has all its bits alike, so bytes may be chosen one by one.
+    fn choice(&self, ty: Ty, op: &Op) -> Option<String> {
+        let Op::Select(mask, a, b) = *op else { return None };
+        let (prefix, lanes, [mask, a, b]) =
+            (self.masked_register(ty)?, suffix(ty.scalar), [mask, a, b].map(|v| self.value(v)));
+        Some(match (ty.bytes(), ty.scalar.is_float()) {
+            (64, _) => format!(
+                "_mm512_mask_blend_{lanes}(_mm512_mov{}_mask({mask}), {b}, {a})",
+                suffix(ty.condition().scalar)
+            ),
+            (_, true) => format!("{prefix}_blendv_{lanes}({b}, {a}, core::mem::transmute({mask}))"),
+            (_, false) => format!("{prefix}_blendv_epi8({b}, {a}, {mask})"),
+        })
+    }
+
+    /// The conversions that keep the size of the vector, and that x86 makes as Rust does.
+    fn conversion(&self, ty: Ty, op: &Op) -> Option<String> {
+        let Op::Cast(a) = *op else { return None };
+        let from = self.function.ty(a);
+        if from.bytes() == ty.bytes() && from.scalar.is_float() == ty.scalar.is_float() {
+            return Some(self.value(a));
+        }
+        let prefix = self.register(from).filter(|_| (from.scalar, ty.scalar) == (Type::I32, Type::F32))?;
+        Some(format!("{prefix}_cvtepi32_ps({})", self.value(a)))
+    }
+}
+
+/// How the names of intrinsics end for such lanes.
+fn suffix(scalar: Type) -> String {
+    match scalar {
+        Type::F32 => "ps".to_owned(),
+        Type::F64 => "pd".to_owned(),
+        integer => format!("epi{}", 8 * integer.bytes()),
     }
 }
 

@@ -31,6 +31,8 @@ struct Shape {
 struct Member<'a> {
     statement: usize,
     position: usize,
+    /// Where its statement starts.
+    token: usize,
     access: &'a DraftAccess,
     levels: Vec<Level>,
 }
@@ -85,7 +87,13 @@ impl Extractor<'_> {
                     groups.push((shape.clone(), Vec::new()));
                     groups.len() - 1
                 });
-                groups[group].1.push(Member { statement: *statement, position, access, levels });
+                groups[group].1.push(Member {
+                    statement: *statement,
+                    position,
+                    token: draft.token,
+                    access,
+                    levels,
+                });
             }
         }
         self.check_locals(positions.keys().collect())?;
@@ -187,6 +195,17 @@ impl Extractor<'_> {
                         level.add_data(Data { value, range: None });
                     }
                 }
+            }
+            // No check at run time can keep such a subscript in its row. `a[0][k]` is a flat view too.
+            if let Some(inner) = member.levels.iter().skip(1).rposition(|level| level.data.is_some())
+                && (member.access.path.may_leave_rows || member.levels[..=inner].iter().all(Level::is_zero))
+            {
+                return Err(Obstacle::new(
+                    member.token,
+                    "this subscript is not affine, and may leave the row that its pointer is from",
+                )
+                .help("give each dimension a subscript of its own, or use the flat pointer throughout")
+                .into());
             }
             for (level, extent) in member.levels.iter().zip(&extents) {
                 if let (None, Some(extent)) = (&level.data, extent) {

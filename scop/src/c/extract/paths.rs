@@ -62,11 +62,13 @@ pub struct Path {
     pub levels: Vec<Level>,
     /// The variable of which it is a part, if it was reached by name.
     pub variable: Option<SymbolId>,
+    /// Whether an inner level has moved by pointer arithmetic, which programs carry past the end of a row.
+    pub may_leave_rows: bool,
 }
 
 impl Path {
     pub fn new(root: Root) -> Self {
-        Self { root, offset: 0, levels: Vec::new(), variable: None }
+        Self { root, offset: 0, levels: Vec::new(), variable: None, may_leave_rows: false }
     }
 
     pub fn has_data(&self) -> bool {
@@ -185,6 +187,8 @@ impl Extractor<'_> {
                 let mut path = self.pointer(base, allow_data)?;
                 let size = self.size_of(pointer, pointee)?;
                 self.advance(path.level(size), operator, index, allow_data)?;
+                let is_subscript = matches!(unit[base].kind, ExprKind::Address(array) if matches!(unit[array].ty.kind, Kind::Array(..)));
+                path.may_leave_rows |= path.levels.len() > 1 && !is_subscript;
                 Ok(path)
             }
             ExprKind::Load(object) => {

@@ -303,7 +303,7 @@ impl Parser<'_> {
         }
         let Expr { kind, ty, token, .. } = &self.unit[callee];
         match (kind, &ty.pointee().unwrap_or(ty).kind) {
-            (ExprKind::Variable(symbol), Kind::Function(result)) => {
+            (ExprKind::Variable(symbol), Kind::Function(result)) if ty.pointee().is_none() => {
                 self.node(ExprKind::Call(*symbol, arguments), result.unqualified(), *token)
             }
             (_, Kind::Function(result)) => {
