@@ -107,6 +107,16 @@ fn a_product_that_is_always_skinny_has_no_other_version() {
 }
 
 #[test]
+fn stages_that_differ_only_in_their_rows_share_a_vector_loop() {
+    let region = "for (int y = 0; y < n; y++) for (int x = 0; x < n; x++) b[y][x] = 2 * a[y][x];
+        for (int y = 1; y < n; y++) for (int x = 0; x < n; x++) c[y][x] = b[y - 1][x] + b[y][x];";
+    let (loops, _) =
+        optimize(&kernel("int n, float a[n][n], float b[n][n], float c[n][n]", region), "--emit ast");
+    let body = &loops[loops.rfind("for (").unwrap()..];
+    assert!(loops.contains("// vector") && body.contains("S0(") && body.contains("S1("), "{loops}");
+}
+
+#[test]
 fn a_near_miss_names_its_cause() {
     let causes = [
         ("A[i][j] * B[k][j]", "`A` varies with both the rows and the columns"),

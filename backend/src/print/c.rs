@@ -9,6 +9,7 @@ use polyloom_scop::UnaryOp;
 
 use super::c_expression::{Expressions, scalar_name, widens};
 use super::captures::{Captures, pointer_of};
+use super::features::has_register;
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
 use crate::passes::unroll;
 
@@ -31,6 +32,7 @@ pub fn definition(function: &Function, linkage: &str) -> String {
         text: String::new(),
         indent: 1,
         is_checked: false,
+        has_pin: false,
     };
     let parameters: Vec<_> = function.parameters.iter().map(|value| printer.declared(*value)).collect();
     for unused in function.parameters.iter().filter(|value| printer.uses[value.0] == 0).collect::<Vec<_>>() {
@@ -55,6 +57,7 @@ struct Printer<'a> {
     text: String,
     indent: usize,
     is_checked: bool,
+    has_pin: bool,
 }
 
 impl Printer<'_> {
@@ -72,6 +75,12 @@ impl Printer<'_> {
             text += &format!("typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
         text += &self.expressions.extreme_definitions();
+        if self.has_pin {
+            let head = format!("#define {name}_pin(a)");
+            text += &format!(
+                "#ifdef __clang__\n{head} (void)a\n#else\n{head} __asm__(\"\" : \"+v\"(a))\n#endif\n"
+            );
+        }
         if self.expressions.has_shuffle {
             let head = format!("#define {name}_shuffle(mask, a, b, ...)");
             text += &format!("#ifdef __clang__\n{head} __builtin_shufflevector(a, b, __VA_ARGS__)\n");
@@ -156,9 +165,22 @@ impl Printer<'_> {
             } else {
                 self.initialize(*value, &text);
             }
+            if matches!(op, Op::Load(_)) {
+                self.pin(*value);
+            }
         }
         for (result, value) in results.iter().zip(&block.yields) {
             self.line(format!("{} = {};", self.expressions.value(*result), self.expressions.value(*value)));
+        }
+    }
+
+    /// Keeps a loaded vector in its register. gcc would load it anew for each user, and a load that
+    /// straddles two cache lines costs more than most of them.
+    fn pin(&mut self, loaded: Value) {
+        if self.is_checked && self.uses[loaded.0] > 1 && has_register(self.function, self.function.ty(loaded))
+        {
+            self.has_pin = true;
+            self.line(format!("{}_pin({});", self.function.name, self.expressions.value(loaded)));
         }
     }
 

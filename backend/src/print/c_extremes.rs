@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use polyloom_scop::{Comparison, Type};
 
+use super::features::has_register;
 use crate::ir::{Function, Inst, Op, Ty, Value};
 
 /// `a < b ? a : b` or `a > b ? a : b`. That is what x86 computes for NaNs and signed zeros too.
@@ -42,14 +43,7 @@ pub fn extremes(function: &Function) -> HashMap<Value, Extreme> {
 }
 
 fn has_instruction(function: &Function, ty: Ty) -> bool {
-    let feature = match ty.bytes() {
-        16 => "sse4.1",
-        32 => "avx2",
-        64 => "avx512f",
-        _ => return false,
-    };
-    matches!(ty.scalar, Type::F32 | Type::F64 | Type::I32 | Type::U32)
-        && function.features.iter().any(|f| f == feature)
+    matches!(ty.scalar, Type::F32 | Type::F64 | Type::I32 | Type::U32) && has_register(function, ty)
 }
 
 impl Extreme {

@@ -1,5 +1,6 @@
 //! Puts the loops of a band that spans its group in their best order.
 
+use polyloom_presburger::{Dim, Set};
 use polyloom_schedule_tree::Node;
 
 use super::Planner;
@@ -36,10 +37,23 @@ pub fn direction(group: &Group, statement: usize, band: &[Axis], position: usize
     Some(step.iter().map(|entry| entry * sign).collect())
 }
 
-/// Whether all statements run at the same values of the band, so that a common loop needs no guard.
-fn has_one_shape(group: &Group, band: &[Axis]) -> Result<bool> {
-    let shapes =
-        group.statements().map(|s| Ok(group.values(s, band)?.range()?)).collect::<Result<Vec<_>>>()?;
+/// Whether the statements' innermost loops have the same bounds, so that a common one needs no guard.
+/// Each set of them that runs alone in some rows gets its own code, so only a few may differ in their rows.
+fn has_one_shape(group: &Group, order: &Order) -> Result<bool> {
+    const MAX_RAGGED_STATEMENTS: usize = 4;
+    let is_streaming = group.tiled.is_empty() && group.components().len() > 1;
+    let may_be_ragged = is_streaming && group.parts.len() <= MAX_RAGGED_STATEMENTS;
+    let mut shapes = group
+        .statements()
+        .map(|s| Ok(group.values(s, &order.axes())?.range()?))
+        .collect::<Result<Vec<_>>>()?;
+    if may_be_ragged && group.deepest().count() == group.parts.len() {
+        let last = group.outer.len() + order.outer.len();
+        let rows = shapes.iter().try_fold(Set::universe(shapes[0].space()), |rows, shape| {
+            rows.intersect(&shape.project_out(Dim::Set, last, 1)?.add_dims(Dim::Set, 1)?)
+        })?;
+        shapes = shapes.iter().map(|shape| shape.intersect(&rows)).collect::<Result<_, _>>()?;
+    }
     shapes.windows(2).try_fold(true, |all, pair| Ok(all && pair[0].is_equal(&pair[1])?))
 }
 
@@ -104,7 +118,7 @@ impl Planner<'_> {
         if let Some(split) = self.rows_around_pivot(group, &order.axes())? {
             return Ok(split);
         }
-        let is_even = order.is_independent && has_one_shape(group, band)?;
+        let is_even = order.is_independent && has_one_shape(group, &order)?;
         let bodies = group.inside_all(&order.outer)?.components();
         let shares_loop = is_even || bodies.len() == 1 || self.options.fusion == Fusion::Max;
         // A chain of operations is slower than any cache, unless the operations are not known at all.
