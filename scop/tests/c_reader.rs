@@ -211,8 +211,8 @@ fn refusals_name_the_construct() {
         ("for (int i = 0; i < n; i++) a[i] = n++;", "changes inside", "n; i"),
         ("for (int i = 0; i < n; i++) rows[i][0] = 0;", "address that varies", "rows"),
         ("for (int i = 0; i < n; i++) a[i] = exp(i);", "through a pointer", "exp"),
-        ("for (int i = 0; i < n; i++) grid[i][0] = (&grid[0][0])[a[i]];", "may leave the row", "= (&"),
-        ("for (int i = 0; i < n; i++) grid[i][0] = grid[0][a[i]];", "may leave the row", "= grid"),
+        ("for (int i = 0; i < n; i++) grid[i][0] = (&grid[0][0])[a[i]];", "may leave the row", "grid[i]"),
+        ("for (int i = 0; i < n; i++) grid[i][0] = grid[0][a[i]];", "may leave the row", "grid[i]"),
         ("a[0] = tight.i;", "packing", "i;"),
         ("a[0] = 1 +;", "expected an expression", ";"),
     ] {
