@@ -24,7 +24,7 @@ fn rust_computes_what_the_source_does() {
             &mut sandbox
                 .polyloom(&format!("opt regions.c --strict --emit rust -o k.rs --host host.c {options}")),
         );
-        assert_eq!(sandbox.read("host.c").matches("extern int").count(), 4);
+        assert_eq!(sandbox.read("host.c").matches("extern int").count(), 5);
         succeed(&mut sandbox.command("rustc", "--edition=2024 --crate-type=staticlib -Dwarnings k.rs"));
         assert_eq!(sandbox.build_and_run("host.c libk.a -pthread -ldl"), expected, "{options}");
     }
@@ -78,6 +78,20 @@ fn multiply_adds_are_fused_only_on_request() {
             let command = format!("opt smooth.c --target x86-64-v3 --emit {language} {contract}");
             let module = text(&succeed(&mut sandbox.polyloom(&command)).stdout);
             assert_eq!(module.contains(fused), !contract.is_empty(), "{command}");
+        }
+    }
+}
+
+#[test]
+fn choices_are_kept_from_branching_in_a_recurrence_but_not_in_a_reduction() {
+    let largest = "int largest(int n, int *a) {\n int most = 0;\n#pragma scop\n\
+        for (int i = 0; i < n; i++) most = a[i] > most ? a[i] : most;\n#pragma endscop\n return most;\n}\n";
+    let sandbox = Sandbox::with(&[("regions.c", REGIONS), ("largest.c", largest)]);
+    for language in ["llvm", "rust"] {
+        for (file, is_hinted) in [("regions.c", true), ("largest.c", false)] {
+            let command = format!("opt {file} --strict --target x86-64-v3 --emit {language}");
+            let module = text(&succeed(&mut sandbox.polyloom(&command)).stdout);
+            assert_eq!(module.contains("unpredictable"), is_hinted, "{command}");
         }
     }
 }

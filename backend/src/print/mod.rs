@@ -6,6 +6,7 @@ mod c_extremes;
 mod captures;
 pub mod features;
 pub mod llvm;
+mod recurrences;
 pub mod rust;
 
 use polyloom_scop::Comparison;

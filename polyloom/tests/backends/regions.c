@@ -51,6 +51,13 @@ static unsigned scramble(int n, signed char seed, int *x, const float *y) {
   return hash;
 }
 
+static void drain(int n, int *level, const uint8_t *loss) {
+#pragma scop
+  for (int i = 1; i < n; i++)
+    level[i] = level[i - 1] - loss[i] > level[i] ? level[i - 1] - loss[i] : level[i];
+#pragma endscop
+}
+
 static void show(const void *data, size_t bytes) {
   uint64_t hash = 0;
   for (size_t i = 0; i < bytes; i++)
@@ -74,6 +81,7 @@ int main(void) {
   decay(N - 1, &overlapping, &to);
   blend(N, pixels[0], pixels[1]);
   printf("%u\n", scramble(N, -9, integers, to));
+  drain(N, integers, &pixels[1][0][0]);
   show(numbers, sizeof numbers);
   show(floats, sizeof floats);
   show(pixels, sizeof pixels);

@@ -6,7 +6,7 @@
 mod operation;
 mod scopes;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use polyloom_scop::Type;
 
@@ -14,6 +14,7 @@ use self::operation::type_name;
 use self::scopes::Metadata;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
+use super::recurrences::unpredictable_choices;
 use crate::ir::{Block, For, Function, If, Inst, MemoryId, Parallel, Place, Ty, Value};
 use crate::passes::unroll::unrolled;
 
@@ -34,6 +35,7 @@ pub fn module<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
             module: &mut module,
             constants,
             scopes,
+            unpredictable: unpredictable_choices(function),
             is_checked: false,
             names: 0,
             body: Body::default(),
@@ -62,6 +64,7 @@ struct Printer<'a> {
     constants: HashMap<Value, String>,
     /// What follows each access to a memory in the current checked block.
     scopes: HashMap<MemoryId, String>,
+    unpredictable: HashSet<Value>,
     is_checked: bool,
     /// How many temporaries, labels and functions have been numbered.
     names: usize,
@@ -275,7 +278,9 @@ impl Printer<'_> {
         self.line("ret void");
         let mut head = format!("internal void {name}({}) noinline nounwind", parameter_list(parameters));
         if !self.function.features.is_empty() {
-            head += &format!(" \"target-features\"=\"+{}\"", self.function.features.join(",+"));
+            // LLVM would load the lanes of a column with a gather, which takes twice as long.
+            let features = self.function.features.join(",+");
+            head += &format!(" \"target-features\"=\"+{features},+prefer-no-gather\"");
             head += &format!(" \"min-legal-vector-width\"=\"{}\"", 8 * captures.widest);
         }
         self.define(&head, outer);

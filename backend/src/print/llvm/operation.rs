@@ -85,6 +85,12 @@ impl Printer<'_> {
         let ty = self.function.ty(value);
         if let Some(constant) = self.constant(ty, op) {
             self.constants.insert(value, constant);
+        } else if let Op::Select(condition, a, b) = *op
+            && self.unpredictable.contains(&value)
+        {
+            let hidden = self.temporary(format!("freeze {}", self.typed(condition)));
+            let (name, a, b) = (self.value(value), self.typed(a), self.typed(b));
+            self.line(format!("{name} = select i1 {hidden}, {a}, {b}, !unpredictable !{{}}"));
         } else {
             let instruction = self.instruction(ty, op);
             self.line(format!("{} = {instruction}", self.value(value)));

@@ -7,12 +7,13 @@ mod scalar;
 mod slices;
 mod vector;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use polyloom_scop::{Scop, Type};
 
 use self::scalar::scalar_name;
 use super::captures::{Captures, pointer_of};
+use super::recurrences::unpredictable_choices;
 use super::{comma_separated, features, sum};
 use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Value};
 use crate::passes::unroll::unrolled;
@@ -27,6 +28,17 @@ const THREADS: &str = r#"fn threads() -> i64 {
     let found = || std::thread::available_parallelism().unwrap_or(std::num::NonZeroUsize::MIN);
     COUNT.get_or_init(|| asked().unwrap_or_else(found)).get().min(1 << 16) as i64
 }
+"#;
+
+const CHOOSE: &str = r#"/// A choice without a branch. The empty instruction keeps the hint from being optimized away.
+macro_rules! choose {
+    ($condition:expr, $then:expr, $otherwise:expr) => {{
+        let mut then = $then;
+        core::arch::asm!("/* {0:r} */", inout(reg) then, options(pure, nomem, nostack, preserves_flags));
+        core::hint::select_unpredictable($condition, then, $otherwise)
+    }};
+}
+use choose;
 "#;
 
 const PARALLEL: &str = "/// Runs `work` for each worker. None may write what another reads or writes.
@@ -62,6 +74,7 @@ pub fn module(function: &Function, safe: String) -> String {
     let mut printer = Printer {
         function,
         constants: HashMap::new(),
+        unpredictable: unpredictable_choices(function),
         support: BTreeSet::new(),
         outlined: Vec::new(),
         text: String::new(),
@@ -84,6 +97,7 @@ struct Printer<'a> {
     function: &'a Function,
     /// Values that are written out where they are used.
     constants: HashMap<Value, String>,
+    unpredictable: HashSet<Value>,
     /// The items that the code so far relies on.
     support: BTreeSet<String>,
     outlined: Vec<String>,
@@ -183,6 +197,14 @@ impl Printer<'_> {
 
     fn inst(&mut self, inst: &Inst) {
         match inst {
+            // Only code with target features is known to be for x86.
+            Inst::Let(value, Op::Select(condition, a, b))
+                if self.unpredictable.contains(value) && !self.function.features.is_empty() =>
+            {
+                self.needs(CHOOSE);
+                let (declared, operands) = (self.declared(*value), self.tuple(&[*condition, *a, *b]));
+                self.line(format!("let {declared} = choose!{operands};"));
+            }
             Inst::Let(value, op) => {
                 let ty = self.function.ty(*value);
                 let text = if ty.is_vector() { self.vector(ty, op) } else { self.scalar(ty.scalar, op) };
