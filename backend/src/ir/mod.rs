@@ -178,6 +178,8 @@ pub struct For {
     pub lower: Linear,
     pub upper: Linear,
     pub step: i64,
+    /// Whether it runs too few iterations for vectors to pay. Only a hint.
+    pub is_brief: bool,
     /// One for each value that the body yields.
     pub carried: Vec<Carried>,
     pub body: Block,

@@ -16,6 +16,8 @@ const SHORT_BODY_ACCESSES: usize = 6;
 const INTERLEAVED_VECTORS: i64 = 4;
 /// A loop of fewer vectors gains less from aligned stores than the peeling costs.
 const PEELED_VECTORS: i64 = 64;
+/// What is left of a vector with more lanes may still fill narrower ones.
+const MAX_BRIEF_LANES: u32 = 8;
 
 impl Lowering<'_> {
     pub(super) fn nest(&mut self, nest: &Nest) -> Result<()> {
@@ -73,19 +75,35 @@ impl Lowering<'_> {
         step: i64,
         body: impl FnOnce(&mut Self, Linear) -> Result<()>,
     ) -> Result<()> {
+        let scan = self.new_loop(lower, upper, step, body)?;
+        self.builder.push(Inst::For(Box::new(scan)));
+        Ok(())
+    }
+
+    /// A loop from 0 over `count` iterations, which are fewer than `lanes`.
+    fn part_of_vector(
+        &mut self,
+        count: Linear,
+        lanes: u32,
+        body: impl FnOnce(&mut Self, Linear) -> Result<()>,
+    ) -> Result<()> {
+        let scan = self.new_loop(0.into(), count - 1, 1, body)?;
+        self.builder.push(Inst::For(Box::new(For { is_brief: lanes <= MAX_BRIEF_LANES, ..scan })));
+        Ok(())
+    }
+
+    fn new_loop(
+        &mut self,
+        lower: Linear,
+        upper: Linear,
+        step: i64,
+        body: impl FnOnce(&mut Self, Linear) -> Result<()>,
+    ) -> Result<For> {
         self.builder.open();
         let counter = self.builder.fresh(Ty::INDEX);
         body(self, counter.into())?;
         let body = self.builder.close(Vec::new());
-        self.builder.push(Inst::For(Box::new(For {
-            counter,
-            lower,
-            upper,
-            step,
-            carried: Vec::new(),
-            body,
-        })));
-        Ok(())
+        Ok(For { counter, lower, upper, step, is_brief: false, carried: Vec::new(), body })
     }
 
     /// Whole vectors, and then the remaining iterations one by one.
@@ -154,7 +172,7 @@ impl Lowering<'_> {
         let missing = builder.binary(BinaryOp::Sub, zero, position);
         let missing = builder.binary(BinaryOp::And, missing, mask);
         let count = builder.select(is_long, missing, zero);
-        self.counted(0.into(), Linear::from(count) - 1, 1, |this, position| {
+        self.part_of_vector(count.into(), lanes, |this, position| {
             this.set_counter(scan.depth, lower.clone() + position);
             this.statement(call)
         })?;
@@ -184,7 +202,7 @@ impl Lowering<'_> {
             }
         };
         let start = lower + (count - left.clone()) * step;
-        self.counted(0.into(), left - 1, 1, |this, position| {
+        self.part_of_vector(left, lanes, |this, position| {
             this.set_counter(scan.depth, start + position * step);
             this.in_mode(Mode { rolled: true, ..this.mode.clone() }, body)
         })

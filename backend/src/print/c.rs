@@ -232,7 +232,9 @@ impl Printer<'_> {
         for carried in &scan.carried {
             self.initialize(carried.result, &self.expressions.value(carried.initial));
         }
-        if unroll::pays(scan, self.function) {
+        if scan.is_brief {
+            self.text += "#pragma GCC unroll 1\n";
+        } else if unroll::pays(scan, self.function) {
             self.text += &format!("#pragma GCC unroll {}\n", unroll::STEPS_AT_ONCE);
         }
         let counter = self.expressions.value(scan.counter);
@@ -242,6 +244,10 @@ impl Printer<'_> {
             scan.step
         ));
         self.indent += 1;
+        if scan.is_brief {
+            // Keeps the compiler from building vector versions that would hardly ever run.
+            self.line("__asm__(\"\");");
+        }
         for carried in &scan.carried {
             // The variable is assigned at the end, so only a value that is handed on needs a copy.
             let variable = self.expressions.value(carried.result);
