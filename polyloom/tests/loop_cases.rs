@@ -273,6 +273,23 @@ fn macros_named_like_keywords_leave_the_generated_code_alone() {
 }
 
 #[test]
+fn the_compiler_keeps_the_call_of_a_nest_with_two_strides() {
+    let outcome = compare(
+        "--strict",
+        "void kernel(float B[][132]) {",
+        "for (int i = 0; i < 19; i++) for (int j = i + 1; j < 19; j++) for (int k = 0; k <= j; k++)
+           B[44 + i][44 + k - i] = B[42 + j][44 + 2 * k] * B[44 + i][44 + i] / 64;",
+        r#"} float B[132][132];
+           int main() {
+             for (int e = 0; e < 132 * 132; e++) B[e / 132][e % 132] = e % 101;
+             kernel(B);
+             printf("%a", B[44][45]);
+           }"#,
+    );
+    assert_eq!(outcome.printed, "0x1.5a3932p-7");
+}
+
+#[test]
 fn a_power_of_one_half_is_no_square_root() {
     let outcome = compare(
         "--strict",

@@ -267,7 +267,10 @@ impl Printer<'_> {
             let declared = self.declared(*result);
             self.line(format!("{declared};"));
         }
-        self.line(format!("if ({}) {{", self.expressions.value(branch.condition)));
+        // clang warns of a test for equality in two pairs of parentheses.
+        let condition = self.expressions.value(branch.condition);
+        let bare = condition.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
+        self.line(format!("if ({}) {{", bare.unwrap_or(&condition)));
         self.nested(&branch.then, &branch.results);
         if !branch.otherwise.insts.is_empty() || !branch.results.is_empty() {
             self.line("} else {");
@@ -318,6 +321,9 @@ impl Printer<'_> {
             std::mem::replace(&mut self.indent, 1),
             std::mem::replace(&mut self.is_checked, true),
         );
+        // gcc can take an address that it derived itself for a null pointer, overlook the stores
+        // after it, and drop the call. This tells it beforehand that the function writes memory.
+        self.line("__asm__(\"\" ::: \"memory\");");
         self.block(body, &[]);
         let name = format!("{}_part{}", self.function.name, self.outlined.len());
         let mut text = String::new();
