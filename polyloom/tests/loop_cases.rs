@@ -47,6 +47,25 @@ fn convolution_with_flat_constant_rows() {
 }
 
 #[test]
+fn contraction_with_partial_blocks_of_every_shape() {
+    let loops = ["a < m", "b < m", "c < n", "d < n", "e < p", "f < p"]
+        .map(|bound| format!("for (int {0} = 0; {bound}; {0}++) ", &bound[..1]))
+        .concat();
+    let outcome = compare(
+        "--strict",
+        "void kernel(int m, int n, int p, double C[m][m][n][n], double A[m][p][m][p], double B[n][p][n][p]) {",
+        &(loops + "C[a][b][c][d] += A[a][e][b][f] * B[d][f][c][e];"),
+        "} double C[11 * 11 * 70 * 70], A[11 * 11 * 17 * 17], B[70 * 70 * 17 * 17];
+         int main() {
+           FILL(C, double); FILL(A, double); FILL(B, double);
+           for (int n = 1; n <= 70; n += 3) kernel(7 + n % 5, n, n < 40 ? 17 : 3, (void *)C, (void *)A, (void *)B);
+           HASH(C);
+         }",
+    );
+    assert!(outcome.report.contains("a product, with"), "{}", outcome.report);
+}
+
+#[test]
 fn product_with_a_scalar_accumulator() {
     for (shape, x) in [("[96][96]", "X[r][m]"), ("[96 * 96]", "X[96 * r + m]")] {
         let outcome = compare(

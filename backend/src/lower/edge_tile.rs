@@ -46,10 +46,18 @@ struct Occupied {
 }
 
 impl EdgeTile<'_, '_> {
-    /// The columns that a partial block takes at once. Two vectors keep the multipliers busy, and
-    /// code for each wider shape would double the time that a compiler needs.
-    fn strip(&self) -> u32 {
-        if self.whole.columns.is_multiple_of(2 * self.lanes) { 2 * self.lanes } else { self.whole.columns }
+    /// The part of a partial block that runs at once: as many sums as two vectors in every row of a
+    /// whole block. They keep the multipliers busy, and code for each wider shape would double the
+    /// time that a compiler needs.
+    fn strip(&self, shape: Shape) -> Shape {
+        let columns = 2 * self.lanes * (self.whole.rows / shape.rows);
+        let is_divided = shape.columns.is_multiple_of(columns) && !self.is_often_partial();
+        if is_divided { Shape { columns, ..shape } } else { shape }
+    }
+
+    /// A sum over several loops is a contraction, whose dimensions are short.
+    fn is_often_partial(&self) -> bool {
+        self.outer.len() > 1
     }
 
     /// The blocks that get code when they are copied, smallest first.
@@ -57,6 +65,9 @@ impl EdgeTile<'_, '_> {
         let mut shapes = vec![Shape { columns: self.lanes, ..self.whole }, self.whole];
         if self.whole.rows >= 4 {
             shapes.push(Shape { rows: self.whole.rows / 2, ..self.whole });
+        }
+        if self.is_often_partial() && 2 * self.lanes < self.whole.columns {
+            shapes.push(Shape { columns: 2 * self.lanes, ..self.whole });
         }
         shapes.sort_by_key(|shape| shape.rows * shape.columns);
         shapes.dedup();
@@ -330,7 +341,7 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let [(shape, fits), others @ ..] = variants else { return Ok(()) };
         let compute = |this: &mut Self| {
-            let strip = Shape { columns: shape.columns.min(tile.strip()), ..*shape };
+            let strip = tile.strip(*shape);
             let block = |this: &mut Self, first: Linear| {
                 this.whole_block(tile, &tile.outer, strip, &first, Some((occupied, scratch)))
             };

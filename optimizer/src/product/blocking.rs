@@ -12,6 +12,7 @@ use crate::plan::{cache_bytes, widths};
 const MAX_PANEL_BYTES: i64 = 2 << 20;
 /// A shallower block loads and stores its accumulators too often, even if it suits the first cache.
 const MIN_DEPTH: i64 = 256;
+const MAX_DEPTH: i64 = 512;
 
 /// Sizes in elements. Arrays of two are indexed by [`Side`].
 #[derive(Clone, Copy, Debug)]
@@ -48,9 +49,12 @@ impl Planner<'_> {
                 .or(self.options.tile_sizes.last())
                 .map(|size| i64::from(*size).max(1))
         };
-        let depth = depth.or(asked(2)).unwrap_or((fitting / 16 * 16).clamp(MIN_DEPTH, 512));
+        // A contraction has short rows: most of its blocks are partial, and cost more to load and
+        // store. So it sums twice as deep, and keeps as many rows, since each block of them packs anew.
+        let stretch = if product.reduction.len() > 1 { 2 } else { 1 };
+        let depth = depth.or(asked(2)).unwrap_or((fitting / 16 * 16).clamp(stretch * MIN_DEPTH, MAX_DEPTH));
         let shares = [
-            (cache_bytes(target, 2) / 2).min(MAX_PANEL_BYTES),
+            (cache_bytes(target, 2) / 2).min(stretch * MAX_PANEL_BYTES),
             cache_bytes(target, 1) / if self.options.parallel { 4 } else { 2 },
         ];
         let cache = [0, 1].map(|side| {

@@ -64,9 +64,9 @@ impl Layout<'_> {
     }
 
     /// Shares `total` points among the dimensions of one role, the innermost first.
-    fn share(&mut self, dimensions: &[usize], mut total: i64, assumed: i64) -> Result<()> {
+    fn share(&mut self, dimensions: &[usize], mut total: i64) -> Result<()> {
         for (position, &dimension) in dimensions.iter().enumerate().rev() {
-            let extent = constant(&self.extent(dimension)?).unwrap_or(assumed).max(1);
+            let extent = constant(&self.extent(dimension)?).unwrap_or(ASSUMED_EXTENT).max(1);
             let is_register = position + 1 == dimensions.len();
             self.blocks[dimension] =
                 Some(if is_register || position == 0 { total } else { total.min(extent) });
@@ -144,9 +144,15 @@ impl Planner<'_> {
         let ranges = (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
         let mut layout = Layout { nest, blocking, blocks: vec![None; nest.axes.len()], ranges };
         if self.options.tile {
-            layout.share(&product.rows, blocking.cache[0], ASSUMED_EXTENT)?;
-            // The second cache is the tighter limit, so here the guess errs on the large side.
-            layout.share(&product.columns, blocking.cache[1], 2 * ASSUMED_EXTENT)?;
+            layout.share(&product.rows, blocking.cache[0])?;
+            layout.share(&product.columns, blocking.cache[1])?;
+            // The second cache is the tighter limit, so here a row that is longer than assumed is cut.
+            if let [_, .., last] = product.columns[..]
+                && constant(&layout.extent(last)?).is_none()
+            {
+                let width = blocking.register[1];
+                layout.blocks[last] = Some(blocking.cache[1].min((ASSUMED_EXTENT / width).max(1) * width));
+            }
             // Blocks of an inner reduction loop would change the order of the sum.
             let mut depth = blocking.depth;
             for (dimension, _) in &product.reduction[1..] {

@@ -143,25 +143,40 @@ impl Planner<'_> {
                 .collect::<Result<Vec<_>>>()
         };
         let mut own = axes(product.side(side))?;
-        let mut steps = axes(&product.reduction.iter().map(|step| step.0).collect::<Vec<_>>())?;
+        // A copy may run in any order. In that of the source's subscripts it reads along the cache lines.
+        let subscript = |dimension: &usize| {
+            let moved = |read: usize| {
+                footprints[read].subscripts.iter().position(|at| at.step(&unit(*dimension, width)) != Some(0))
+            };
+            loads(operand).into_iter().filter_map(moved).min()
+        };
+        let mut steps: Vec<usize> = product.reduction.iter().map(|step| step.0).collect();
         // Isolation needs no outer values here: only the edge of the whole domain makes a panel partial.
         let mut copies = self.group_of(&copy);
         let lanes = i64::from(self.options.target.vector_bits / 8 / operand.ty().bytes());
         let node = if in_panels {
             let (last, register) = (own.len() - 1, layout.blocking.register[side as usize]);
-            let lane = own[last].within(register)?;
-            own[last] = own[last].block(register)?;
-            if mostly_contiguous(product.register_dimension(side)) && steps.len() == 1 {
-                own.insert(last, steps[0].block(ROWS_AT_ONCE)?);
+            let is_gathered = !mostly_contiguous(product.register_dimension(side));
+            // More source rows at once than fill a line of the panel would evict each other.
+            let line = 64 / i64::from(operand.ty().bytes());
+            let width = if is_gathered && register % line == 0 { line } else { register };
+            let across = own[last].clone();
+            steps.sort_by_key(subscript);
+            own[last] = across.block(register)?;
+            if width < register {
+                own.push(across.within(register)?.block(width)?);
             }
-            own.append(&mut steps);
+            if !is_gathered && steps.len() == 1 {
+                own.insert(last, axes(&steps)?[0].block(ROWS_AT_ONCE)?);
+            }
+            own.extend(axes(&steps)?);
             copies.outer.push(own[0].clone());
-            self.panel_rows(&copies, group.outer.len(), &own[1..], lane, register, lanes)?
+            self.panel_rows(&copies, group.outer.len(), &own[1..], across.within(width)?, width, lanes)?
         } else {
-            let last = steps.pop().unwrap_or_default();
-            own.append(&mut steps);
-            let vector = self.vector_of(lanes);
-            copies.loops(&own[1..], marked(vector, copies.band([&last])?, Node::leaf()))?
+            let mut between = [&product.side(side)[1..], &steps[..steps.len() - 1]].concat();
+            between.sort_by_key(subscript);
+            let row = marked(self.vector_of(lanes), copies.band(&axes(&[last_step])?)?, Node::leaf());
+            copies.loops(&axes(&between)?, row)?
         };
         let threads = self.wants_threads(group).then_some(LoopMark::Parallel);
         Ok(Some((instances, marked(threads, copies.band(&own[..1])?, node))))
