@@ -47,6 +47,23 @@ fn convolution_with_flat_constant_rows() {
 }
 
 #[test]
+fn wide_vectors_sum_deeper_and_prefetch_their_panel() {
+    let source = "void kernel(int n, double C[n][n], double A[n][n], double B[n][n]) {
+        #pragma scop
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];
+        #pragma endscop
+        }";
+    let sandbox = Sandbox::with(&[("in.c", source)]);
+    for (target, depth, prefetches) in [("x86-64-v3", 256, false), ("x86-64-v4", 512, true)] {
+        let output = succeed(&mut sandbox.polyloom(&format!("opt in.c --report text --target {target}")));
+        let (code, report) = (text(&output.stdout), text(&output.stderr));
+        assert!(report.contains(&format!("x {depth} and packed operands")), "{report}");
+        let is_of_panel = |line: &str| line.contains("__builtin_prefetch") && line.contains("packed_B");
+        assert_eq!(code.lines().any(is_of_panel), prefetches, "{target}");
+    }
+}
+
+#[test]
 fn contraction_with_partial_blocks_of_every_shape() {
     let loops = ["a < m", "b < m", "c < n", "d < n", "e < p", "f < p"]
         .map(|bound| format!("for (int {0} = 0; {bound}; {0}++) ", &bound[..1]))

@@ -18,6 +18,10 @@ const MAX_REFERENCES: usize = 512;
 
 /// With fewer, a prefetch in each step would be much of the work.
 const MIN_PREFETCHING_ACCUMULATORS: usize = 4;
+/// With fewer, a step has no load port to spare for a prefetch of each line that it reads.
+const MIN_STREAMING_ACCUMULATORS: usize = 16;
+/// So many steps of a register block cover the latency of the second cache.
+const STEPS_AHEAD: i64 = 4;
 
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
@@ -124,6 +128,9 @@ impl Promotion<'_> {
         let accumulators: Vec<_> = residents.iter().filter(|resident| resident.is_written).collect();
         if nest.len() == 1 && accumulators.len() >= MIN_PREFETCHING_ACCUMULATORS {
             self.prefetch_rows(&mut scan, &references, enclosing, accumulators[0].first.ty.is_vector());
+        }
+        if accumulators.len() >= MIN_STREAMING_ACCUMULATORS {
+            prefetch_panels(&mut scan, &references);
         }
         scan.body.for_each_use_mut(&mut |value| {
             while let Some(new) = renamed.get(value) {
@@ -287,4 +294,21 @@ fn prefetches(residents: &[Resident], enclosing: Enclosing) -> Vec<Inst> {
         starts_line.then(|| Inst::Prefetch(address.substitute(counter, &(Linear::from(counter) + step))))
     });
     next_rows.collect()
+}
+
+/// Where each vector is a whole line, a register block drains its panel faster than the processor
+/// fills the first cache by itself. So each step requests the lines of a later one.
+fn prefetch_panels(scan: &mut For, references: &[Reference]) {
+    if let [Inst::For(inner)] = &mut scan.body.insts[..] {
+        return prefetch_panels(inner, references);
+    }
+    let later = Linear::from(scan.counter) + STEPS_AHEAD * scan.step;
+    let mut requested: Vec<&Reference> = Vec::new();
+    for load in references.iter().filter(|r| !r.is_store && i64::from(r.ty.bytes()) >= CACHE_LINE) {
+        let [.., row, _] = &load.address.subscripts[..] else { continue };
+        if row.coefficient(scan.counter) != 0 && !requested.iter().any(|other| other.same_elements(load)) {
+            requested.push(load);
+            scan.body.insts.push(Inst::Prefetch(load.address.substitute(scan.counter, &later)));
+        }
+    }
 }

@@ -49,9 +49,10 @@ impl Planner<'_> {
                 .or(self.options.tile_sizes.last())
                 .map(|size| i64::from(*size).max(1))
         };
-        // A contraction has short rows: most of its blocks are partial, and cost more to load and
-        // store. So it sums twice as deep, and keeps as many rows, since each block of them packs anew.
-        let stretch = if product.reduction.len() > 1 { 2 } else { 1 };
+        // Accumulators cost more to load and store in a contraction, most of whose blocks are partial,
+        // and where each is a whole line. These sum twice as deep, and keep as many rows, since each
+        // block of them packs anew.
+        let stretch = if product.reduction.len() > 1 || target.vector_bits >= 512 { 2 } else { 1 };
         let depth = depth.or(asked(2)).unwrap_or((fitting / 16 * 16).clamp(stretch * MIN_DEPTH, MAX_DEPTH));
         let shares = [
             (cache_bytes(target, 2) / 2).min(stretch * MAX_PANEL_BYTES),
