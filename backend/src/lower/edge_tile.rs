@@ -326,10 +326,36 @@ impl Lowering<'_> {
         };
         // The target ignores the outer counters, but its subscripts may still mention them.
         tile.outer.iter().for_each(|scan| self.set_counter(scan.depth, 0.into()));
+        let is_vectorized = tile.is_often_partial()
+            && self.is_contiguous(tile.instance, tile.instance.body.target, tile.columns.depth);
         self.for_each_row(tile, tile.block, &|this| {
             let (lower, upper) = (this.index(&tile.columns.lower)?, this.index(&tile.columns.upper)?);
-            this.counted(lower, upper, 1, element)
+            let scalars = |this: &mut Self| this.counted(lower.clone(), upper.clone(), 1, element);
+            if !is_vectorized {
+                return scalars(this);
+            }
+            // The last vector ends with the row. What it shares with the one before is copied twice.
+            let last = upper.clone() + (1 - i64::from(tile.lanes));
+            let vectors = |this: &mut Self| {
+                this.counted(lower.clone(), upper.clone(), tile.lanes.into(), |this, column| {
+                    let column = this.builder.min(column, last.clone());
+                    this.in_lanes(tile.columns, tile.lanes, &|this| element(this, column.clone()))?;
+                    if inward { this.prefetch_block_below(tile) } else { Ok(()) }
+                })
+            };
+            let has_vector = this.all_ordered(vec![(lower.clone(), last.clone())]);
+            this.branch(has_vector, vectors, scalars)
         })
+    }
+
+    /// Requests the element that takes the current one's place in the next block of rows.
+    fn prefetch_block_below(&mut self, tile: &EdgeTile) -> Result<()> {
+        let row = self.counters[tile.rows.depth].clone();
+        self.set_counter(tile.rows.depth, row.clone() + i64::from(tile.whole.rows));
+        let address = self.target_address(tile.instance)?;
+        self.builder.push(Inst::Prefetch(address));
+        self.set_counter(tile.rows.depth, row);
+        Ok(())
     }
 
     fn first_fitting(

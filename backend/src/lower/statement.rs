@@ -89,13 +89,17 @@ impl Lowering<'_> {
         self.load(instance.body.target, &mut Evaluation::of(Some(instance)))
     }
 
+    pub(super) fn target_address(&mut self, instance: &Instance) -> Result<Address> {
+        self.address(instance.body.target, &mut Evaluation::of(Some(instance)))
+    }
+
     /// The address of the element that `instance` writes, counted in elements, if it is not on the stack.
     pub(super) fn target_position(&mut self, instance: &Instance) -> Result<Option<Value>> {
         let target = instance.body.target;
         let Some(mut position) = self.arrays[instance.statement.accesses[target].array.0].position else {
             return Ok(None);
         };
-        let address = self.address(target, &mut Evaluation::of(Some(instance)))?;
+        let address = self.target_address(instance)?;
         for (subscript, stride) in
             address.subscripts.into_iter().zip(self.builder.memory(address.memory).strides.clone())
         {
