@@ -326,6 +326,7 @@ impl Lowering<'_> {
         };
         // The target ignores the outer counters, but its subscripts may still mention them.
         tile.outer.iter().for_each(|scan| self.set_counter(scan.depth, 0.into()));
+        // Where partial blocks are rare, a second loop would only add to the compiler's time.
         let is_vectorized = tile.is_often_partial()
             && self.is_contiguous(tile.instance, tile.instance.body.target, tile.columns.depth);
         self.for_each_row(tile, tile.block, &|this| {
