@@ -17,6 +17,7 @@ mod print;
 use polyloom_scop::{Scop, Target, Version};
 
 pub use error::{Error, Result};
+pub use print::c_dialect::{CDialect, Fusing};
 
 /// The keywords of C23 and GNU C that a user might choose, and the words that Rust cannot escape.
 const KEYWORDS: &str = "alignas alignof asm auto bool break case char const constexpr continue default do \
@@ -39,6 +40,8 @@ pub struct Options {
     pub target: Target,
     /// Whether LLVM IR and Rust output may fuse a multiplication and an addition.
     pub contract: bool,
+    /// How C output follows its build.
+    pub c: CDialect,
     /// Whether to bundle straight-line code into vectors.
     pub vectorize: bool,
     /// Whether floating-point reductions may be reordered.
@@ -48,7 +51,14 @@ pub struct Options {
 impl Options {
     /// The defaults for a function called `name`, which must be an identifier of C.
     pub fn new(name: impl Into<String>, target: Target) -> Self {
-        Self { name: name.into(), target, contract: false, vectorize: true, reassociate: false }
+        Self {
+            name: name.into(),
+            target,
+            c: CDialect::default(),
+            contract: false,
+            vectorize: true,
+            reassociate: false,
+        }
     }
 }
 
@@ -79,18 +89,19 @@ impl Options {
 pub struct Kernel {
     function: ir::Function,
     scop: Scop,
+    c: CDialect,
     remarks: Vec<String>,
 }
 
 impl Kernel {
     /// Its definition in GNU C, which needs no header. All else that the text defines is static.
     pub fn to_c(&self) -> String {
-        print::c::definition(&self.function, "extern")
+        print::c::definition(&self.function, &self.c, "extern")
     }
 
     /// The same as a static function, to be put into the file that calls it.
     pub fn to_static_c(&self) -> String {
-        print::c::definition(&self.function, "static")
+        print::c::definition(&self.function, &self.c, "static")
     }
 
     /// Its definition as a Rust module of the same name. In it, `raw` is what
@@ -128,10 +139,13 @@ pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Ker
     if let Some(unknown) = options.target.features.iter().find(|name| print::features::bit(name).is_none()) {
         return Err(Error::unsupported(format!("{unknown:?} is not a known feature of a processor")));
     }
+    if let Some(option) = options.c.unsafe_option() {
+        return Err(Error::unsupported(format!("{option:?} is no option of a `target` attribute")));
+    }
     let mut remarks = Vec::new();
     let mut function = lower::function(scop, versions, options, &mut remarks)?;
     remarks.extend(passes::run(&mut function, options)?);
-    Ok(Kernel { function, scop: scop.clone(), remarks })
+    Ok(Kernel { function, scop: scop.clone(), c: options.c.clone(), remarks })
 }
 
 /// A module of textual LLVM IR that defines each kernel, as [`Kernel::c_declaration`] declares it.

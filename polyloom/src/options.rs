@@ -1,7 +1,8 @@
 //! What a caller decides, and the limits within which each stage runs.
 
+use polyloom_backend::{CDialect, Fusing};
 use polyloom_presburger::Budget;
-use polyloom_scop::Target;
+use polyloom_scop::{Target, c::Build};
 
 use crate::{Error, Result};
 
@@ -23,8 +24,11 @@ const STACK_BYTES: usize = 256 << 20;
 pub struct Options {
     /// The target, and what the optimizer may do.
     pub optimizer: polyloom_optimizer::Options,
-    /// Whether LLVM IR and Rust output may fuse multiply-adds.
+    /// Whether to fuse multiply-adds. Without it, LLVM IR and Rust output fuse none, and C output
+    /// fuses only if the rest of its file may.
     pub contract: bool,
+    /// What the build of a C region asks of C output.
+    pub(crate) c: CDialect,
     /// The limits on each stage of each region. By default there is one on steps alone, so results
     /// are reproducible. Stages run on threads of their own, where no other budget holds.
     pub budget: Budget,
@@ -37,7 +41,28 @@ impl Options {
     /// Code that computes the same bits as the original, on one thread.
     pub fn new(target: Target) -> Self {
         let optimizer = polyloom_optimizer::Options::new(target);
-        Self { optimizer, contract: false, budget: Budget::new().with_steps(Self::DEFAULT_STEPS) }
+        Self {
+            optimizer,
+            c: CDialect::default(),
+            contract: false,
+            budget: Budget::new().with_steps(Self::DEFAULT_STEPS),
+        }
+    }
+
+    /// The same, with the liberties that a build gives its compiler, and within its limits.
+    pub(crate) fn following(&self, build: &Build) -> Self {
+        let mut options = self.clone();
+        options.optimizer.target = build.target(&self.optimizer.target);
+        options.optimizer.reassociate |= build.reassociates;
+        options.contract &= !build.forbids_fusing;
+        options.c.target_attribute.clone_from(&build.target_attribute);
+        options.c.fusing = match () {
+            () if build.forbids_fusing => Fusing::Never,
+            () if build.target_attribute.is_empty() => Fusing::AsInFile,
+            () if build.has_fma => Fusing::AsFlagsSay,
+            () => Fusing::Never,
+        };
+        options
     }
 }
 

@@ -1,7 +1,7 @@
 //! The stages that take one program to code.
 
 use polyloom_astgen::Ast;
-use polyloom_backend::Kernel;
+use polyloom_backend::{Fusing, Kernel};
 use polyloom_optimizer::verify;
 use polyloom_presburger::{Set, Space};
 use polyloom_schedule_tree::{Kind, Node, ScheduleTree};
@@ -223,7 +223,10 @@ impl Plan {
         let optimizer = &self.options.optimizer;
         let mut lowering = polyloom_backend::Options::new(name, optimizer.target.clone());
         (lowering.vectorize, lowering.reassociate) = (optimizer.vectorize, optimizer.reassociate);
-        lowering.contract = self.options.contract;
+        (lowering.contract, lowering.c) = (self.options.contract, self.options.c.clone());
+        if self.options.contract {
+            lowering.c.fusing = Fusing::Always;
+        }
         let kernel = within(&self.options.budget, || {
             optimizer.target.validate()?;
             let mut versions = self.versions.clone();

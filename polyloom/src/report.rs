@@ -170,12 +170,21 @@ pub struct Report {
     pub file: String,
     /// In the order of the file.
     pub regions: Vec<RegionReport>,
+    /// Why the wrapper did not look for regions in it.
+    pub skipped: Option<String>,
 }
 
 impl Report {
+    pub(crate) fn new(file: &str, regions: Vec<RegionReport>) -> Self {
+        Self { file: file.to_owned(), regions, skipped: None }
+    }
+
     /// All of it for people to read, with lines quoted from `source`.
     pub fn to_text(&self, source: &[u8]) -> String {
-        self.render(source, |_| true)
+        match &self.skipped {
+            Some(cause) => format!("note: {} stays as written: {cause}\n", self.file),
+            None => self.render(source, |_| true),
+        }
     }
 
     /// The same for those marked regions alone that were refused or failed.
@@ -185,7 +194,7 @@ impl Report {
 
     /// All of it as one line of JSON.
     pub fn to_json(&self) -> String {
-        serde_json::json!({ "version": 1, "file": self.file, "regions": self.regions }).to_string()
+        serde_json::json!({ "version": 1, "file": self.file, "skipped": self.skipped, "regions": self.regions }).to_string()
     }
 
     /// How many regions were optimized.

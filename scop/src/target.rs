@@ -10,7 +10,7 @@ use crate::Error;
 
 /// The x86 features that gcc 12 and clang accept both in a `target` attribute and in
 /// `__builtin_cpu_supports`. Each level of the x86-64 psABI is a prefix of this list.
-const FEATURES: [&str; 15] = [
+pub(crate) const FEATURES: [&str; 15] = [
     "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx", "avx2", "fma", "bmi", "bmi2", "avx512f",
     "avx512vl", "avx512bw", "avx512dq", "avx512cd",
 ];
@@ -98,15 +98,17 @@ impl Target {
         reread.map(drop).map_err(|error| Error::new(format!("the target: {}", error.cause())))
     }
 
-    /// A typical core that has the first `features` features.
-    fn x86(features: usize) -> Self {
-        let features = &FEATURES[..features];
+    /// A typical core that has the first `count` features, less those that it could not make use of.
+    pub(crate) fn x86(count: usize) -> Self {
         // Without FMA, a multiplication and an addition follow each other.
-        let (vector_bits, vector_registers, fma_latency, fma_per_cycle, second) = match features.last() {
-            Some(&"avx512cd") => (512, 32, 4, 2, Cache::new(1 << 20, 16, 64)),
-            Some(&"bmi2") => (256, 16, 5, 2, Cache::new(256 << 10, 8, 64)),
-            _ => (128, 16, 8, 1, Cache::new(256 << 10, 8, 64)),
+        let (count, vector_bits, vector_registers, fma_latency, fma_per_cycle) = match count {
+            15.. => (15, 512, 32, 4, 2),
+            8.. => (count.min(10), 256, 16, 5, 2),
+            7 => (count, 256, 16, 8, 1),
+            _ => (count, 128, 16, 8, 1),
         };
+        let features = &FEATURES[..count];
+        let second = if count == 15 { Cache::new(1 << 20, 16, 64) } else { Cache::new(256 << 10, 8, 64) };
         Self {
             vector_bits,
             vector_registers,
@@ -117,7 +119,7 @@ impl Target {
         }
     }
 
-    fn neon() -> Self {
+    pub(crate) fn neon() -> Self {
         Self {
             vector_bits: 128,
             vector_registers: 32,

@@ -27,7 +27,7 @@ pub fn check_passes(choices: &[u8]) -> bool {
         program.interpret(&program.function) == program.interpret(&optimized),
         "{} iterations differ after\n{}",
         program.iterations,
-        print::c::definition(&optimized, "static")
+        print::c::definition(&optimized, &Default::default(), "static")
     );
     remarks.iter().any(|remark| remark.starts_with("bundles"))
 }

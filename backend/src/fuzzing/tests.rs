@@ -90,7 +90,11 @@ fn check_printer(translate: impl FnOnce(&[Function], &Path) -> (String, &'static
         for (expected, (element, _)) in program.interpret(&program.function).iter().zip(&program.arrays) {
             let (actual, size) = (rest.split_off(..expected.len()).unwrap(), element.bytes() as usize);
             let same = expected.chunks(size).zip(actual.chunks(size)).all(|(a, b)| agree(*element, a, b));
-            assert!(same, "{expected:?} became {actual:?} in\n{}", print::c::definition(function, "static"));
+            assert!(
+                same,
+                "{expected:?} became {actual:?} in\n{}",
+                print::c::definition(function, &Default::default(), "static")
+            );
         }
     }
 }
@@ -102,7 +106,13 @@ fn declarations(functions: &[Function]) -> String {
 #[test]
 fn c_computes_what_the_interpreter_does() {
     check_printer(|functions, _| {
-        (functions.iter().map(|function| print::c::definition(function, "static")).collect(), "")
+        (
+            functions
+                .iter()
+                .map(|function| print::c::definition(function, &Default::default(), "static"))
+                .collect(),
+            "",
+        )
     });
 }
 

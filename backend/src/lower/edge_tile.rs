@@ -11,7 +11,7 @@ use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::index::{is_invariant, slope};
 use super::nest::{Instance, Loop, Nest};
-use super::statement::can_trap;
+use super::statement::divides_by_data;
 use super::{Lowering, Mode};
 use crate::Result;
 use crate::ir::{Address, Inst, Linear, MemoryId, Op, Ty, Value};
@@ -107,7 +107,7 @@ impl Lowering<'_> {
                 slope(index, rows.depth).is_some_and(|slope| slope != 0) && is_invariant(index, columns.depth)
             })
             && self.fits_lanes(columns)
-            && !instance.body.value.any(&mut can_trap);
+            && !instance.body.value.any(&mut |part| part.can_trap() || divides_by_data(part));
         if !fits {
             return None;
         }

@@ -24,11 +24,13 @@ enum Layout {
 struct Evaluation<'a, 'b> {
     instance: Option<&'b Instance<'a>>,
     loaded: HashMap<(Address, u32), Value>,
+    /// The choices whose sides are both being evaluated, and whether this is the first side of each.
+    speculated: Vec<(Value, bool)>,
 }
 
 impl<'a, 'b> Evaluation<'a, 'b> {
     fn of(instance: Option<&'b Instance<'a>>) -> Self {
-        Self { instance, loaded: HashMap::new() }
+        Self { instance, loaded: HashMap::new(), speculated: Vec::new() }
     }
 
     fn instance(&self) -> Result<&'b Instance<'a>> {
@@ -37,7 +39,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
 
     /// For code that may not run, whose loads must not be reused afterwards.
     fn branch(&self) -> Self {
-        Self { instance: self.instance, loaded: self.loaded.clone() }
+        Self { instance: self.instance, loaded: self.loaded.clone(), speculated: self.speculated.clone() }
     }
 }
 
@@ -50,20 +52,10 @@ fn always_loads(expr: &Expr, wanted: &impl Fn(usize) -> bool) -> bool {
     }
 }
 
-/// Whether the operation at the root is undefined, or has an effect, for some operands.
-pub fn can_trap(expr: &Expr) -> bool {
-    let constant_in = |operand: &Expr, range: std::ops::Range<i128>| matches!(operand.kind(), ExprKind::Int(n) if range.contains(n));
-    match expr.kind() {
-        ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
-            !expr.ty().is_float() && !constant_in(divisor, 1..i128::MAX)
-        }
-        ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count) => {
-            !constant_in(count, 0..(8 * expr.ty().bytes()).into())
-        }
-        ExprKind::Cast(from) => from.ty().is_float() && !expr.ty().is_float(),
-        ExprKind::Call(function, _) => !matches!(function.name(), "fabs" | "fmin" | "fmax"),
-        _ => false,
-    }
+/// Whether the operation at the root is a floating-point division that may be by zero.
+pub fn divides_by_data(expr: &Expr) -> bool {
+    matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div, _, divisor)
+        if expr.ty().is_float() && !matches!(divisor.kind(), ExprKind::Float(constant) if *constant != 0.0))
 }
 
 impl Lowering<'_> {
@@ -147,7 +139,7 @@ impl Lowering<'_> {
                         instance.same_element(*access, other)
                     })
             }
-            _ => can_trap(part),
+            _ => part.can_trap(),
         })
     }
 
@@ -166,6 +158,19 @@ impl Lowering<'_> {
             ExprKind::Holds(_) => self.condition(evaluation.instance()?.affine_value(expr))?,
             ExprKind::Load(access) => self.load(*access, evaluation)?,
             ExprKind::Unary(op, _) => builder.op(builder.ty(operands[0]), Op::Unary(*op, operands[0])),
+            // A program may trap on a division by zero, and guard against that. Where it does not divide, we divide by one.
+            ExprKind::Binary(op, ..) if divides_by_data(expr) => {
+                let divisor =
+                    evaluation.speculated.iter().fold(operands[1], |divisor, &(choice, is_first)| {
+                        let one = builder.number(scalar, 1);
+                        if is_first {
+                            builder.select(choice, divisor, one)
+                        } else {
+                            builder.select(choice, one, divisor)
+                        }
+                    });
+                builder.binary(*op, operands[0], divisor)
+            }
             ExprKind::Binary(op, ..) => builder.binary(*op, operands[0], operands[1]),
             ExprKind::Compare(comparison, ..) => builder.compare(*comparison, operands[0], operands[1]),
             ExprKind::Select(_, a, b) => self.select(operands[0], a, b, evaluation)?,
@@ -189,8 +194,13 @@ impl Lowering<'_> {
 
     fn select(&mut self, condition: Value, a: &Expr, b: &Expr, evaluation: &mut Evaluation) -> Result<Value> {
         if self.is_safe(a, evaluation.instance) && self.is_safe(b, evaluation.instance) {
-            let (a, b) = (self.value(a, evaluation)?, self.value(b, evaluation)?);
-            return Ok(self.builder.select(condition, a, b));
+            let [a, b] = [(a, true), (b, false)].map(|(side, is_first)| {
+                evaluation.speculated.push((condition, is_first));
+                let value = self.value(side, evaluation);
+                evaluation.speculated.pop();
+                value
+            });
+            return Ok(self.builder.select(condition, a?, b?));
         }
         let [then, otherwise] = [a, b].map(|side| {
             let mut evaluation = evaluation.branch();

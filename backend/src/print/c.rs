@@ -7,7 +7,9 @@ use std::collections::HashSet;
 
 use polyloom_scop::UnaryOp;
 
+use super::c_dialect::{CDialect, feature_test};
 use super::c_expression::{Expressions, scalar_name, widens};
+use super::c_threads;
 use super::captures::{Captures, pointer_of};
 use super::features::has_register;
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
@@ -22,10 +24,11 @@ pub fn declaration(function: &Function) -> String {
     format!("extern int {}({});\n", function.name, parameter_list(&types))
 }
 
-pub fn definition(function: &Function, linkage: &str) -> String {
+pub fn definition(function: &Function, dialect: &CDialect, linkage: &str) -> String {
     let uses = function.body.use_counts(function.types.len());
     let mut printer = Printer {
         function,
+        dialect,
         expressions: Expressions::new(function),
         uses,
         outlined: Vec::new(),
@@ -39,8 +42,9 @@ pub fn definition(function: &Function, linkage: &str) -> String {
         printer.line(format!("(void){};", printer.expressions.value(*unused)));
     }
     printer.block(&function.body, &[]);
-    let entry =
-        format!("{linkage} int {}({}) {{\n{}}}\n", function.name, parameter_list(&parameters), printer.text);
+    let (before, inside) = dialect.around(function, false);
+    let head = format!("{linkage} int {}({})", function.name, parameter_list(&parameters));
+    let entry = format!("__extension__\n{before}{head} {{\n{inside}{}}}\n", printer.text);
     printer.preamble() + &printer.outlined.concat() + &entry
 }
 
@@ -48,8 +52,18 @@ fn parameter_list(parameters: &[String]) -> String {
     if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
 }
 
+/// A block that has become a function.
+pub struct Outlined {
+    pub name: String,
+    /// Each ends with its name.
+    pub parameters: Vec<String>,
+    /// What to call it with, where the block was.
+    pub arguments: Vec<String>,
+}
+
 struct Printer<'a> {
     function: &'a Function,
+    dialect: &'a CDialect,
     expressions: Expressions<'a>,
     uses: Vec<u32>,
     /// Finished functions, each before its callers.
@@ -63,16 +77,19 @@ struct Printer<'a> {
 impl Printer<'_> {
     fn preamble(&mut self) -> String {
         let name = &self.function.name;
-        let mut text = String::new();
+        let mut text = self.dialect.definitions(self.function);
         for scalar in self.expressions.element_types.clone() {
             let element = self.expressions.element_type(scalar);
-            text += &format!("typedef {} {element} __attribute__((__may_alias__));\n", scalar_name(scalar));
+            text += &format!(
+                "__extension__ typedef {} {element} __attribute__((__may_alias__));\n",
+                scalar_name(scalar)
+            );
         }
         for ty in self.expressions.vector_types.clone() {
             let attributes =
                 format!("__vector_size__({}), __aligned__({}), __may_alias__", ty.bytes(), ty.scalar.bytes());
             let (scalar, vector) = (scalar_name(ty.scalar), self.expressions.ty(ty));
-            text += &format!("typedef {scalar} {vector} __attribute__(({attributes}));\n");
+            text += &format!("__extension__ typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
         text += &self.expressions.extreme_definitions();
         if self.has_pin {
@@ -87,21 +104,8 @@ impl Printer<'_> {
             text += &format!("#else\n{head} __builtin_shuffle(a, b, (mask){{__VA_ARGS__}})\n#endif\n");
         }
         self.function.body.walk(&mut |inst| match inst {
-            Inst::Let(_, Op::HasFeatures) => {
-                let tests: Vec<_> = self
-                    .function
-                    .features
-                    .iter()
-                    .map(|f| format!("__builtin_cpu_supports(\"{f}\")"))
-                    .collect();
-                text +=
-                    &format!("static int {name}_supported(void) {{\n  return {};\n}}\n", tests.join(" && "));
-            }
-            Inst::Let(_, Op::Threads) => {
-                text += &format!("static long long {name}_threads(void) {{\n#ifdef _OPENMP\n");
-                text += "  extern int omp_get_max_threads(void);\n  return omp_get_max_threads();\n";
-                text += "#else\n  return 1;\n#endif\n}\n";
-            }
+            Inst::Let(_, Op::HasFeatures) => text += &feature_test(self.function),
+            Inst::Let(_, Op::Threads) => text += &c_threads::definitions(name),
             _ => {}
         });
         text
@@ -220,8 +224,8 @@ impl Printer<'_> {
             Inst::For(scan) => self.scan(scan),
             Inst::If(branch) => self.branch(branch),
             Inst::Checked(body) => {
-                let call = self.outline(body);
-                self.line(call);
+                let Outlined { name, arguments, .. } = self.outline(body);
+                self.line(format!("{name}({});", arguments.join(", ")));
             }
             Inst::Parallel(parallel) => self.parallel(parallel),
             Inst::Return(ran) => self.line(format!("return {};", u8::from(*ran))),
@@ -232,17 +236,16 @@ impl Printer<'_> {
         for carried in &scan.carried {
             self.initialize(carried.result, &self.expressions.value(carried.initial));
         }
+        // C89 has no declaration in the first clause.
+        let counter = self.expressions.value(scan.counter);
+        self.line(format!("long long {counter};"));
         if scan.is_brief {
             self.text += "#pragma GCC unroll 1\n";
         } else if unroll::pays(scan, self.function) {
             self.text += &format!("#pragma GCC unroll {}\n", unroll::STEPS_AT_ONCE);
         }
-        let counter = self.expressions.value(scan.counter);
         let (lower, upper) = (self.expressions.linear(&scan.lower), self.expressions.linear(&scan.upper));
-        self.line(format!(
-            "for (long long {counter} = {lower}; {counter} <= {upper}; {counter} += {}) {{",
-            scan.step
-        ));
+        self.line(format!("for ({counter} = {lower}; {counter} <= {upper}; {counter} += {}) {{", scan.step));
         self.indent += 1;
         if scan.is_brief {
             // Keeps the compiler from building vector versions that would hardly ever run.
@@ -280,22 +283,15 @@ impl Printer<'_> {
     }
 
     fn parallel(&mut self, parallel: &Parallel) {
-        let (worker, count) =
-            (self.expressions.value(parallel.worker), self.expressions.value(parallel.count));
-        let call = self.outline(&parallel.body);
-        // Even a team of one takes a microsecond to start.
-        self.line(format!("if ({count} == 1) {{"));
-        self.line(format!("  long long {worker} __attribute__((__unused__)) = 0;"));
-        self.line(format!("  {call}"));
-        self.line("} else {");
-        self.text += &format!("#ifdef _OPENMP\n#pragma omp parallel for num_threads({count})\n#endif\n");
-        self.line(format!("  for (long long {worker} = 0; {worker} < {count}; {worker}++)"));
-        self.line(format!("    {call}"));
-        self.line("}");
+        let [worker, count] = [parallel.worker, parallel.count].map(|value| self.expressions.value(value));
+        let part = self.outline(&parallel.body);
+        let (definition, statement) = c_threads::team(&self.function.name, &part, &worker, &count);
+        self.outlined.push(definition);
+        self.line(statement);
     }
 
-    /// Defines a function that runs `body`, and returns the statement that calls it.
-    fn outline(&mut self, body: &Block) -> String {
+    /// Defines a function that runs `body`.
+    fn outline(&mut self, body: &Block) -> Outlined {
         let captures = Captures::of(body, self.function);
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         for value in captures.values {
@@ -326,20 +322,18 @@ impl Printer<'_> {
         self.line("__asm__(\"\" ::: \"memory\");");
         self.block(body, &[]);
         let name = format!("{}_part{}", self.function.name, self.outlined.len());
-        let mut text = String::new();
+        let mut text = "__extension__\n".to_owned();
         if captures.widest > 32 {
             text += "#ifdef __clang__\n__attribute__((__min_vector_width__(512)))\n#endif\n";
         }
-        if !self.function.features.is_empty() {
-            text += &format!("__attribute__((__target__(\"{}\")))\n", self.function.features.join(","));
-        }
+        let (before, inside) = self.dialect.around(self.function, true);
         text += &format!(
-            "__attribute__((__noinline__)) static void {name}({}) {{\n{}}}\n",
+            "{before}__attribute__((__noinline__)) static void {name}({}) {{\n{inside}{}}}\n",
             parameter_list(&parameters),
             self.text
         );
         self.outlined.push(text);
         (self.text, self.indent, self.is_checked) = outer;
-        format!("{name}({});", arguments.join(", "))
+        Outlined { name, parameters, arguments }
     }
 }

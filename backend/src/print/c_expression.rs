@@ -188,7 +188,7 @@ impl<'a> Expressions<'a> {
                 format!("__builtin_calloc((__SIZE_TYPE__){}, 1)", self.value(*bytes))
             }
             Op::HasFeatures => format!("{}_supported()", self.function.name),
-            Op::Threads => format!("{}_threads()", self.function.name),
+            Op::Threads => format!("((long long){}_threads())", self.function.name),
         }
     }
 

@@ -1,8 +1,10 @@
 //! The printers, and what they share.
 
 pub mod c;
+pub mod c_dialect;
 mod c_expression;
 mod c_extremes;
+mod c_threads;
 mod captures;
 pub mod features;
 pub mod llvm;

@@ -28,8 +28,10 @@ pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
             source.statements.get(origin).filter(|original| original.name == program.statements[origin].name);
         let original =
             original.ok_or_else(|| Error::invalid(format!("{} is not in the region", statement.name)))?;
-        let mut matcher = Matcher { timeline, original, leaf, found: Vec::new() };
+        let mut matcher = Matcher { timeline, original, leaf, found: Vec::new(), copies: Vec::new() };
         require(matcher.statement(statement)?, || format!("{} computes something else", statement.name))?;
+
+        matcher.check_speculation()?;
 
         let id = Id::new(&original.name);
         let instances = leaf.domain.set_tuple_id(&id);
@@ -98,6 +100,14 @@ struct Matcher<'a> {
     leaf: &'a Leaf,
     /// For accesses of the original: the version's access, and what the leaf's instances touch through it.
     found: Vec<(usize, &'a Access, Map)>,
+    copies: Vec<CopyUse<'a>>,
+}
+
+/// A place where the statement takes a value from a copy.
+struct CopyUse<'a> {
+    copy: &'a Statement,
+    can_trap: bool,
+    is_optional: bool,
 }
 
 /// The statement whose expression is being matched, and for a copy the instance of it that each of
@@ -106,11 +116,24 @@ struct Matcher<'a> {
 struct Context<'a, 'b> {
     statement: &'a Statement,
     through: Option<&'b Map>,
+    /// Whether a guard or a choice decides if the source evaluates this part.
+    is_optional: bool,
 }
 
 impl<'a> Matcher<'a> {
+    /// A copy that can trap must be of something that the source evaluates whatever its choices.
+    fn check_speculation(&self) -> Result<()> {
+        self.copies.iter().filter(|one| one.can_trap).try_for_each(|CopyUse { copy, .. }| {
+            let is_needed =
+                self.copies.iter().any(|other| other.copy.name == copy.name && !other.is_optional);
+            require(is_needed, || {
+                format!("{} can trap, and runs where {} does not need it", copy.name, self.original.name)
+            })
+        })
+    }
+
     fn statement(&mut self, statement: &'a Statement) -> Result<bool> {
-        let context = Context { statement, through: None };
+        let context = Context { statement, through: None, is_optional: false };
         match (&self.original.body, &statement.body) {
             (None, None) if self.original.accesses.len() == statement.accesses.len() => {
                 (0..statement.accesses.len())
@@ -121,6 +144,7 @@ impl<'a> Matcher<'a> {
                     (Some(a), Some(b)) => self.expr(a, b, context)?,
                     (a, b) => a.is_none() && b.is_none(),
                 };
+                let context = Context { is_optional: old.guard.is_some(), ..context };
                 Ok(guards
                     && self.expr(&old.value, &new.value, context)?
                     && self.access(old.target, new.target, context)?)
@@ -138,7 +162,15 @@ impl<'a> Matcher<'a> {
                 self.timeline.copy_behind(self.leaf, &context.statement.accesses[*position])?
         {
             let Some(body) = copy.body.as_ref().filter(|body| body.guard.is_none()) else { return Ok(false) };
-            return self.expr(old, &body.value, Context { statement: copy, through: Some(&through) });
+            // A copy runs whatever the choice. A load can trap too: its element need not exist.
+            let can_trap =
+                body.value.any(&mut |part| part.can_trap() || matches!(part.kind(), ExprKind::Load(_)));
+            self.copies.push(CopyUse { copy, can_trap, is_optional: context.is_optional });
+            return self.expr(
+                old,
+                &body.value,
+                Context { statement: copy, through: Some(&through), ..context },
+            );
         }
         let is_own = context.through.is_none() && context.statement.name == self.original.name;
         let same_root = match (old.kind(), new.kind()) {
@@ -155,10 +187,14 @@ impl<'a> Matcher<'a> {
             (ExprKind::Select(..), ExprKind::Select(..)) | (ExprKind::Cast(_), ExprKind::Cast(_)) => true,
             _ => false,
         };
-        old.operands()
-            .into_iter()
-            .zip(new.operands())
-            .try_fold(same_root, |all, (a, b)| Ok(all && self.expr(a, b, context)?))
+        let is_choice = matches!(old.kind(), ExprKind::Select(..));
+        old.operands().into_iter().zip(new.operands()).enumerate().try_fold(
+            same_root,
+            |all, (position, (a, b))| {
+                let is_optional = context.is_optional || is_choice && position > 0;
+                Ok(all && self.expr(a, b, Context { is_optional, ..context })?)
+            },
+        )
     }
 
     fn access(&mut self, old: usize, new: usize, context: Context<'a, '_>) -> Result<bool> {

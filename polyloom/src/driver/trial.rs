@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -25,8 +25,8 @@ pub struct Trial {
 /// Builds the program in `file` and the one in `optimized`, runs both, and compares what they
 /// print: on standard output, or on standard error if the original prints nothing else.
 ///
-/// The builds that are compared have `-ffp-contract=off`, and those that are timed do not.
-/// `arguments` follow the source on the compiler's command line.
+/// The builds that are compared are those that are timed. `arguments` follow the source on the
+/// compiler's command line.
 ///
 /// ```no_run
 /// use polyloom::{Emit, Options, Source, Target, scop::c};
@@ -49,22 +49,13 @@ pub fn try_program(
     let folder = tempfile::tempdir()?;
     let mut results = Vec::new();
     for (label, text) in [("original", file.bytes()), ("optimized", optimized)] {
-        let (source, flags) = super::write_copy(&folder.path().join(label), file.name().as_ref(), text)?;
+        let (source, flags) = write_copy(&folder.path().join(label), file.name().as_ref(), text)?;
         let program = folder.path().join(format!("{label}-program"));
-        let build = |last: &[&str]| {
-            let mut command = compiler.command();
-            command.args(&flags).args(["-x", "c"]).arg(&source).args(["-x", "none"]);
-            // `__FILE__` must not tell the two apart.
-            let mut same_name = OsString::from("-fmacro-prefix-map=");
-            [source.as_os_str(), "=".as_ref(), file.name().as_ref()]
-                .iter()
-                .for_each(|part| same_name.push(part));
-            command.arg(same_name).args(arguments).args(last).args(["-lm", "-o"]).arg(&program);
-            succeed(&mut command, &format!("building the {label} program")).map(drop)
-        };
-        build(&["-ffp-contract=off"])?;
+        let mut command = compiler.command();
+        command.args(&flags).args(["-x", "c"]).arg(&source).args(["-x", "none"]);
+        command.args(arguments).args(["-lm", "-o"]).arg(&program);
+        succeed(&mut command, &format!("building the {label} program"))?;
         let printed = succeed(&mut Command::new(&program), &format!("the {label} program"))?;
-        build(&[])?;
         results.push((printed, best_time(&program, label)?));
     }
     let ((before, original), (after, optimized)) = (&results[0], &results[1]);
@@ -79,6 +70,18 @@ pub fn try_program(
         original: *original,
         optimized: *optimized,
     })
+}
+
+/// Writes a text for `original` into `folder`, under the same name. Returns its path, and the flags
+/// with which it finds the headers beside the original, and has the same `__FILE__`.
+fn write_copy(folder: &Path, original: &Path, text: &[u8]) -> io::Result<(PathBuf, [OsString; 3])> {
+    std::fs::create_dir_all(folder)?;
+    let copy = folder.join(original.file_name().unwrap_or_default());
+    std::fs::write(&copy, text)?;
+    let home = original.parent().filter(|home| !home.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let parts = ["-fmacro-prefix-map=".as_ref(), copy.as_os_str(), "=".as_ref(), original.as_os_str()];
+    let same_name = parts.into_iter().collect();
+    Ok((copy, ["-iquote".into(), home.into(), same_name]))
 }
 
 fn succeed(command: &mut Command, what: &str) -> io::Result<std::process::Output> {

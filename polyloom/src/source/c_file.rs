@@ -20,8 +20,6 @@ struct Product {
 }
 
 pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
-    // A C compiler fuses, or does not, as its own flags say.
-    let options = &Options { contract: options.contract && emit.is_module(), ..options.clone() };
     let caller = if emit == Emit::C || has_host { Caller::HasTheLoops } else { Caller::HasNoLoops };
     let (mut regions, mut listings, mut functions) = (Vec::new(), String::new(), Vec::new());
     let start = Instant::now();
@@ -29,14 +27,16 @@ pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options
         let name = function_name(file, region, index, emit, has_host);
         let (status, notes) = match &region.model {
             Err(refusal) => (Status::Refused, vec![Note::of_refusal(refusal)]),
-            Ok(model) => match transform(region, model, &name, emit, caller, options) {
-                Ok(product) => {
-                    listings += &product.listing;
-                    functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
-                    (product.status, product.notes)
+            Ok(model) => {
+                match transform(region, model, &name, emit, caller, &options.following(&model.build)) {
+                    Ok(product) => {
+                        listings += &product.listing;
+                        functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
+                        (product.status, product.notes)
+                    }
+                    Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
                 }
-                Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
-            },
+            }
         };
         let Region { function, location, marked, .. } = region;
         let (function, line, column) = (function.clone(), location.line, location.column);
@@ -51,15 +51,15 @@ pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options
         Emit::Llvm => polyloom_backend::llvm_module(compiled.map(Compiled::kernel)).into(),
         _ => listings.into(),
     };
-    Output { text, host, report: Report { file: file.name().to_owned(), regions }, work }
+    Output { text, host, report: Report::new(file.name(), regions), work }
 }
 
-/// A name in a C file has the file's unused prefix. One that is linked to it also has a digest of
-/// the file, since static functions in different files can have the same name.
+/// A name in a C file has the file's unused prefix, and for profilers the name of the region's
+/// function. One that is linked to it also has a digest of the file, since static functions in different files can have the same name.
 fn function_name(file: &SourceFile, region: &Region, index: usize, emit: Emit, has_host: bool) -> String {
     let function = region.function.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     if emit == Emit::C {
-        format!("{}{index}", file.prefix())
+        format!("{}{function}_{index}", file.prefix())
     } else if has_host {
         let mut digest = DefaultHasher::new();
         (file.name(), file.bytes()).hash(&mut digest);

@@ -144,12 +144,7 @@ impl ModelFile {
             Emit::Llvm => polyloom_backend::llvm_module(functions.iter().map(Compiled::kernel)),
             _ => listings,
         };
-        Ok(Output {
-            text: text.into(),
-            host: None,
-            report: Report { file: self.name.clone(), regions },
-            work,
-        })
+        Ok(Output { text: text.into(), host: None, report: Report::new(&self.name, regions), work })
     }
 
     /// The plan that the input itself asks for, once it is checked.

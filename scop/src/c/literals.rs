@@ -4,7 +4,7 @@ use super::syntax::ExprKind;
 use super::types::{Integer, Kind, Type};
 
 pub fn number(text: &str) -> Option<(ExprKind, Type)> {
-    let text = text.to_ascii_lowercase();
+    let text = text.to_ascii_lowercase().replace('\'', "");
     let hexadecimal = text.strip_prefix("0x");
     if !text.contains(['.', if hexadecimal.is_some() { 'p' } else { 'e' }]) {
         let (value, integer) = integer(&text)?;

@@ -45,6 +45,7 @@ pub fn is_live_out(function: &Function, symbol: &Symbol, region: &Range<usize>) 
     let apart = |range: &Range<usize>| range.end <= region.start || range.start > region.end;
     let is_read_in = |tokens| has_uncovered_read(function, symbol, &tokens, apart);
     !symbol.is_private()
+        || symbol.observed
         || is_read_in(region.end..usize::MAX)
         || repeats_from
             .is_some_and(|start| is_read_in(start..region.start) || is_live_in(function, symbol, region))

@@ -21,11 +21,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod build;
+mod command_line;
+mod compiler;
 mod extract;
+mod flags;
 mod literals;
 mod liveness;
 mod parser;
-mod preprocess;
+mod pragmas;
 mod regions;
 mod scanner;
 mod source_map;
@@ -33,16 +37,21 @@ mod splice;
 mod syntax;
 mod tokens;
 mod types;
+mod unit_text;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-pub use self::preprocess::Compiler;
+pub use self::build::Build;
+pub use self::command_line::{Argument, Role};
+pub use self::compiler::Compiler;
 use self::source_map::{Lines, SourceMap};
 pub use self::splice::Replacement;
+use self::syntax::{Symbol, Unit};
 use self::tokens::Tokens;
+use self::unit_text::UnitText;
 use crate::Scop;
 
 /// The stack for parsing and extraction, several times what their limits on nesting allow them to use.
@@ -78,11 +87,14 @@ pub struct Options {
     pub auto: bool,
     /// The budget for modelling one region.
     pub steps: u64,
+    /// Whether [`SourceFile::rewrite`] is to give the preprocessed unit instead of the file. Regions
+    /// may then start and end inside macros.
+    pub rewrites_unit: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { compiler: Compiler::new(["cc"]), auto: false, steps: 100_000_000 }
+        Self { compiler: Compiler::new(["cc"]), auto: false, steps: 100_000_000, rewrites_unit: false }
     }
 }
 
@@ -121,11 +133,11 @@ pub struct Refusal {
     pub help: Option<String>,
 }
 
-/// The offsets at which generated text goes.
+/// Where a region is in the text that gets rewritten.
 #[derive(Clone, Debug)]
 struct Site {
-    definitions: usize,
     statements: Range<usize>,
+    line: u32,
 }
 
 /// The model of a region, tied to its place in the file. See the [module](self) for an example.
@@ -133,6 +145,8 @@ struct Site {
 pub struct Model {
     /// What the region does.
     pub scop: Scop,
+    /// What code that stands in for it may do.
+    pub build: Build,
     /// A C expression for each input that is an argument.
     arguments: Vec<String>,
     site: Site,
@@ -161,6 +175,8 @@ pub struct SourceFile {
     prefix: String,
     /// The macros whose names are not reserved for the compiler.
     macros: HashSet<String>,
+    /// With [`Options::rewrites_unit`].
+    unit: Option<UnitText>,
     regions: Vec<Region>,
 }
 
@@ -198,26 +214,52 @@ impl SourceFile {
         if bytes.len() > Self::MAX_BYTES {
             return Err(Error(format!("{name}: the file is larger than {} MiB", Self::MAX_BYTES >> 20)));
         }
-        let expanded = options.compiler.preprocess(path, &bytes)?;
+        // A wrapper lets the compiler choose the language: to `g++`, a `.c` file is C++.
+        let is_named = options.rewrites_unit && path.and_then(Path::extension).is_some_and(|it| it == "c");
+        let flags: &[&str] = if is_named { &["-dD"] } else { &["-dD", "-x", "c"] };
+        let expanded = options.compiler.expand(flags, path, &bytes)?;
         Self::from_preprocessed(name, bytes, &expanded, options)
     }
 
-    /// Runs no compiler: `expanded` is what [`Compiler::preprocess`] makes of `bytes`.
+    /// Does not preprocess: `expanded` is what [`Compiler::preprocess`] makes of `bytes`.
     ///
     /// # Errors
     /// If the pragmas do not pair up.
     pub fn from_preprocessed(
         name: &str,
         bytes: Vec<u8>,
-        expanded: &str,
+        expanded: impl AsRef<[u8]>,
         options: &Options,
     ) -> Result<Self, Error> {
+        let expanded = expanded.as_ref();
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(STACK_BYTES);
             let thread = thread.spawn_scoped(scope, || analyse(name, bytes, expanded, options));
             let thread = thread.map_err(|error| Error(format!("cannot start a thread: {error}")))?;
             thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
+    }
+
+    /// A file of which only the name is known.
+    pub fn unread(name: &str) -> Self {
+        let (name, lines, prefix) = (name.to_owned(), Lines::new(&[]), Tokens::default().unused_prefix());
+        Self {
+            name,
+            bytes: Vec::new(),
+            lines,
+            prefix,
+            macros: HashSet::new(),
+            unit: None,
+            regions: Vec::new(),
+        }
+    }
+
+    /// Makes [`rewrite`](Self::rewrite) give a unit that starts threads, whatever its flags. It must
+    /// then be linked with libgomp or libomp.
+    #[must_use]
+    pub fn with_threads(mut self) -> Self {
+        self.unit = self.unit.map(UnitText::with_threads);
+        self
     }
 
     /// The name that messages and `#line` directives use.
@@ -243,7 +285,7 @@ impl SourceFile {
 }
 
 /// Why C means something else for this compiler than the reader takes it to mean.
-fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
+fn foreign_dialect(tokens: &Tokens, unit: &Unit, compiler: &Compiler) -> Option<String> {
     const EXPECTED: [(&str, &[&str]); 5] = [
         ("__SIZEOF_INT__", &["4"]),
         ("__SIZEOF_LONG__", &["8"]),
@@ -251,11 +293,22 @@ fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
         ("__SIZEOF_DOUBLE__", &["8"]),
         ("__FLT_EVAL_METHOD__", &["0", "16"]),
     ];
-    if let Some(flag) = compiler.foreign_flag() {
-        return Some(format!("the meaning of C under `{flag}` is not modelled"));
+    if let Some(cause) = &compiler.flags().foreign {
+        return Some(cause.clone());
     }
-    if tokens.pragmas.iter().any(|pragma| matches!(pragma.words[..], ["STDC", "FENV_ACCESS", "ON"])) {
-        return Some("the file accesses the floating-point environment".to_owned());
+    if tokens.macros.contains_key("__cplusplus") || tokens.macros.contains_key("__OBJC__") {
+        return Some("the compiler does not take this file for C".to_owned());
+    }
+    let is_called = |name| tokens.list.iter().any(|token| !token.origin.included && token.text == name);
+    if let Some(name) =
+        ["feenableexcept", "fetestexcept", "fegetexceptflag"].into_iter().find(|f| is_called(*f))
+    {
+        return Some(format!("the file observes floating-point exceptions, with `{name}`"));
+    }
+    let is_allocator =
+        |symbol: &&Symbol| symbol.user_defined && matches!(symbol.name, "malloc" | "calloc" | "free");
+    if let Some(symbol) = unit.symbols.iter().find(is_allocator) {
+        return Some(format!("the file defines `{}`, which generated code may call", symbol.name));
     }
     EXPECTED.iter().find_map(|(name, values)| {
         let value = tokens.macros.get(name)?.value;
@@ -263,7 +316,7 @@ fn foreign_dialect(tokens: &Tokens, compiler: &Compiler) -> Option<String> {
     })
 }
 
-fn analyse(name: &str, bytes: Vec<u8>, expanded: &str, options: &Options) -> Result<SourceFile, Error> {
+fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Result<SourceFile, Error> {
     let tokens = Tokens::new(expanded);
     let map = SourceMap::new(&bytes, &tokens);
     let marked = regions::marked(name, &tokens, &map)?;
@@ -275,9 +328,16 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &str, options: &Options) -> Res
             tokens.pragmas_before(function).iter().any(|pragma| pragma.is_marker())
         }
     });
-    let foreign = foreign_dialect(&tokens, &options.compiler);
-    let mut finder =
-        regions::Finder { tokens: &tokens, unit: &unit, map: &map, options, foreign, regions: Vec::new() };
+    let foreign = foreign_dialect(&tokens, &unit, &options.compiler);
+    let mut finder = regions::Finder {
+        tokens: &tokens,
+        unit: &unit,
+        map: &map,
+        options,
+        foreign,
+        builds: HashMap::new(),
+        regions: Vec::new(),
+    };
     for (range, pragma) in marked {
         finder.read_marked(range, pragma);
     }
@@ -289,5 +349,6 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &str, options: &Options) -> Res
     let macros =
         tokens.macros.keys().filter(|name| !name.starts_with('_')).map(|name| name.to_string()).collect();
     let (lines, prefix) = (map.lines, tokens.unused_prefix());
-    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, regions })
+    let unit = options.rewrites_unit.then(|| UnitText::new(expanded, &tokens, &options.compiler));
+    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, unit, regions })
 }

@@ -1,14 +1,16 @@
 //! Finds regions: between pragmas, or as the largest runs of loops that can be modelled.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use polyloom_presburger::Budget;
 
 use super::extract::{self, Surroundings};
+use super::flags::Flags;
 use super::source_map::SourceMap;
 use super::syntax::{Function, Obstacle, Stmt, StmtKind, Storage, Unit};
 use super::tokens::{Pragma, Tokens};
-use super::{Error, Location, Model, Options, Refusal, Region, Site};
+use super::{Build, Error, Location, Model, Options, Refusal, Region, Site};
 
 /// The most loop nests that are joined into one region without being asked.
 const MAX_JOINED: usize = 12;
@@ -68,6 +70,8 @@ pub struct Finder<'a> {
     pub options: &'a Options,
     /// Why nothing in this file can be modelled.
     pub foreign: Option<String>,
+    /// The flags and the build that go with each list of local flags.
+    pub builds: HashMap<Vec<String>, Result<(Flags, Build), String>>,
     pub regions: Vec<Region>,
 }
 
@@ -152,24 +156,31 @@ impl<'a> Finder<'a> {
         parts.into_iter().rev().filter(|part| !part.is_empty()).collect()
     }
 
-    fn model(&self, function: &'a Function<'a>, items: &[Stmt]) -> Result<Model, Obstacle> {
+    fn model(&mut self, function: &'a Function<'a>, items: &[Stmt]) -> Result<Model, Obstacle> {
         let tokens = span(items);
         if let Some(cause) = &self.foreign {
             return Err(Obstacle::new(tokens.start, cause.clone()));
         }
+        let (flags, build) = self.build(function, tokens.start)?;
         let site = self.site(function, &tokens)?;
-        let around = Surroundings {
-            tokens: self.tokens,
-            unit: self.unit,
-            function,
-            signed_wraps: self.options.compiler.signed_wraps(),
-        };
+        let has_macros = !self.options.rewrites_unit;
+        let around =
+            Surroundings { tokens: self.tokens, unit: self.unit, function, flags: &flags, has_macros };
         let extracted =
             Budget::new().with_steps(self.options.steps).run(|| extract::extract(around, items, tokens))?;
-        Ok(Model { scop: extracted.scop, arguments: extracted.arguments, site })
+        Ok(Model { scop: extracted.scop, build, arguments: extracted.arguments, site })
     }
 
-    /// Where text can be added around these statements and before their function.
+    fn build(&mut self, function: &Function, token: usize) -> Result<(Flags, Build), Obstacle> {
+        let compiler = &self.options.compiler;
+        let known = self.builds.entry(function.flags.clone()?).or_insert_with_key(|local| {
+            let flags = compiler.flags().with_local(local)?;
+            Build::of(compiler, self.tokens, &flags, local).map(|build| (flags, build))
+        });
+        known.clone().map_err(|cause| Obstacle::new(token, cause))
+    }
+
+    /// Where text can be added around these statements.
     fn site(&self, function: &Function, tokens: &Range<usize>) -> Result<Site, Obstacle> {
         let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
         if function.external_inline {
@@ -178,51 +189,34 @@ impl<'a> Finder<'a> {
                 "make it `static inline`",
             ));
         }
-        // Hints stay with the original loops. Without OpenMP, its loop directives are no more than that.
-        let is_hint = |pragma: &Pragma| match pragma.words[..] {
-            ["GCC", "ivdep" | "unroll", ..]
-            | ["clang", "loop", ..]
-            | ["unroll" | "nounroll" | "ivdep", ..] => true,
-            ["omp", "parallel", "for", ..] | ["omp", "simd", ..] => {
-                !self.tokens.macros.contains_key("_OPENMP")
-            }
-            _ => false,
-        };
-        if let Some(pragma) =
-            self.tokens.pragmas_before(tokens.clone()).iter().find(|p| !p.is_marker() && !is_hint(p))
-        {
+        let pragmas = self.tokens.pragmas_before(tokens.clone());
+        if let Some(pragma) = pragmas.iter().find(|pragma| !pragma.is_harmless_in_region(self.tokens)) {
             let cause =
                 format!("`#pragma {}` applies to this statement", pragma.words.first().unwrap_or(&""));
             return Err(Obstacle::new(pragma.before, cause)
                 .help("remove the pragma, or mark a region inside its statement"));
         }
-        // Generated code needs none of the user's declarations, so any earlier boundary will do.
-        let declarations = &self.unit.declarations;
-        let earlier = &declarations[..declarations.partition_point(|&start| start <= function.tokens.start)];
-        let boundary = |&start: &usize| {
-            let is_bare = self.tokens.pragmas_before(start..start + 1).is_empty();
-            is_bare
-                .then(|| self.map.before(start))
-                .flatten()
-                .or_else(|| self.map.after(start.checked_sub(1)?))
-        };
         // Nothing may come between a hint and its loop.
-        let start = match self.tokens.pragmas_before(tokens.start..tokens.start + 1).iter().any(is_hint) {
-            true => self.map.after(tokens.start - 1),
-            false => self.map.before(tokens.start),
+        let has_hint =
+            pragmas.iter().any(|pragma| pragma.before == tokens.start && pragma.is_hint(self.tokens));
+        let (list, last) = (&self.tokens.list, tokens.end - 1);
+        let (start, end) = match (self.options.rewrites_unit, has_hint) {
+            (true, true) => (Some(list[tokens.start - 1].end), Some(list[last].end)),
+            (true, false) => (Some(list[tokens.start].start), Some(list[last].end)),
+            (false, true) => (self.map.after(tokens.start - 1), self.map.after(last)),
+            (false, false) => (self.map.before(tokens.start), self.map.after(last)),
         };
-        match (start, self.map.after(tokens.end - 1)) {
-            (Some(start), Some(end)) if start < end => Ok(Site {
-                definitions: earlier.iter().rev().find_map(boundary).unwrap_or(self.map.lines.start_of(1)),
-                statements: start..end,
-            }),
+        match (start, end) {
+            (Some(start), Some(end)) if start < end => {
+                Ok(Site { statements: start..end, line: list[tokens.start].origin.line })
+            }
             _ if self.map.renumbered_at.is_some() => Err(refuse(
                 "a `#line` directive hides where this is in the file",
-                "remove the `#line` directives",
+                "remove the `#line` directives, or build with `polyloom cc`",
             )),
             _ => Err(refuse(
                 "the region starts or ends inside a macro or an included file",
-                "put its first and last statement on lines of their own in this file",
+                "put its first and last statement on lines of their own in this file, or build with `polyloom cc`",
             )),
         }
     }
@@ -284,7 +278,7 @@ impl<'a> Finder<'a> {
         let (first, cause) = (self.regions.len(), self.map.locate(obstacle.token));
         // OpenMP and OpenACC constrain the loops below their directives.
         let pragmas = self.tokens.pragmas_before(item.tokens.start..item.tokens.start + 1);
-        if pragmas.iter().all(Pragma::is_marker) {
+        if !pragmas.iter().any(|pragma| pragma.is("omp") || pragma.is("acc") || pragma.is_hint(self.tokens)) {
             self.discover_inside(function, item);
         }
         let is_told = |region: &Region| region.model.as_ref().is_err_and(|refusal| refusal.location == cause);

@@ -74,10 +74,21 @@ impl<'a> Scanner<'a> {
         if quote == b'"' { Class::String } else { Class::Character }
     }
 
+    /// The rest of `R"delimiter(...)delimiter"`, which GNU C has from C++.
+    fn raw_literal(&mut self) -> Class {
+        let rest = &self.rest()[1..];
+        let Some(length) = rest.iter().take(17).position(|&byte| byte == b'(') else { return self.literal() };
+        let closer = [b")", &rest[..length], b"\""].concat();
+        let end = rest.windows(closer.len()).position(|window| window == closer);
+        self.at += 1 + end.map_or(rest.len(), |end| end + closer.len());
+        Class::String
+    }
+
     fn number(&mut self) -> Class {
         loop {
             match self.rest() {
                 [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => self.at += 2,
+                [b'\'', next, ..] if is_word_byte(*next) => self.at += 2,
                 [byte, ..] if is_word_byte(*byte) || *byte == b'.' => self.at += 1,
                 _ => return Class::Number,
             }
@@ -95,6 +106,7 @@ impl<'a> Scanner<'a> {
         }
         match (&self.text[start..self.at], self.rest()) {
             (b"L" | b"u" | b"U" | b"u8", [b'"' | b'\'', ..]) => self.literal(),
+            (b"R" | b"LR" | b"uR" | b"UR" | b"u8R", [b'"', ..]) => self.raw_literal(),
             _ => Class::Word,
         }
     }

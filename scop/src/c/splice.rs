@@ -9,9 +9,9 @@ use super::{Model, SourceFile};
 /// See [`SourceFile::rewrite`] for an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Replacement<'a> {
-    model: &'a Model,
+    pub(super) model: &'a Model,
     function: &'a str,
-    definition: &'a str,
+    pub(super) definition: &'a str,
 }
 
 impl<'a> Replacement<'a> {
@@ -21,10 +21,17 @@ impl<'a> Replacement<'a> {
     pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
         Self { model, function, definition }
     }
+
+    /// What goes in front of the region's statements. [`CLOSER`] goes after them.
+    pub(super) fn opener(&self) -> String {
+        format!("{{ if (!{}({})) {{", self.function, self.model.arguments.join(", "))
+    }
 }
 
+pub(super) const CLOSER: &str = " } }";
+
 /// A string literal of C. Escaping `?` rules out trigraphs.
-fn quoted(text: &str) -> String {
+pub(super) fn quoted(text: &str) -> String {
     let escaped = text.bytes().map(|byte| match byte {
         b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
         _ => char::from(byte).to_string(),
@@ -41,10 +48,14 @@ impl SourceFile {
             format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{code}\n#pragma pop_macro(\"{name}\")")
         })
     }
+
     /// The file with each of these regions run only if its generated function declines.
     ///
     /// `#line` directives keep diagnostics, `__FILE__` and `__LINE__` as they were. With no
-    /// replacement, the result is the file itself.
+    /// replacement, the result is the file itself. Definitions go to the top, where none of the
+    /// user's pragmas reaches them.
+    ///
+    /// With [`rewrites_unit`](super::Options::rewrites_unit), the result is preprocessed C.
     ///
     /// ```
     /// use polyloom_scop::c::{Options, Replacement, SourceFile};
@@ -58,29 +69,30 @@ impl SourceFile {
     /// # Ok::<(), polyloom_scop::c::Error>(())
     /// ```
     pub fn rewrite(&self, replacements: &[Replacement]) -> Vec<u8> {
+        if let Some(unit) = &self.unit {
+            return unit.rewrite(&self.name, replacements);
+        }
         let resume = |line: u32| format!("#line {line} {}\n", quoted(&self.name));
         // At one offset, a region closes before the next one opens.
         let mut insertions: Vec<(usize, u8, String)> = Vec::new();
         if !replacements.is_empty() {
-            insertions.push((self.lines.start_of(1), 0, resume(1)));
+            let definitions: Vec<_> = replacements.iter().map(|one| one.definition.trim_end()).collect();
+            let generated =
+                self.without_macros(format!("#line 1 \"<polyloom>\"\n{}", definitions.join("\n\n")));
+            insertions.push((self.lines.start_of(1), 0, format!("{generated}\n{}", resume(1))));
         }
-        for Replacement { model, function, definition } in replacements {
-            let site = &model.site;
-            let call = format!("{{ if (!{function}({})) {{", model.arguments.join(", "));
-            let generated = format!("#line 1 \"<polyloom>\"\n{}", definition.trim_end());
-            for (offset, code) in [(site.definitions, generated), (site.statements.start, call)] {
-                let text = self.without_macros(code);
-                let line = self.lines.line_of(offset);
-                let line_start = self.lines.start_of(line);
-                let before = &self.bytes[line_start..offset];
-                let is_continued = self.bytes[..line_start].trim_ascii_end().ends_with(b"\\");
-                insertions.push(if before.trim_ascii().is_empty() && !is_continued {
-                    (line_start, 2, format!("{}{text}\n{}", String::from_utf8_lossy(before), resume(line)))
-                } else {
-                    (offset, 2, format!("\n{text}\n{}", resume(line)))
-                });
-            }
-            insertions.push((site.statements.end, 1, " } }".to_owned()));
+        for replacement in replacements {
+            let (site, text) = (&replacement.model.site, self.without_macros(replacement.opener()));
+            let line = self.lines.line_of(site.statements.start);
+            let line_start = self.lines.start_of(line);
+            let before = &self.bytes[line_start..site.statements.start];
+            let is_continued = self.bytes[..line_start].trim_ascii_end().ends_with(b"\\");
+            insertions.push(if before.trim_ascii().is_empty() && !is_continued {
+                (line_start, 2, format!("{}{text}\n{}", String::from_utf8_lossy(before), resume(line)))
+            } else {
+                (site.statements.start, 2, format!("\n{text}\n{}", resume(line)))
+            });
+            insertions.push((site.statements.end, 1, CLOSER.to_owned()));
         }
         insertions.sort_by_key(|&(offset, rank, _)| (offset, rank));
         let first_line = self.bytes.split_inclusive(|&byte| byte == b'\n').next().unwrap_or_default();

@@ -3,6 +3,7 @@
 
 use std::ops::{Index, Range};
 
+use super::pragmas::LocalFlags;
 use super::types::{Record, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -178,8 +179,11 @@ pub struct Symbol<'a> {
     pub register: bool,
     /// A pointer to it may exist.
     pub escapes: bool,
-    /// Another symbol, or a cleanup function, may reach the same object.
+    /// Another symbol, or a cleanup function, may reach the same object; or its definition may be
+    /// another symbol's, or missing.
     pub aliased: bool,
+    /// A pragma may read it.
+    pub observed: bool,
     /// A function that is `static`, or has its body in this translation unit.
     pub user_defined: bool,
     pub initializer: Option<ExprId>,
@@ -228,6 +232,8 @@ pub struct Function<'a> {
     pub name: &'a str,
     pub tokens: Range<usize>,
     pub body: Result<Stmt, Obstacle>,
+    /// What pragmas and attributes add to the flags of the file.
+    pub flags: LocalFlags,
     /// An inline definition with external linkage, which may not name a `static` function.
     pub external_inline: bool,
     /// The symbols that it declares.
@@ -235,6 +241,7 @@ pub struct Function<'a> {
     /// The tokens of its labels and `case`s.
     pub labels: Vec<usize>,
     pub has_goto: bool,
+    pub names_errno: bool,
     pub loops: Vec<Range<usize>>,
     /// The tokens at which it declares a tag or an enumeration.
     pub tags: Vec<usize>,
@@ -247,8 +254,6 @@ pub struct Unit<'a> {
     pub records: Vec<Record<'a>>,
     /// The functions whose bodies were wanted.
     pub functions: Vec<Function<'a>>,
-    /// The first token of each external declaration.
-    pub declarations: Vec<usize>,
     /// The external declarations that were skipped.
     pub skipped: Vec<(Range<usize>, Obstacle)>,
 }

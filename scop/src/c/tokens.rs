@@ -1,15 +1,22 @@
 //! The output of the preprocessor as tokens, with its line markers, pragmas and macro names.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::scanner::{Class, Scanner};
+
+/// Values of `__STDC_VERSION__`. One between them is a draft, which may have any part of C23.
+pub const C17: u32 = 201710;
+pub const C23: u32 = 202311;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub class: Class,
     pub text: &'a str,
     pub origin: Origin,
+    /// Its first byte in the preprocessed text, and the one after its last.
+    pub start: usize,
+    pub end: usize,
 }
 
 /// Where a token came from.
@@ -45,6 +52,10 @@ pub struct Macro<'a> {
     pub value: &'a str,
     /// Whether the bare name can expand to anything but itself.
     pub replaces_name: bool,
+    /// The words in its replacement lists.
+    pub mentions: Vec<&'a str>,
+    /// Its lines in the preprocessed text, without their ends.
+    pub definitions: Vec<Range<usize>>,
 }
 
 #[derive(Debug, Default)]
@@ -68,6 +79,7 @@ pub fn canonical(text: &str) -> &str {
         "__inline" | "__inline__" => "inline",
         "__restrict" | "__restrict__" => "restrict",
         "__typeof" | "__typeof__" => "typeof",
+        "__typeof_unqual" | "__typeof_unqual__" => "typeof_unqual",
         "__asm" | "__asm__" => "asm",
         "__attribute" => "__attribute__",
         "__alignof" | "__alignof__" => "_Alignof",
@@ -77,20 +89,34 @@ pub fn canonical(text: &str) -> &str {
     }
 }
 
+/// The older spelling of a keyword of C23.
+fn before_c23(text: &str) -> &str {
+    match text {
+        "alignas" => "_Alignas",
+        "alignof" => "_Alignof",
+        "static_assert" => "_Static_assert",
+        "thread_local" => "_Thread_local",
+        _ => text,
+    }
+}
+
 impl<'a> Tokens<'a> {
-    pub fn new(text: &'a str) -> Self {
+    pub fn new(text: &'a [u8]) -> Self {
         let mut tokens = Self::default();
         let mut cursor = Cursor { line: 1, depth: 0, main: None, elsewhere: false };
         let mut line: Vec<(Class, Range<usize>)> = Vec::new();
-        for (class, range) in Scanner::new(text.as_bytes()).chain([(Class::Newline, 0..0)]) {
+        for (class, range) in Scanner::new(text).chain([(Class::Newline, 0..0)]) {
             if class != Class::Newline {
                 line.push((class, range));
                 continue;
             }
-            let spell = |range: &Range<usize>| text.get(range.clone()).unwrap_or("?");
+            let spell = |range: &Range<usize>| str::from_utf8(&text[range.clone()]).unwrap_or("\u{fffd}");
             let origin = Origin { line: cursor.line, included: cursor.is_included() };
             if !origin.included {
-                cursor.line = cursor.line.saturating_add(1);
+                // A raw string may span lines.
+                let strings = line.iter().filter(|(class, _)| *class == Class::String);
+                let breaks = strings.flat_map(|(_, range)| &text[range.clone()]).filter(|&&b| b == b'\n');
+                cursor.line = cursor.line.saturating_add(1 + breaks.count() as u32);
             }
             if line.first().is_some_and(|(_, range)| spell(range) == "#") {
                 let words: Vec<_> = line[1..].iter().map(|(_, range)| spell(range)).collect();
@@ -101,10 +127,12 @@ impl<'a> Tokens<'a> {
                         origin,
                     }),
                     ["define", name, ref body @ ..] => {
-                        let takes_arguments = text.as_bytes().get(line[2].1.end) == Some(&b'(');
+                        let takes_arguments = text.get(line[2].1.end) == Some(&b'(');
                         let entry = tokens.macros.entry(name).or_default();
                         entry.value = body.first().copied().unwrap_or_default();
                         entry.replaces_name |= !takes_arguments && body != [name];
+                        entry.mentions.extend(body);
+                        entry.definitions.push(line[0].1.start..line[line.len() - 1].1.end);
                     }
                     [number, file, ref flags @ ..] => {
                         if let Ok(number) = number.parse() {
@@ -118,11 +146,34 @@ impl<'a> Tokens<'a> {
                     class: *class,
                     text: canonical(spell(range)),
                     origin,
+                    start: range.start,
+                    end: range.end,
                 }));
             }
             line.clear();
         }
+        if tokens.standard() > C17 {
+            tokens.list.iter_mut().for_each(|token| token.text = before_c23(token.text));
+        }
         tokens
+    }
+
+    /// The value of `__STDC_VERSION__`; zero for C89.
+    pub fn standard(&self) -> u32 {
+        let version = self.macros.get("__STDC_VERSION__");
+        version.and_then(|version| version.value.trim_end_matches('L').parse().ok()).unwrap_or(0)
+    }
+
+    /// The macros among `words`, and those that they may expand in turn.
+    pub fn macros_behind<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> BTreeSet<&'a str> {
+        let known = |word: &str| self.macros.get_key_value(word).map(|(name, _)| *name);
+        let (mut found, mut pending) = (BTreeSet::new(), Vec::from_iter(words.into_iter().filter_map(known)));
+        while let Some(name) = pending.pop() {
+            if found.insert(name) {
+                pending.extend(self.macros[name].mentions.iter().copied().filter_map(known));
+            }
+        }
+        found
     }
 
     /// The pragmas that stand directly before one of these tokens.

@@ -156,6 +156,22 @@ impl Expr {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
     }
 
+    /// Whether the operation at the root is undefined, or has an effect, for some operands.
+    pub fn can_trap(&self) -> bool {
+        let constant_in = |operand: &Expr, range: std::ops::Range<i128>| matches!(operand.kind(), ExprKind::Int(n) if range.contains(n));
+        match self.kind() {
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
+                !self.ty().is_float() && !constant_in(divisor, 1..i128::MAX)
+            }
+            ExprKind::Binary(BinaryOp::Shl | BinaryOp::Shr, _, count) => {
+                !constant_in(count, 0..(8 * self.ty().bytes()).into())
+            }
+            ExprKind::Cast(from) => from.ty().is_float() && !self.ty().is_float(),
+            ExprKind::Call(function, _) => !matches!(function.name(), "fabs" | "fmin" | "fmax"),
+            _ => false,
+        }
+    }
+
     /// Bounds on an integer, where they are narrow enough to tell something about a subscript.
     pub(crate) fn range(&self) -> Option<(i128, i128)> {
         let (least, most) = self.ty().range()?;

@@ -44,7 +44,7 @@ pub fn run(args: &Args) -> crate::Outcome {
         outcome => outcome?,
     };
     if args.output.is_some() && (all_ran || args.keep_going) {
-        crate::opt::write(args.output.as_deref(), &results)?;
+        crate::output::write(args.output.as_deref(), &results)?;
     }
     Ok(if all_ran { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

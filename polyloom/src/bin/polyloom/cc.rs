@@ -1,17 +1,24 @@
 //! `polyloom cc`.
+//!
+//! The optimizer runs in a child process, so that the build outlives whatever becomes of it.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::io::{self, Write};
+use std::process::{Command, ExitCode, ExitStatus};
 
 use clap::Parser;
+use polyloom::driver::{Wrapper, split_compiler};
 use polyloom::scop::c::Compiler;
 
 use crate::tuning::Tuning;
 
+/// The status with which the child asks for the original outputs, once it has said why.
+const RESTORE: u8 = 3;
+
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {
-    /// The arguments of the real compiler, which is $POLYLOOM_CC or else cc. Options of `opt` go into $POLYLOOM_FLAGS
+    /// The real compiler, unless it is $POLYLOOM_CC or cc, and its arguments. Options of `opt` go into $POLYLOOM_FLAGS
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     arguments: Vec<OsString>,
 }
@@ -24,14 +31,51 @@ struct Flags {
     tuning: Tuning,
 }
 
+impl Args {
+    fn with_wrapper(&self, work: impl FnOnce(&Wrapper, &Tuning) -> crate::Outcome) -> crate::Outcome {
+        let Flags { tuning } =
+            Flags::parse_from(std::env::var("POLYLOOM_FLAGS").unwrap_or_default().split_whitespace());
+        let (programs, arguments) = split_compiler(&self.arguments);
+        let compiler = match programs {
+            [] => Compiler::from_variable("POLYLOOM_CC"),
+            _ => Compiler::new(programs),
+        };
+        work(&Wrapper::new(&compiler, arguments, &tuning.options()?), &tuning)
+    }
+}
+
+fn exit_code(status: ExitStatus) -> ExitCode {
+    status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
+}
+
 pub fn run(args: &Args) -> crate::Outcome {
-    let Flags { tuning } =
-        Flags::parse_from(std::env::var("POLYLOOM_FLAGS").unwrap_or_default().split_whitespace());
-    let compiler = Compiler::from_variable("POLYLOOM_CC").with_flags(tuning.parallel.then_some("-fopenmp"));
-    let status = polyloom::driver::compile(&compiler, &args.arguments, &tuning.options()?, |file, report| {
-        tuning.show(file.bytes(), report)
-    });
-    let status = status
-        .map_err(|error| format!("cannot run `{}`: {error}", compiler.command().get_program().display()))?;
-    Ok(status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+    args.with_wrapper(|wrapper, _| {
+        let cannot_run =
+            |error| format!("cannot run `{}`: {error}", wrapper.original().get_program().display());
+        let status = wrapper.original().status().map_err(cannot_run)?;
+        if !status.success() || !wrapper.has_sources() {
+            return Ok(exit_code(status));
+        }
+        let child = |program| Command::new(program).arg("cc-again").args(&args.arguments).status();
+        let cause = match std::env::current_exe().and_then(child) {
+            Ok(status) if status.success() => return Ok(ExitCode::SUCCESS),
+            Ok(status) => (status.code() != Some(RESTORE.into())).then(|| status.to_string()),
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(cause) = cause {
+            _ = writeln!(io::stderr(), "warning: polyloom failed ({cause}), so the sources stay as written");
+        }
+        let restored = wrapper.original().output().map_err(cannot_run)?;
+        if !restored.status.success() {
+            _ = io::stderr().write_all(&restored.stderr);
+        }
+        Ok(exit_code(restored.status))
+    })
+}
+
+pub fn run_again(args: &Args) -> crate::Outcome {
+    args.with_wrapper(|wrapper, tuning| {
+        let is_whole = wrapper.optimize(|file, report| tuning.show(file.bytes(), report));
+        Ok(if is_whole { ExitCode::SUCCESS } else { RESTORE.into() })
+    })
 }

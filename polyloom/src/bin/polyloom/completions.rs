@@ -13,6 +13,6 @@ pub struct Args {
 pub fn run(args: &Args) -> crate::Outcome {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut crate::Command::command(), "polyloom", &mut script);
-    crate::opt::write(None, &script)?;
+    crate::output::write(None, &script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -65,7 +65,7 @@ impl Job {
         if self.time {
             _ = writeln!(io::stderr(), "time_ns={}", start.elapsed().as_nanos());
         }
-        crate::opt::write(self.output.as_deref(), output.to_string().as_bytes())?;
+        crate::output::write(self.output.as_deref(), output.to_string().as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

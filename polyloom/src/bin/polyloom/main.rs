@@ -9,6 +9,7 @@ mod completions;
 mod flow;
 mod job;
 mod opt;
+mod output;
 mod plot;
 mod schedule;
 mod target;
@@ -33,6 +34,9 @@ enum Command {
     Try(trial::Args),
     /// Stand in for the C compiler, as in make CC="polyloom cc"
     Cc(cc::Args),
+    /// The part of `cc` that runs in a process of its own
+    #[command(hide = true)]
+    CcAgain(cc::Args),
     /// Print what is known about a processor, as TOML
     Target(target::Args),
     /// Calculate with integer sets and maps
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Command::Opt(args) => opt::run(&args),
         Command::Try(args) => trial::run(&args),
         Command::Cc(args) => cc::run(&args),
+        Command::CcAgain(args) => cc::run_again(&args),
         Command::Target(args) => target::run(&args),
         Command::Calc(args) => calc::run(&args),
         Command::Codegen(args) => codegen::run(&args),

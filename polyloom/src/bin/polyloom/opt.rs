@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use polyloom::scop::c::{self, Compiler};
 use polyloom::{Emit, Options, Report, Source, Status};
 
+use crate::output::write;
 use crate::tuning::Tuning;
 
 /// The file to optimize, and how.
@@ -51,9 +52,6 @@ pub struct Args {
     /// With --emit llvm or rust, also write the C file that calls the output
     #[arg(long, value_name = "OUT.c")]
     host: Option<PathBuf>,
-    /// Fuse multiply-adds in LLVM and Rust output
-    #[arg(long)]
-    contract: bool,
     /// Print time_ns=N on standard error
     #[arg(long)]
     time: bool,
@@ -116,8 +114,7 @@ pub fn run(args: &Args) -> crate::Outcome {
     if let Some(mistake) = args.mistake() {
         clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
     }
-    let mut options = args.job.tuning.options()?;
-    options.contract = args.contract;
+    let options = args.job.tuning.options()?;
     let mut source = args.job.read(&args.job.file, args.job.compiler())?;
     if let Some(schedule) = &args.schedule {
         source = source.with_schedule(args.job.read(schedule, args.job.compiler())?)?;
@@ -135,34 +132,4 @@ pub fn run(args: &Args) -> crate::Outcome {
         _ = writeln!(io::stderr(), "time_ns={}", output.work.as_nanos());
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Writes to a file, or else to standard output, whose reader may have lost interest.
-pub fn write(path: Option<&Path>, text: &[u8]) -> Result<(), String> {
-    match path.filter(|&path| path != Path::new("-")) {
-        Some(path) => {
-            replace(path, text).map_err(|error| format!("cannot write {}: {error}", path.display()))
-        }
-        None => match io::stdout().write_all(text).and_then(|()| io::stdout().flush()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(format!("cannot write the output: {error}"))
-            }
-            _ => Ok(()),
-        },
-    }
-}
-
-/// Replaces a regular file all at once or not at all. Links are followed and permissions kept.
-fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
-    let old = std::fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return std::fs::write(path, text);
-    }
-    let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let mut temporary = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    temporary.write_all(text)?;
-    old.map_or(Ok(()), |old| temporary.as_file().set_permissions(old.permissions()))?;
-    temporary.persist(&path)?;
-    Ok(())
 }

@@ -67,7 +67,7 @@ pub fn run(args: &Args) -> crate::Outcome {
     let is_c = args.file.extension().is_some_and(|extension| extension == "c" || extension == "h");
     let draw = if is_c { draw_statement } else { draw_set };
     let svg = Budget::new().with_steps(args.budget).run(|| draw(args, &view))?;
-    crate::opt::write(args.output.as_deref(), svg.as_bytes())?;
+    crate::output::write(args.output.as_deref(), svg.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -39,6 +39,6 @@ pub fn load(name: &str) -> Result<Target, Box<dyn Error>> {
 }
 
 pub fn run(args: &Args) -> crate::Outcome {
-    crate::opt::write(None, load(&args.name)?.to_string().as_bytes())?;
+    crate::output::write(None, load(&args.name)?.to_string().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

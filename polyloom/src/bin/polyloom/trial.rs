@@ -10,14 +10,18 @@ use polyloom::driver::{preprocessor_flags, try_program};
 pub struct Args {
     #[command(flatten)]
     job: crate::opt::Job,
-    /// More arguments for the compiler, after -O3 -march=native
+    /// More arguments for the compiler, after -O3 -march=native -ffp-contract=off
     #[arg(last = true, value_name = "CC ARGS")]
     arguments: Vec<OsString>,
 }
 
 pub fn run(args: &Args) -> crate::Outcome {
-    let threads = args.job.tuning.parallel.then_some("-fopenmp");
-    let compiler = args.job.compiler().with_flags(["-O3", "-march=native"]).with_flags(threads);
+    let tuning = &args.job.tuning;
+    // Two builds that may both fuse need not do so in the same places.
+    let exact = (!tuning.contract).then_some("-ffp-contract=off");
+    let flags =
+        ["-O3", "-march=native"].into_iter().chain(exact).chain(tuning.parallel.then_some("-fopenmp"));
+    let compiler = args.job.compiler().with_flags(flags);
     let preprocessor = compiler.clone().with_flags(preprocessor_flags(&args.arguments));
     let source = args.job.read(&args.job.file, preprocessor)?;
     let file = source.as_c().ok_or_else(|| format!("{}: only a C program can be run", source.name()))?;
@@ -41,6 +45,6 @@ pub fn run(args: &Args) -> crate::Outcome {
         output.report.regions.len(),
         before / after,
     );
-    crate::opt::write(None, summary.as_bytes())?;
+    crate::output::write(None, summary.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -18,12 +18,15 @@ pub struct Tuning {
     /// native, x86-64-v2, x86-64-v3, x86-64-v4, neon, or a TOML file
     #[arg(long, default_value = "native", value_parser = crate::target::choice)]
     target: String,
-    /// Use threads (OpenMP in C)
+    /// Use threads, from the OpenMP runtime
     #[arg(long)]
     pub parallel: bool,
     /// Allow floating-point reductions to be reordered
     #[arg(long)]
     reassociate: bool,
+    /// Fuse multiply-adds, even where the build would not
+    #[arg(long)]
+    pub contract: bool,
     /// Which loop nests to fuse
     #[arg(long, default_value = "smart", value_name = "min|smart|max", value_parser = fusion)]
     fusion: Fusion,
@@ -77,6 +80,7 @@ impl Tuning {
     pub fn options(&self) -> Result<Options, Box<dyn Error>> {
         let mut options = Options::new(crate::target::load(&self.target)?);
         options.budget = Budget::new().with_steps(self.budget);
+        options.contract = self.contract;
         let optimizer = &mut options.optimizer;
         optimizer.parallel = self.parallel;
         optimizer.reassociate = self.reassociate;

@@ -104,7 +104,7 @@ impl Extractor<'_> {
     fn operation(&mut self, expr: ExprId, ty: Integer) -> Outcome<Congruent> {
         let unit = self.unit;
         // Signed arithmetic is exact, since overflow would be undefined.
-        let exact = ty.signed && !self.signed_wraps;
+        let exact = ty.signed && !self.flags.signed_wraps;
         let operand = |this: &mut Self, operand| {
             if exact { this.exact(operand) } else { Ok(this.congruent(operand)?.poly) }
         };

@@ -96,7 +96,7 @@ impl Extractor<'_> {
         ty: Type,
     ) -> Outcome<InputId> {
         let name = self.unit[symbol].name;
-        if self.tokens.macros.get(name).is_some_and(|known| known.replaces_name) {
+        if self.has_macros && self.tokens.macros.get(name).is_some_and(|known| known.replaces_name) {
             return self.refuse_with(
                 at,
                 format!("`{name}` is also the name of a macro"),
@@ -180,9 +180,12 @@ impl Extractor<'_> {
             }
             _ => format!("{base_name}_value"),
         };
-        // A declared object can always be read.
-        let when =
-            if unit.root_variable(object).is_some() { Set::universe(&Space::unit()) } else { nowhere() };
+        // A declared object can always be read, unless it may be weak.
+        let when = if unit.root_variable(object).is_some_and(|symbol| !unit[symbol].aliased) {
+            Set::universe(&Space::unit())
+        } else {
+            nowhere()
+        };
         let input =
             self.intern(InputKey::Load(base, offset, ty), &name, ty, Origin::Load { base, offset, when });
         self.oblige(Duty::Provide(Hoist { expr: object, input, root: Some(path.root) }));

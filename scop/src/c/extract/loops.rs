@@ -197,7 +197,7 @@ impl Extractor<'_> {
 
     /// Moves the walk into the body of `for (i = count; i-- > 0;)`. Only the last decrement can wrap.
     fn enter_countdown(&mut self, symbol: SymbolId, count: Poly, target: ExprId) -> Outcome<Head> {
-        let may_wrap = self.signed_wraps || self.unit[symbol].ty.integer().is_none_or(|ty| !ty.signed);
+        let may_wrap = self.flags.signed_wraps || self.unit[symbol].ty.integer().is_none_or(|ty| !ty.signed);
         if may_wrap && self.needs_final_value(symbol) {
             return self.refuse(target, "this counter is used after it has wrapped around");
         }

@@ -31,6 +31,7 @@ use self::assumptions::Obligation;
 use self::formula::{Formula, Term};
 use self::inputs::{Hoist, InputKey, Slot};
 use self::statements::{Draft, Guard};
+use super::flags::Flags;
 use super::syntax::{ExprId, Function, Obstacle, Stmt, SymbolId, Unit};
 use super::tokens::Tokens;
 use crate::{InputId, Scop};
@@ -48,8 +49,9 @@ pub struct Surroundings<'a> {
     pub tokens: &'a Tokens<'a>,
     pub unit: &'a Unit<'a>,
     pub function: &'a Function<'a>,
-    /// Whether signed overflow is defined, as by `-fwrapv`.
-    pub signed_wraps: bool,
+    pub flags: &'a Flags,
+    /// Whether the call goes into text that is still to be preprocessed.
+    pub has_macros: bool,
 }
 
 /// A model, and the C expression for each of its arguments.
@@ -112,7 +114,8 @@ struct Extractor<'a> {
     tokens: &'a Tokens<'a>,
     unit: &'a Unit<'a>,
     function: &'a Function<'a>,
-    signed_wraps: bool,
+    flags: &'a Flags,
+    has_macros: bool,
     region: Range<usize>,
     unhoistable: &'a HashSet<ExprId>,
     /// For each loop counter, the tokens in which it counts, and those of the steps.
@@ -171,13 +174,14 @@ pub fn extract(around: Surroundings, items: &[Stmt], region: Range<usize>) -> Re
 
 impl<'a> Extractor<'a> {
     fn new(around: Surroundings<'a>, region: Range<usize>, unhoistable: &'a HashSet<ExprId>) -> Self {
-        let Surroundings { tokens, unit, function, signed_wraps } = around;
+        let Surroundings { tokens, unit, function, flags, has_macros } = around;
         let once = Set::universe(&Space::set(0));
         Self {
             tokens,
             unit,
             function,
-            signed_wraps,
+            flags,
+            has_macros,
             region,
             unhoistable,
             counting: HashMap::new(),

@@ -131,7 +131,7 @@ impl Extractor<'_> {
             }
             ExprKind::Unary(Unary::Negate, operand) => {
                 let operand = self.value(operand, lane)?;
-                if self.signed_wraps && ty.is_signed() {
+                if self.flags.signed_wraps && ty.is_signed() {
                     return Ok(self.operate(BinaryOp::Sub, constant(ty, 0), operand));
                 }
                 Op::Unary(UnaryOp::Neg, operand)
@@ -162,7 +162,7 @@ impl Extractor<'_> {
     fn operate(&self, operator: BinaryOp, a: Expr, b: Expr) -> Expr {
         let ty = a.ty();
         let may_wrap = match operator {
-            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => self.signed_wraps || ty.bytes() < 4,
+            BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul => self.flags.signed_wraps || ty.bytes() < 4,
             BinaryOp::Shl => true,
             _ => false,
         };
@@ -267,7 +267,8 @@ impl Extractor<'_> {
 
     fn call(&mut self, expr: ExprId, function: SymbolId, arguments: &[ExprId], ty: Type) -> Outcome<Expr> {
         let symbol = &self.unit[function];
-        let is_plain = !symbol.user_defined && arguments.iter().all(|&a| self.unit[a].ty.is_arithmetic());
+        let is_library = !symbol.user_defined && !symbol.aliased && self.flags.is_builtin(symbol.name);
+        let is_plain = is_library && arguments.iter().all(|&a| self.unit[a].ty.is_arithmetic());
         let math = match (ty, symbol.name, arguments) {
             _ if !is_plain || !self.unit[expr].ty.is_arithmetic() => None,
             (Type::I32, "abs", &[operand]) | (Type::I64, "labs" | "llabs", &[operand]) => {
@@ -282,7 +283,30 @@ impl Extractor<'_> {
         let Some(math) = math.filter(|math| math.arity() == arguments.len()) else {
             return self.unsupported(expr);
         };
+        self.check_call(expr, math, arguments)?;
         let arguments = arguments.iter().map(|&argument| Ok(convert(self.value(argument, 0)?, ty)));
         Ok(Expr::new(ty, Op::Call(math, arguments.collect::<Outcome<_>>()?)))
+    }
+
+    /// Refuses a call whose outcome could change if it were compiled elsewhere, or made in another order.
+    fn check_call(&self, call: ExprId, math: MathFunction, arguments: &[ExprId]) -> Outcome<()> {
+        let is_constant = |&id: &ExprId| matches!(self.unit[id].kind, ExprKind::Int(_) | ExprKind::Float(_));
+        match math.name() {
+            // Of two zeros, either may result. Compilers order the operands as they like, but for a constant.
+            name @ ("fmin" | "fmax")
+                if self.flags.has_signed_zeros() && !arguments.iter().any(is_constant) =>
+            {
+                self.refuse_with(
+                    call,
+                    format!("the compiler decides which zero `{name}` makes of -0 and +0"),
+                    "write the choice with `?:`, or build with -fno-signed-zeros",
+                )
+            }
+            "fabs" | "fmin" | "fmax" | "floor" | "ceil" | "trunc" | "round" | "copysign" => Ok(()),
+            name if self.function.names_errno => {
+                self.refuse(call, format!("`{name}` may set `errno`, which this function uses"))
+            }
+            _ => Ok(()),
+        }
     }
 }

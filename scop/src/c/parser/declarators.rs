@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use super::specifiers::{Attributes, Specifiers};
+use super::attributes::Attributes;
+use super::specifiers::Specifiers;
 use super::{MAX_NESTING, Parsed, Parser};
 use crate::c::scanner::Class;
 use crate::c::syntax::{Obstacle, Storage, SymbolId};
@@ -29,7 +30,7 @@ enum Derivation {
 impl<'a> Parser<'a> {
     /// A declarator, with a name or without, and the attributes after it.
     pub(super) fn declarator(&mut self, specifiers: &Specifiers) -> Parsed<Declarator<'a>> {
-        let (mut name, mut attributes) = (None, specifiers.attributes);
+        let (mut name, mut attributes) = (None, specifiers.attributes.clone());
         let derivations = self.derivations(&mut name, &mut attributes)?;
         self.attributes(&mut attributes)?;
         let mut ty = attributes.apply(&specifiers.base);
@@ -81,6 +82,9 @@ impl<'a> Parser<'a> {
         } else if self.class() == Some(Class::Word) && self.peek() != "asm" {
             let token = self.at;
             *name = Some((self.bump(), token));
+            if self.at_standard_attributes() {
+                self.attributes(attributes)?;
+            }
         }
         let pointers = derivations.len();
         loop {

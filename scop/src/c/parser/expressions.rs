@@ -4,7 +4,7 @@ use super::{Parsed, Parser};
 use crate::c::literals;
 use crate::c::scanner::Class;
 use crate::c::syntax::{Access, Binary, ExprId, ExprKind, Storage, SymbolId, Unary};
-use crate::c::tokens::Token;
+use crate::c::tokens::{C17, Token};
 use crate::c::types::{Extent, Integer, Kind, Type};
 
 /// The largest array whose initializer is analysed.
@@ -255,6 +255,9 @@ impl Parser<'_> {
             None if self.peek() == "(" && (name == "_Generic" || name.starts_with("__builtin_")) => {
                 return self.built_in(name, token);
             }
+            None if matches!(name, "true" | "false") && self.standard > C17 => {
+                return self.node(ExprKind::Int((name == "true").into()), Kind::Bool.into(), token);
+            }
             None => return self.unsupported("a name without a readable declaration", &[], token),
         };
         self.unit.symbols[symbol.0].uses.push((token, Access::Read));
@@ -363,8 +366,9 @@ impl Parser<'_> {
     }
 
     /// The initializer of `symbol`, as an assignment.
-    pub(super) fn initializer(&mut self, symbol: SymbolId) -> Parsed<ExprId> {
-        let (token, ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
+    /// If its type is `inferred`, it becomes that of the value.
+    pub(super) fn initializer(&mut self, symbol: SymbolId, inferred: bool) -> Parsed<ExprId> {
+        let (token, mut ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
         if let (Kind::Array(..), Storage::Automatic) = (&ty.kind, self.unit[symbol].storage)
             && let Some(count @ 1..=MAX_LISTED_ELEMENTS) = count_of_numbers(&ty)
             && self.at_plain_list()
@@ -372,6 +376,12 @@ impl Parser<'_> {
             return self.element_assignments(symbol, count as usize);
         }
         let value = if self.peek() == "{" { self.braced(&ty)? } else { self.assignment()? };
+        let value = self.value(value)?;
+        if inferred {
+            let Type { kind, depth, .. } = self.unit[value].ty.clone();
+            ty = Type { kind, depth, ..ty };
+            self.unit.symbols[symbol.0].ty = ty.clone();
+        }
         let value = self.convert(value, &ty)?;
         self.unit.symbols[symbol.0].initializer = Some(value);
         let target = self.node(ExprKind::Variable(symbol), ty.clone(), token)?;

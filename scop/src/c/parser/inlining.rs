@@ -21,6 +21,8 @@ const MAX_NODES: usize = 2048;
 pub struct Inlined {
     parameters: Vec<SymbolId>,
     value: ExprId,
+    /// It means the same only in a function with the same flags.
+    flags: Vec<String>,
 }
 
 type Bindings = HashMap<SymbolId, ExprId>;
@@ -45,7 +47,7 @@ impl Parser<'_> {
             bindings.insert(parameter, self.value(variable).ok()?);
         }
         let value = self.returned(std::slice::from_ref(body), None, result, &mut bindings)?;
-        Some(Inlined { parameters: parameters.to_vec(), value })
+        Some(Inlined { parameters: parameters.to_vec(), value, flags: self.notes.flags.clone()? })
     }
 
     /// What `items` return, given what the statements `after` them do.
@@ -96,8 +98,8 @@ impl Parser<'_> {
         arguments: &[ExprId],
         token: usize,
     ) -> Option<ExprId> {
-        let Inlined { parameters, value } = self.inlined.get(&function)?.clone();
-        if parameters.len() != arguments.len() {
+        let Inlined { parameters, value, flags } = self.inlined.get(&function)?.clone();
+        if parameters.len() != arguments.len() || self.notes.flags != Some(flags) {
             return None;
         }
         let mut bindings = Bindings::new();

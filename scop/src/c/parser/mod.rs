@@ -2,10 +2,11 @@
 //!
 //! It is tolerant in two ways. An expression that it can parse but not analyse becomes an
 //! `Unsupported` node. An external declaration that it cannot parse is skipped, which leaves the
-//! names in it undeclared, so that code which uses them is refused rather than misread. Function
-//! bodies are parsed only where they are wanted, or small and `static`.
+//! names in it undeclared or opaque, so that code which uses them is refused rather than misread.
+//! Function bodies are parsed only where they are wanted, or small and `static`.
 //! No token is read more than twice.
 
+mod attributes;
 mod declarators;
 mod expressions;
 mod inlining;
@@ -14,14 +15,15 @@ mod specifiers;
 mod statements;
 mod typing;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use self::declarators::Declarator;
 use self::specifiers::Specifiers;
+use super::pragmas::{LocalFlags, Pragmas, joined};
 use super::scanner::Class;
 use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
-use super::tokens::Tokens;
+use super::tokens::{Token, Tokens};
 use super::types::{Integer, Kind, Type};
 
 /// The deepest nesting of statements, parentheses and declarators.
@@ -63,6 +65,8 @@ struct Notes {
     has_goto: bool,
     loops: Vec<Range<usize>>,
     tags: Vec<usize>,
+    /// Its local flags, if they are known.
+    flags: Option<Vec<String>>,
     /// The value of the `return` at each token.
     returns: HashMap<usize, ExprId>,
 }
@@ -79,6 +83,12 @@ struct Parser<'a> {
     char_type: Integer,
     /// The tokens under a `#pragma pack`, in order.
     packed: Vec<Range<usize>>,
+    standard: u32,
+    pragmas: Pragmas,
+    /// The pragmas before earlier tokens have been searched for names.
+    next_pragma_at: usize,
+    /// What the declarations of each function have said about its body.
+    declared_flags: HashMap<&'a str, LocalFlags>,
     notes: Notes,
     inlined: HashMap<SymbolId, inlining::Inlined>,
     unit: Unit<'a>,
@@ -96,28 +106,34 @@ pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) 
         tags: Names::new(),
         char_type: Integer { bits: 8, signed: !tokens.macros.contains_key("__CHAR_UNSIGNED__") },
         packed: records::packed_ranges(tokens),
+        standard: tokens.standard(),
+        pragmas: Pragmas::default(),
+        next_pragma_at: 0,
+        declared_flags: HashMap::new(),
         notes: Notes::default(),
         inlined: HashMap::new(),
         unit: Unit::default(),
     };
-    let mut boundary_is_sure = true;
     while parser.at < tokens.list.len() {
         let start = parser.at;
-        if boundary_is_sure {
-            parser.unit.declarations.push(start);
-        }
-        let result = parser.external_declaration(wanted);
-        boundary_is_sure = result.is_ok();
-        if let Err(obstacle) = result {
+        parser.pragmas.advance(tokens, start);
+        if let Err(obstacle) = parser.external_declaration(wanted) {
             parser.leave_scopes(0);
             parser.skip_declaration(start);
             parser.unit.skipped.push((start..parser.at, obstacle));
         }
     }
+    let redirected: HashSet<_> = tokens.pragmas.iter().flat_map(|pragma| pragma.redirects()).collect();
     for symbol in &mut parser.unit.symbols {
         symbol.assigned_in.sort_by_key(|range| range.start);
+        symbol.aliased |= symbol.storage == Storage::Static && redirected.contains(&symbol.name);
     }
     parser.unit
+}
+
+/// `errno` is a macro for a call of one of these.
+fn is_errno(token: &Token) -> bool {
+    matches!(token.text, "errno" | "__errno_location" | "__errno" | "__error")
 }
 
 fn match_brackets(tokens: &Tokens) -> Vec<usize> {
@@ -236,6 +252,7 @@ impl<'a> Parser<'a> {
             if !matches!(ty.kind, Kind::Array(_, super::types::Extent::Unknown)) {
                 self.unit.symbols[earlier.0].ty = ty;
             }
+            self.unit.symbols[earlier.0].storage = storage;
             return earlier;
         }
         let symbol = SymbolId(self.unit.symbols.len());
@@ -247,6 +264,7 @@ impl<'a> Parser<'a> {
             register: false,
             escapes: false,
             aliased: false,
+            observed: false,
             user_defined: false,
             initializer: None,
             uses: Vec::new(),
@@ -256,14 +274,34 @@ impl<'a> Parser<'a> {
         symbol
     }
 
-    /// Moves to what is probably the end of the external declaration that starts at `start`.
+    /// Leaves nothing known of a symbol but whether it names a type.
+    fn forget(&mut self, symbol: SymbolId) {
+        let symbol = &mut self.unit.symbols[symbol.0];
+        (symbol.ty, symbol.aliased) = (Type::unknown(), true);
+        if symbol.storage != Storage::Typedef {
+            symbol.storage = Storage::Static;
+        }
+    }
+
+    /// Moves to what is probably the end of the external declaration that starts at `start`, and
+    /// forgets what it may have declared, anew or again.
     fn skip_declaration(&mut self, start: usize) {
         self.at = start;
         let mut previous = "";
         loop {
             let text = self.bump();
+            let is_affected = |symbol: &SymbolId| match self.unit[*symbol].storage {
+                Storage::Typedef | Storage::Enumerator(_) => self.unit[*symbol].scope.start >= start,
+                _ => true,
+            };
+            if let Some(symbol) = self.lookup(text).filter(is_affected) {
+                self.forget(symbol);
+            }
             if matches!(text, "(" | "[" | "{") {
                 self.at = self.closers[self.at - 1] + 1;
+            } else if self.look(0) == "(" {
+                let unread = Obstacle::new(start, "a declaration of this function cannot be read");
+                self.declared_flags.insert(text, Err(unread));
             }
             if matches!(text, "" | ";") || text == "{" && matches!(previous, "(" | "") {
                 return;
@@ -309,8 +347,11 @@ impl<'a> Parser<'a> {
         let may_inline =
             specifiers.is_static && has_prototype && tokens.end - self.at <= inlining::MAX_TOKENS;
         let is_wanted = wanted(tokens.clone());
+        let name = self.unit[symbol].name;
+        let inside = self.pragmas.advance_over_body(self.tokens, tokens.end);
+        let flags = joined(self.declared_flags[name].clone(), inside);
         if is_wanted || may_inline {
-            self.notes = Notes::default();
+            self.notes = Notes { flags: flags.clone().ok(), ..Notes::default() };
             let body = self.statement();
             if let (true, Ok(body), Kind::Function(result)) = (may_inline, &body, &declarator.ty.kind)
                 && let Some(inlined) = self.inlined(&declarator.parameters, result, body)
@@ -319,13 +360,15 @@ impl<'a> Parser<'a> {
             }
             let Notes { labels, has_goto, loops, tags, .. } = std::mem::take(&mut self.notes);
             self.unit.functions.extend(is_wanted.then_some(Function {
-                name: self.unit[symbol].name,
+                name,
+                flags,
                 tokens: tokens.clone(),
                 body,
                 external_inline,
                 symbols: first_symbol..self.unit.symbols.len(),
                 labels,
                 has_goto,
+                names_errno: self.tokens.list.iter().take(tokens.end).skip(start).any(is_errno),
                 loops,
                 tags,
             }));
@@ -365,12 +408,21 @@ impl<'a> Parser<'a> {
             Storage::Automatic
         };
         let redeclares = self.level > 0 && (specifiers.external || is_function);
-        let hides_definition = self.lookup(name).is_some_and(|outer| self.unit[outer].user_defined);
+        let is_own = |outer: SymbolId| self.unit[outer].user_defined;
+        let hides_definition = self.lookup(name).is_some_and(is_own);
+        let hides_alias = self.lookup(name).is_some_and(|outer| self.unit[outer].aliased);
+        let attributes = &declarator.attributes;
+        if is_function {
+            let earlier = self.declared_flags.remove(name).unwrap_or(Ok(Vec::new()));
+            let own = joined(self.pragmas.flags_of_declaration(), attributes.local_flags());
+            self.declared_flags.insert(name, joined(earlier, own));
+        }
         let id = self.declare(name, token, declarator.ty.clone(), storage);
         let symbol = &mut self.unit.symbols[id.0];
         symbol.register = specifiers.register;
-        symbol.aliased |= declarator.attributes.alias || declarator.attributes.cleanup || redeclares;
-        symbol.escapes |= declarator.attributes.cleanup;
+        symbol.aliased |= attributes.alias || attributes.cleanup || attributes.opaque;
+        symbol.aliased |= redeclares && (!is_function || hides_alias);
+        symbol.escapes |= attributes.cleanup;
         symbol.user_defined |= is_function && (specifiers.is_static || hides_definition);
         Ok(id)
     }
@@ -384,7 +436,8 @@ impl<'a> Parser<'a> {
         let mut declared = Vec::new();
         loop {
             let symbol = self.declare_declarator(specifiers, &declarator)?;
-            let assignment = if self.eat("=") { Some(self.initializer(symbol)?) } else { None };
+            let inferred = specifiers.inferred && declarator.ty.depth == 0 && !declarator.attributes.opaque;
+            let assignment = if self.eat("=") { Some(self.initializer(symbol, inferred)?) } else { None };
             declared.push((symbol, assignment));
             if !self.eat(",") {
                 self.expect(";")?;

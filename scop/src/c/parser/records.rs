@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::specifiers::Attributes;
+use super::attributes::Attributes;
 use super::{Parsed, Parser};
 use crate::c::scanner::Class;
 use crate::c::syntax::Storage;
-use crate::c::tokens::Tokens;
+use crate::c::tokens::{C17, Tokens};
 use crate::c::types::{Extent, Field, Integer, Kind, Layout, Record, Type};
 
 /// The ranges of tokens for which a pragma may change the layout of records.
@@ -48,7 +48,7 @@ impl<'a> Parser<'a> {
         self.at += 1;
         self.attributes(attributes)?;
         let tag = (self.class() == Some(Class::Word)).then(|| self.bump());
-        if self.peek() == "{" {
+        if self.peek() == "{" || self.peek() == ":" && self.is_type_word(self.look(1)) {
             self.notes.tags.push(self.at);
         }
         Ok(tag)
@@ -159,10 +159,27 @@ impl<'a> Parser<'a> {
         let opaque = || Type::from(Kind::Opaque("an enumeration that is not an `int`"));
         let mut attributes = Attributes::default();
         let tag = self.tag(&mut attributes)?;
-        if !self.eat("{") {
+        let has_base = self.peek() == ":" && self.is_type_word(self.look(1));
+        let fixed =
+            if has_base && self.eat(":") { Some(self.specifiers()?.base.unqualified()) } else { None };
+        let mut ty = fixed.clone();
+        if self.eat("{") {
+            ty = self.enumerators(fixed)?;
+            self.attributes(&mut attributes)?;
+        } else if !has_base {
             return Ok(tag.and_then(|tag| self.tags.get(tag)).map_or_else(opaque, |(_, ty)| ty.clone()));
         }
-        let (mut next, mut plain, mut signed) = (Some(0), true, false);
+        let ty = ty.filter(|_| !attributes.realigned && !attributes.opaque).unwrap_or_else(opaque);
+        if let Some(tag) = tag {
+            self.tags.declare(self.level, tag, ty.clone());
+        }
+        Ok(ty)
+    }
+
+    /// The list up to its brace. Returns the type of the enumeration, if it is known.
+    fn enumerators(&mut self, fixed: Option<Type>) -> Parsed<Option<Type>> {
+        let each = fixed.clone().unwrap_or(Integer::INT.into());
+        let (mut next, mut declared, mut is_known, mut signed) = (Some(0), Vec::new(), true, false);
         while !self.eat("}") {
             let token = self.at;
             let name = self.word()?;
@@ -171,27 +188,22 @@ impl<'a> Parser<'a> {
                 let value = self.conditional()?;
                 next = self.unit.constant(value);
             }
-            match next.filter(|&value| Integer::INT.holds(value)) {
-                Some(value) => {
-                    signed |= value < 0;
-                    self.declare(name, token, Integer::INT.into(), Storage::Enumerator(value));
-                }
-                None => {
-                    plain = false;
-                    self.declare(name, token, opaque(), Storage::Static);
-                }
+            let value = next.filter(|&value| each.integer().is_some_and(|each| each.holds(value)));
+            let symbol = self.declare(name, token, each.clone(), Storage::Enumerator(value.unwrap_or(0)));
+            if value.is_none() {
+                self.forget(symbol);
             }
+            declared.push(symbol);
+            (is_known, signed) = (is_known && value.is_some(), signed || value < Some(0));
             next = next.map(|value| value + 1);
             if self.peek() != "}" {
                 self.expect(",")?;
             }
         }
-        self.attributes(&mut attributes)?;
-        plain &= !attributes.realigned && !attributes.opaque;
-        let ty = if plain { Integer { bits: 32, signed }.into() } else { opaque() };
-        if let Some(tag) = tag {
-            self.tags.declare(self.level, tag, ty.clone());
+        // In C23, one value beyond `int` changes the type of all.
+        if !is_known && fixed.is_none() && self.standard > C17 {
+            declared.into_iter().for_each(|symbol| self.forget(symbol));
         }
-        Ok(ty)
+        Ok(fixed.or(is_known.then(|| Integer { bits: 32, signed }.into())))
     }
 }

@@ -1,38 +1,10 @@
-//! Declaration specifiers and GNU attributes.
+//! Declaration specifiers.
 
-use std::rc::Rc;
-
+use super::attributes::Attributes;
 use super::{Parsed, Parser};
 use crate::c::syntax::Storage;
+use crate::c::tokens::{C17, C23};
 use crate::c::types::{Integer, Kind, Type};
-
-/// The attributes that change what a declaration means.
-#[derive(Clone, Copy, Default)]
-pub struct Attributes {
-    /// Changes alignment or packing.
-    pub realigned: bool,
-    /// Changes the type in a way that is not analysed.
-    pub opaque: bool,
-    pub vector_bytes: Option<u64>,
-    pub alias: bool,
-    pub cleanup: bool,
-}
-
-impl Attributes {
-    /// The base type of a declaration that has these attributes.
-    pub fn apply(&self, base: &Type) -> Type {
-        let opaque = Kind::Opaque("a type that an attribute changes");
-        let kind = match (self.vector_bytes, base.layout(&[]).filter(|_| base.is_arithmetic()).as_ref()) {
-            _ if self.opaque => opaque,
-            (None, _) => base.kind.clone(),
-            (Some(bytes @ ..=1024), Some(lane)) if bytes.is_power_of_two() && bytes >= lane.size => {
-                Kind::Vector(Rc::new(base.unqualified()), bytes / lane.size)
-            }
-            _ => opaque,
-        };
-        Type { kind, ..base.clone() }
-    }
-}
 
 pub struct Specifiers {
     pub base: Type,
@@ -42,6 +14,8 @@ pub struct Specifiers {
     pub external: bool,
     pub register: bool,
     pub inline: bool,
+    /// Whether the type is that of the initializer.
+    pub inferred: bool,
 }
 
 /// The types that the compilers build in and that are not analysed.
@@ -54,7 +28,7 @@ fn opaque_type(word: &str) -> Option<&'static str> {
         | "__bf16" | "__float80" | "__float128" | "_Decimal32" | "_Decimal64" | "_Decimal128" => {
             "an extended floating type"
         }
-        "__auto_type" => "an inferred type",
+        "_BitInt" | "_ExtInt" => "a bit-precise integer",
         _ => return None,
     })
 }
@@ -76,6 +50,7 @@ fn is_specifier_keyword(word: &str) -> bool {
             | "union"
             | "enum"
             | "typeof"
+            | "__auto_type"
             | "const"
             | "volatile"
             | "restrict"
@@ -99,64 +74,21 @@ impl Parser<'_> {
         (symbol.storage == Storage::Typedef).then_some(&symbol.ty)
     }
 
+    /// Whether the word is a keyword among specifiers. Drafts of C23 let programs declare its new ones.
+    fn is_keyword(&self, word: &str) -> bool {
+        let is_new = || match word {
+            "bool" | "constexpr" => self.standard > C17,
+            _ => word == "typeof_unqual",
+        };
+        is_specifier_keyword(word) || is_new() && self.lookup(word).is_none()
+    }
+
     pub(super) fn is_type_word(&self, word: &str) -> bool {
-        is_specifier_keyword(word) || opaque_type(word).is_some() || self.typedef_named(word).is_some()
+        self.is_keyword(word) || opaque_type(word).is_some() || self.typedef_named(word).is_some()
     }
 
     pub(super) fn starts_type(&self) -> bool {
         self.is_type_word(self.peek())
-    }
-
-    /// Reads any attributes and assembler names.
-    pub(super) fn attributes(&mut self, attributes: &mut Attributes) -> Parsed<()> {
-        loop {
-            if self.eat("asm") {
-                attributes.alias = true;
-                self.skip_brackets("(")?;
-            } else if self.peek() == "[" && self.look(1) == "[" {
-                let inside = self.skip_brackets("[")?;
-                attributes.opaque |= self.tokens.list[inside].iter().any(|token| token.text == ":");
-            } else if self.eat("__attribute__") {
-                self.expect("(")?;
-                self.expect("(")?;
-                while !self.eat(")") {
-                    if !self.eat(",") {
-                        self.attribute(attributes)?;
-                    }
-                }
-                self.expect(")")?;
-            } else {
-                return Ok(());
-            }
-        }
-    }
-
-    fn attribute(&mut self, attributes: &mut Attributes) -> Parsed<()> {
-        match self.word()?.trim_matches('_') {
-            "vector_size" => {
-                self.expect("(")?;
-                let bytes = self.conditional()?;
-                attributes.vector_bytes = self.unit.constant(bytes).and_then(|b| b.try_into().ok());
-                attributes.opaque |= attributes.vector_bytes.is_none();
-                return self.expect(")");
-            }
-            "aligned" | "packed" | "ms_struct" | "randomize_layout" => attributes.realigned = true,
-            "mode"
-            | "ext_vector_type"
-            | "neon_vector_type"
-            | "matrix_type"
-            | "address_space"
-            | "scalar_storage_order"
-            | "hardbool"
-            | "copy" => attributes.opaque = true,
-            "alias" | "weak" | "weakref" => attributes.alias = true,
-            "cleanup" => attributes.cleanup = true,
-            _ => {}
-        }
-        if self.peek() == "(" {
-            self.skip_brackets("(")?;
-        }
-        Ok(())
     }
 
     /// Reads one qualifier into `ty`, if there is one.
@@ -194,6 +126,17 @@ impl Parser<'_> {
                     words.push(self.bump());
                     continue;
                 }
+                "constexpr" if self.is_keyword(word) => {
+                    (qualifiers.constant, self.at) = (true, self.at + 1);
+                    continue;
+                }
+                // This declares the word, in a draft that lacks the keyword.
+                "bool" if has_type => break,
+                "typeof_unqual" if self.is_keyword(word) => named = Some(self.type_of()?.unqualified()),
+                "_BitInt" | "_ExtInt" => {
+                    opaque = opaque_type(self.bump());
+                    self.skip_brackets("(")?;
+                }
                 "_Alignas" => {
                     self.at += 1;
                     self.skip_brackets("(")?;
@@ -207,7 +150,7 @@ impl Parser<'_> {
                     named = Some(self.type_of()?);
                     (qualifiers.volatile, qualifiers.realigned) = (true, true);
                 }
-                _ if is_specifier_keyword(word) => words.push(self.bump()),
+                _ if self.is_keyword(word) => words.push(self.bump()),
                 // For compilers that lack `_Float32` and its like, headers declare them.
                 _ if has_type && word.starts_with("_Float") && self.look(1) == ";" => break,
                 _ if opaque_type(word).is_some() => opaque = opaque_type(self.bump()),
@@ -222,7 +165,10 @@ impl Parser<'_> {
             has_type = true;
         }
         let has = |word| words.contains(&word);
+        let is_auto = has("auto") && !has_type && self.standard > C17;
+        let inferred = has("__auto_type") || is_auto && self.standard >= C23;
         let mut base = match (opaque, named) {
+            _ if inferred || is_auto => Kind::Opaque("an inferred type").into(),
             (Some(description), _) => Kind::Opaque(description).into(),
             (None, Some(ty)) => ty,
             (None, None) => self.basic_type(&words).into(),
@@ -239,6 +185,7 @@ impl Parser<'_> {
             external: has("extern"),
             register: has("register"),
             inline: has("inline"),
+            inferred,
         })
     }
 
@@ -247,7 +194,7 @@ impl Parser<'_> {
         let integer = |bits| Kind::Integer(Integer { bits, signed: !has("unsigned") });
         match () {
             () if has("void") => Kind::Void,
-            () if has("_Bool") => Kind::Bool,
+            () if has("_Bool") || has("bool") => Kind::Bool,
             () if has("float") => Kind::Float,
             () if has("double") && has("long") => Kind::Opaque("`long double`"),
             () if has("double") => Kind::Double,

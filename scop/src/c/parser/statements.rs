@@ -1,13 +1,14 @@
 //! Statements.
 
-use super::specifiers::Attributes;
+use super::attributes::Attributes;
 use super::{Parsed, Parser};
 use crate::c::scanner::Class;
-use crate::c::syntax::{ExprId, ExprKind, Loop, Stmt, StmtKind};
+use crate::c::syntax::{Access, ExprId, ExprKind, Loop, Stmt, StmtKind};
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Parsed<Stmt> {
         let start = self.at;
+        self.note_pragmas();
         let kind = self.nested(|parser| parser.scoped(Self::statement_kind))?;
         Ok(Stmt { kind, tokens: start..self.at })
     }
@@ -18,7 +19,9 @@ impl Parser<'_> {
             while self.label()? {}
             return self.holding("a label");
         }
-        self.attributes_of_statement()?;
+        if !self.attributes_of_statement()? {
+            return self.holding("a statement with an attribute that is not known");
+        }
         let keyword = self.bump();
         let kind = match keyword {
             "{" => return self.block(),
@@ -78,8 +81,13 @@ impl Parser<'_> {
         Ok(kind)
     }
 
-    fn attributes_of_statement(&mut self) -> Parsed<()> {
-        if self.peek() == "asm" { Ok(()) } else { self.attributes(&mut Attributes::default()) }
+    /// Returns whether all are known.
+    fn attributes_of_statement(&mut self) -> Parsed<bool> {
+        let mut attributes = Attributes::default();
+        if self.peek() != "asm" {
+            self.attributes(&mut attributes)?;
+        }
+        Ok(!attributes.opaque)
     }
 
     fn holding(&mut self, what: &'static str) -> Parsed<StmtKind> {
@@ -105,13 +113,21 @@ impl Parser<'_> {
 
     fn starts_declaration(&mut self) -> bool {
         while self.eat("__extension__") {}
-        self.starts_type()
+        let mut ahead = 0;
+        while (self.look(ahead), self.look(ahead + 1)) == ("[", "[") {
+            ahead = self.closers[self.at + ahead] + 1 - self.at;
+        }
+        self.is_type_word(self.look(ahead))
     }
 
     fn block(&mut self) -> Parsed<StmtKind> {
         let mut items = Vec::new();
-        while !self.eat("}") {
+        loop {
+            self.note_pragmas();
             let start = self.at;
+            if self.eat("}") {
+                break;
+            }
             let kind = if self.label()? {
                 StmtKind::Label
             } else if self.starts_declaration() {
@@ -123,6 +139,19 @@ impl Parser<'_> {
         }
         items.iter().for_each(|item| self.note_assignments(item));
         Ok(StmtKind::Block(items))
+    }
+
+    /// Notes the variables that the pragmas here name. They count as used just before this token.
+    fn note_pragmas(&mut self) {
+        let first = std::mem::replace(&mut self.next_pragma_at, self.at + 1).max(self.at);
+        let pragmas = self.tokens.pragmas_before(first..self.at + 1);
+        for word in pragmas.iter().flat_map(|pragma| pragma.mentions(self.tokens)) {
+            if let Some(symbol) = self.lookup(word) {
+                let symbol = &mut self.unit.symbols[symbol.0];
+                symbol.observed = true;
+                symbol.uses.push((self.at - 1, Access::Read));
+            }
+        }
     }
 
     /// Notes the variables that `first` assigns, for the tokens from its end up to here.

@@ -1,0 +1,105 @@
+//! How generated C follows the build that compiles it: in its instructions, and in fusing.
+//!
+//! A function with a `target` attribute has instructions that the rest of the file may lack. Those
+//! for 512-bit vectors always include fused multiply-adds, so fusing is turned off by name.
+
+use crate::ir::Function;
+
+/// Whether a C compiler may fuse a multiplication and an addition in generated code.
+///
+/// ```
+/// use polyloom_backend::{Fusing, Options};
+///
+/// let mut options = Options::new("kernel", polyloom_scop::Target::native());
+/// options.c.fusing = Fusing::Never;
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fusing {
+    /// Nowhere.
+    Never,
+    /// If it may in the rest of the file, by its flags and by the instructions that they give it.
+    #[default]
+    AsInFile,
+    /// If its flags allow it, even where the rest of the file lacks the instructions.
+    AsFlagsSay,
+    /// Wherever it can.
+    Always,
+}
+
+/// What only C output needs to know. See [`Fusing`] for an example.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CDialect {
+    /// Whether multiply-adds may be fused.
+    pub fusing: Fusing,
+    /// Options for the `target` attribute of each function with loops, such as `arch=haswell`.
+    pub target_attribute: Vec<String>,
+}
+
+impl CDialect {
+    /// An option that could mean something else inside a string literal.
+    pub(crate) fn unsafe_option(&self) -> Option<&String> {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "=.+-_".contains(c);
+        self.target_attribute.iter().find(|option| !option.chars().all(is_plain))
+    }
+
+    /// The mode to set, and the condition of the preprocessor under which it is not set.
+    fn contraction(&self, function: &Function) -> Option<(&str, Option<&str>)> {
+        let adds_fma = function.features.iter().any(|feature| feature == "fma" || feature == "avx512f");
+        match self.fusing {
+            _ if !function.types.iter().any(|ty| ty.scalar.is_float()) => None,
+            Fusing::Never => Some(("off", None)),
+            Fusing::AsInFile if adds_fma => Some(("off", Some("defined __FMA__ || defined __FP_FAST_FMA"))),
+            Fusing::AsInFile | Fusing::AsFlagsSay => None,
+            Fusing::Always => Some(("fast", None)),
+        }
+    }
+
+    /// Defines the macros that the other methods use. gcc takes an attribute, and clang a pragma.
+    pub(super) fn definitions(&self, function: &Function) -> String {
+        let Some((mode, unless)) = self.contraction(function) else { return String::new() };
+        let name = &function.name;
+        let define = |attribute: &str, pragma: &str| {
+            let [attribute, pragma] = [("attribute", attribute), ("pragma", pragma)]
+                .map(|(kind, text)| format!("#define {name}_fusing_{kind} {text}").trim_end().to_owned());
+            format!("{attribute}\n{pragma}\n")
+        };
+        let opening =
+            unless.map_or("#if".to_owned(), |unless| format!("#if {unless}\n{}#elif", define("", "")));
+        format!(
+            "{opening} defined __clang__\n{}#else\n{}#endif\n",
+            define("", &format!("_Pragma(\"clang fp contract({mode})\")")),
+            define(&format!("__attribute__((__optimize__(\"fp-contract={mode}\")))"), ""),
+        )
+    }
+
+    /// What goes before a function, and what goes first in its body. Only one `with_loops` has the
+    /// target's features.
+    pub(super) fn around(&self, function: &Function, with_loops: bool) -> (String, String) {
+        let (mut before, mut inside) = (String::new(), String::new());
+        let features = function.features.iter().filter(|_| with_loops);
+        let options: Vec<&str> = self.target_attribute.iter().chain(features).map(String::as_str).collect();
+        if !options.is_empty() {
+            before += &format!("__attribute__((__target__(\"{}\")))\n", options.join(","));
+        }
+        if self.contraction(function).is_some() && (with_loops || self.fusing != Fusing::AsInFile) {
+            before += &format!("{}_fusing_attribute\n", function.name);
+            inside += &format!("  {}_fusing_pragma\n", function.name);
+        }
+        (before, inside)
+    }
+}
+
+/// The function that tests for the target's features, unless the whole file is compiled for them.
+pub(super) fn feature_test(function: &Function) -> String {
+    let each = |test: fn(&str) -> String| {
+        function.features.iter().map(|feature| test(feature)).collect::<Vec<_>>().join(" && ")
+    };
+    format!(
+        "static int {}_supported(void) {{\n#if {}\n  return 1;\n#else\n  return {};\n#endif\n}}\n",
+        function.name,
+        each(|feature| format!("defined __{}__", feature.to_uppercase().replace('.', "_"))),
+        each(|feature| format!("__builtin_cpu_supports(\"{feature}\")")),
+    )
+}
