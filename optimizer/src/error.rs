@@ -6,8 +6,6 @@ use polyloom_presburger::Map;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an analysis or a transformation failed. Its source is the error of a lower layer, if any.
-///
-/// See [`legality::check`](crate::legality::check) for an example.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct Error(Cause);
@@ -22,8 +20,8 @@ enum Cause {
     Model(#[source] polyloom_scop::Error),
     #[error("{0}")]
     Invalid(String),
-    #[error("{0}")]
-    Broken(String, Box<Map>),
+    #[error(transparent)]
+    Scheduling(polyloom_scheduling::Error),
 }
 
 impl Error {
@@ -31,13 +29,9 @@ impl Error {
         Self(Cause::Invalid(reason.into()))
     }
 
-    pub(crate) fn broken(reason: String, pair: Map) -> Self {
-        Self(Cause::Broken(reason, Box::new(pair)))
-    }
-
     /// If a schedule was refused for a dependence, one pair of instances whose order it does not keep.
     pub fn broken_dependence(&self) -> Option<&Map> {
-        if let Cause::Broken(_, pair) = &self.0 { Some(pair) } else { None }
+        if let Cause::Scheduling(error) = &self.0 { error.broken_dependence() } else { None }
     }
 
     /// Whether the budget ran out.
@@ -46,7 +40,8 @@ impl Error {
             Cause::Sets(error) => error.is_budget_exhausted(),
             Cause::Tree(error) => error.is_budget_exhausted(),
             Cause::Model(error) => error.is_budget_exhausted(),
-            Cause::Invalid(_) | Cause::Broken(..) => false,
+            Cause::Scheduling(error) => error.is_budget_exhausted(),
+            Cause::Invalid(_) => false,
         }
     }
 }
@@ -66,5 +61,11 @@ impl From<polyloom_schedule_tree::Error> for Error {
 impl From<polyloom_scop::Error> for Error {
     fn from(error: polyloom_scop::Error) -> Self {
         Self(Cause::Model(error))
+    }
+}
+
+impl From<polyloom_scheduling::Error> for Error {
+    fn from(error: polyloom_scheduling::Error) -> Self {
+        Self(Cause::Scheduling(error))
     }
 }

@@ -1,7 +1,7 @@
-//! Dataflow, scheduling, legality, and the loop optimizer that is built on them.
+//! The loop optimizer.
 //!
-//! [`optimize`] takes a region to the versions that the backend prints. The layers below it take
-//! plain relations, and work without a region.
+//! [`optimize`] takes a region to the versions that the backend prints. The modules are those of
+//! [`polyloom_scheduling`], which takes plain relations and works without a region.
 //!
 //! ```
 //! use polyloom_optimizer::{Options, optimize, verify};
@@ -22,10 +22,7 @@
 #![forbid(unsafe_code)]
 
 mod checker;
-mod components;
-pub mod dataflow;
 mod error;
-pub mod legality;
 mod options;
 mod pipeline;
 mod plan;
@@ -33,11 +30,11 @@ mod product;
 mod remark;
 mod rewrite;
 mod scalars;
-pub mod scheduler;
-pub mod transform;
 
 pub use checker::verify;
 pub use error::{Error, Result};
-pub use options::{Fusion, MicroKernel, Options};
+pub use options::{MicroKernel, Options};
 pub use pipeline::{Optimized, dependences, optimize};
+use polyloom_scheduling::components;
+pub use polyloom_scheduling::{Fusion, dataflow, legality, scheduler, transform};
 pub use remark::Remark;

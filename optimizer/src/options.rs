@@ -2,7 +2,7 @@
 
 use polyloom_scop::Target;
 
-use crate::{Error, Result};
+use crate::{Error, Fusion, Result};
 
 /// How to optimize a region.
 ///
@@ -67,20 +67,6 @@ impl Options {
         }
         Ok(self.target.validate()?)
     }
-}
-
-/// Which nests to fuse.
-///
-/// See [`Options`] for an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Fusion {
-    /// Only those that a cycle of dependences ties together.
-    Min,
-    /// Those that stream through the same array, unless that costs a vector or a parallel loop.
-    Smart,
-    /// All that can share a loop.
-    Max,
 }
 
 /// The size of a product's register block.

@@ -75,7 +75,7 @@ pub fn dependences(scop: &Scop) -> Result<Dependences> {
     };
     let [reads, must_writes, may_writes] =
         [AccessKind::Read, AccessKind::Write, AccessKind::MayWrite].map(accesses);
-    Dependences::of(&reads, &must_writes, &may_writes, &Order::Tree(scop.program.schedule.clone()))
+    Ok(Dependences::of(&reads, &must_writes, &may_writes, &Order::Tree(scop.program.schedule.clone()))?)
 }
 
 fn candidates(scop: &Scop, options: &Options, result: &mut Optimized) -> Result<Vec<Version>> {

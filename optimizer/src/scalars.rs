@@ -96,7 +96,9 @@ fn webs(program: &Program, scalar: ArrayId, times: &Order) -> Result<Vec<Web>> {
             .position(|s| map.tuple_id(side).is_some_and(|id| id.name() == s.name))
             .unwrap_or_default()
     };
-    let found = Accesses { must_sources: writes, ..Accesses::new(reads.coalesce()?) }.flow(times)?;
+    let mut accesses = Accesses::new(reads.coalesce()?);
+    accesses.must_sources = writes;
+    let found = accesses.flow(times)?;
     let (flow, unwritten) = (found.may_pairs()?, found.may_no_source);
     for pairs in flow.maps() {
         let ends = [(position(&pairs, Dim::In), true), (position(&pairs, Dim::Out), false)];

@@ -43,7 +43,11 @@ impl Error {
 
     /// If a schedule was refused for a dependence, one pair of instances whose order it does not keep.
     pub fn broken_dependence(&self) -> Option<&polyloom_presburger::Map> {
-        self.source.as_deref()?.downcast_ref::<polyloom_optimizer::Error>()?.broken_dependence()
+        let source = self.source.as_deref()?;
+        match source.downcast_ref::<polyloom_optimizer::Error>() {
+            Some(error) => error.broken_dependence(),
+            None => source.downcast_ref::<polyloom_scheduling::Error>()?.broken_dependence(),
+        }
     }
 }
 
@@ -80,6 +84,7 @@ from_layers!(
     polyloom_presburger,
     polyloom_schedule_tree,
     polyloom_astgen,
+    polyloom_scheduling,
     polyloom_scop,
     polyloom_optimizer,
     polyloom_backend

@@ -24,7 +24,7 @@
 //! | run the stages one by one, and edit the tree between them | [`Plan`] |
 //! | do what `polyloom opt` does to a file of C, SCoP or JSCoP | [`Source`] |
 //! | do what `polyloom try`, `cc`, `calc` and `plot` do | [`driver`], [`calc`], [`plot`] |
-//! | do what `polyloom codegen`, `schedule` and `flow` do | [`astgen`], [`optimizer::scheduler`], [`optimizer::dataflow`] |
+//! | do what `polyloom codegen`, `schedule` and `flow` do | [`astgen`], [`scheduling::scheduler`], [`scheduling::dataflow`] |
 //! | calculate with integer sets | [`presburger`] |
 //!
 //! Each layer is a crate of its own, and is re-exported here.
@@ -36,6 +36,7 @@ pub use polyloom_backend as backend;
 pub use polyloom_optimizer as optimizer;
 pub use polyloom_presburger as presburger;
 pub use polyloom_schedule_tree as schedule_tree;
+pub use polyloom_scheduling as scheduling;
 pub use polyloom_scop as scop;
 
 pub mod calc;

@@ -84,6 +84,15 @@ impl Node {
         Self::new(Kind::Sequence, branches.into_iter().map(|(set, child)| Self::filter(set, child)))
     }
 
+    /// As [`sequence`](Self::sequence), but a leaf for no branches, and the subtree itself for one.
+    pub fn in_order(mut branches: Vec<(UnionSet, Node)>) -> Self {
+        match branches.len() {
+            0 => Self::leaf(),
+            1 => branches.remove(0).1,
+            _ => Self::sequence(branches),
+        }
+    }
+
     /// A [`Kind::Set`] with a filter above each of the subtrees.
     pub fn set(branches: impl IntoIterator<Item = (UnionSet, Node)>) -> Self {
         Self::new(Kind::Set, branches.into_iter().map(|(set, child)| Self::filter(set, child)))

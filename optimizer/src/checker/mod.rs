@@ -14,7 +14,7 @@ mod events;
 use std::collections::BTreeSet;
 
 use polyloom_presburger::{Dim, Map, Set, UnionMap};
-use polyloom_scop::{Access, AccessKind, Program, Scop, Storage, Version};
+use polyloom_scop::{Access, AccessKind, LoopMark, Program, Scop, Storage, Version};
 
 use self::events::Timeline;
 use crate::{Error, Result, legality};
@@ -69,7 +69,9 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     let (before, after) = (Timeline::of(source, &parameters)?, Timeline::of(&unfolded, &parameters)?);
     let moved = moved_arrays(source, &unfolded);
     same_values(&before, &after, &moved)?;
-    legality::check(&program.schedule, &conflicts(&unfolded, source.arrays.len(), &parameters)?)?;
+    let frees_loop = |id: &_| matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)));
+    let conflicts = conflicts(&unfolded, source.arrays.len(), &parameters)?;
+    legality::check_with_marks(&program.schedule, &conflicts, frees_loop)?;
 
     for (id, array) in program.arrays.iter().enumerate().skip(source.arrays.len()) {
         require(!matches!(array.storage, Storage::Memory { .. }), || {

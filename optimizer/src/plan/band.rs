@@ -67,7 +67,8 @@ impl Planner<'_> {
             .map(|d| Ok(without_far_bounds(&d.pairs)?.unwrap()?))
             .collect::<Result<_>>()?;
         constraints.proximity = constraints.validity.clone();
-        let options = scheduler::Options { max_coefficient: MAX_SKEW, ..scheduler::Options::default() };
+        let mut options = scheduler::Options::default();
+        options.max_coefficient = MAX_SKEW;
         let mut band: Vec<Axis> = Vec::new();
         for functions in constraints.outermost_band(&options)? {
             let owner = |aff: &Aff| {

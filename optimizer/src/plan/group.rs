@@ -259,10 +259,6 @@ impl Group {
 }
 
 /// The branches in order, without a sequence node if there is only one.
-pub fn sequence(mut branches: Vec<(UnionSet, Node)>) -> Node {
-    match branches.len() {
-        0 => Node::leaf(),
-        1 => branches.remove(0).1,
-        _ => Node::sequence(branches),
-    }
+pub fn sequence(branches: Vec<(UnionSet, Node)>) -> Node {
+    Node::in_order(branches)
 }

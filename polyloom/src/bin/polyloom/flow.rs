@@ -1,6 +1,6 @@
 //! `polyloom flow`.
 
-use polyloom::optimizer::dataflow::Accesses;
+use polyloom::scheduling::dataflow::Accesses;
 
 pub use crate::job::Job as Args;
 

@@ -1,7 +1,7 @@
 //! `polyloom schedule`.
 
-use polyloom::optimizer::Fusion;
-use polyloom::optimizer::scheduler::{Constraints, Cost, Options};
+use polyloom::scheduling::Fusion;
+use polyloom::scheduling::scheduler::{Constraints, Cost, Options};
 
 use crate::job::Job;
 

@@ -29,7 +29,7 @@ impl Problem<'_> {
             let filter: UnionSet = cluster.statements.iter().map(|s| self.domains[*s].clone()).collect();
             branches.push((filter.universe(), self.under_band(part, cluster.band)?));
         }
-        Ok(crate::plan::group::sequence(branches))
+        Ok(Node::in_order(branches))
     }
 
     fn own_band(&self, graph: &Graph) -> Result<Band> {

@@ -3,7 +3,7 @@
 //! Accesses are relations from instances to elements. Within one instance, sinks come before sources.
 //!
 //! ```
-//! use polyloom_optimizer::dataflow::{Accesses, Order};
+//! use polyloom_scheduling::dataflow::{Accesses, Order};
 //!
 //! let mut accesses = Accesses::new("{ R[] -> a[] }".parse()?);
 //! accesses.must_sources = "{ W[i] -> a[] : 0 <= i < 10 }".parse()?;
@@ -78,7 +78,7 @@ pub struct Flow {
 /// All that constrains the order of a program's instances.
 ///
 /// ```
-/// use polyloom_optimizer::dataflow::{Dependences, Order};
+/// use polyloom_scheduling::dataflow::{Dependences, Order};
 ///
 /// let reads = "{ S[i] -> a[i + 1] : 0 <= i < 4 }".parse()?;
 /// let writes = "{ S[i] -> a[i] : 0 <= i < 4 }".parse()?;

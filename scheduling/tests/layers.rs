@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use polyloom_optimizer::dataflow::{Accesses, Dependences, Order};
-use polyloom_optimizer::scheduler::{Constraints, Cost, Options};
-use polyloom_optimizer::transform::Checked;
-use polyloom_optimizer::{Fusion, legality};
 use polyloom_presburger::{Budget, Dim, UnionMap, UnionSet};
 use polyloom_schedule_tree::ScheduleTree;
+use polyloom_scheduling::dataflow::{Accesses, Dependences, Order};
+use polyloom_scheduling::scheduler::{Constraints, Cost, Options};
+use polyloom_scheduling::transform::Checked;
+use polyloom_scheduling::{Fusion, legality};
 use proptest::prelude::*;
 
 const SIDE: i64 = 4;

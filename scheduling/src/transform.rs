@@ -4,7 +4,7 @@
 //! that the change would reverse. Flags of the members that change are reset.
 //!
 //! ```
-//! use polyloom_optimizer::transform::Checked;
+//! use polyloom_scheduling::transform::Checked;
 //! use polyloom_schedule_tree::ScheduleTree;
 //!
 //! let tree: ScheduleTree = r#"

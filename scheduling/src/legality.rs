@@ -1,19 +1,18 @@
 //! Whether a schedule tree respects given dependences.
 
-use polyloom_presburger::{Dim, Map, MultiAff, Set, UnionMap, UnionPwAff};
+use polyloom_presburger::{Dim, Id, Map, MultiAff, Set, UnionMap, UnionPwAff};
 use polyloom_schedule_tree::{Kind, Node, ScheduleTree};
-use polyloom_scop::LoopMark;
 
 use crate::{Error, Result};
 
 /// Succeeds if the tree runs the first instance of each pair strictly before the second.
 ///
-/// A loop below a [`LoopMark::Parallel`] or [`LoopMark::Vector`] orders nothing, and neither does a
+/// A loop below a mark whose first word is `parallel` or `vector` orders nothing, and neither does a
 /// set node or a leaf.
 ///
 /// ```
 /// let tree = r#"{ domain: "{ S[i] : 0 <= i < 2 }", child: { schedule: "[{ S[i] -> [(-i)] }]" } }"#.parse()?;
-/// let error = polyloom_optimizer::legality::check(&tree, &"{ S[i] -> S[i + 1] }".parse()?).unwrap_err();
+/// let error = polyloom_scheduling::legality::check(&tree, &"{ S[i] -> S[i + 1] }".parse()?).unwrap_err();
 /// assert_eq!(error.to_string(), "the schedule reverses the dependence S[0] -> S[1]");
 /// assert!(error.broken_dependence().unwrap().is_equal(&"{ S[0] -> S[1] }".parse()?)?);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
@@ -22,11 +21,30 @@ use crate::{Error, Result};
 /// # Errors
 /// Names one pair that the tree does not order, or reverses.
 pub fn check(tree: &ScheduleTree, dependences: &UnionMap) -> Result<()> {
-    visit(tree.root(), dependences.clone(), false)
+    check_with_marks(tree, dependences, |mark| {
+        matches!(mark.name().split(' ').next(), Some("parallel" | "vector"))
+    })
+}
+
+/// As [`check`], where `frees_loop` tells which marks let the iterations of the next loop run at once.
+///
+/// # Errors
+/// Names one pair that the tree does not order, or reverses.
+pub fn check_with_marks(
+    tree: &ScheduleTree,
+    dependences: &UnionMap,
+    frees_loop: impl Fn(&Id) -> bool,
+) -> Result<()> {
+    visit(tree.root(), dependences.clone(), false, &frees_loop)
 }
 
 /// `pairs` are those that the nodes above leave tied.
-fn visit(node: &Node, mut pairs: UnionMap, mut is_concurrent: bool) -> Result<()> {
+fn visit(
+    node: &Node,
+    mut pairs: UnionMap,
+    mut is_concurrent: bool,
+    frees_loop: &dyn Fn(&Id) -> bool,
+) -> Result<()> {
     if pairs.plain_is_empty() {
         return Ok(());
     }
@@ -36,9 +54,7 @@ fn visit(node: &Node, mut pairs: UnionMap, mut is_concurrent: bool) -> Result<()
             pairs = pairs.intersect_domain(filter)?.intersect_range(filter)?
         }
         Kind::Expansion { expansion, .. } => pairs = pairs.apply_domain(expansion)?.apply_range(expansion)?,
-        Kind::Mark(id) => {
-            is_concurrent |= matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)))
-        }
+        Kind::Mark(id) => is_concurrent |= frees_loop(id),
         Kind::Band(band) => {
             for member in &band.members {
                 pairs = tied(&pairs, &member.schedule, std::mem::take(&mut is_concurrent))?;
@@ -59,7 +75,7 @@ fn visit(node: &Node, mut pairs: UnionMap, mut is_concurrent: bool) -> Result<()
         }
         _ => {}
     }
-    node.children().iter().try_for_each(|child| visit(child, pairs.clone(), is_concurrent))
+    node.children().iter().try_for_each(|child| visit(child, pairs.clone(), is_concurrent, frees_loop))
 }
 
 fn tied(pairs: &UnionMap, member: &UnionPwAff, is_concurrent: bool) -> Result<UnionMap> {

@@ -6,7 +6,7 @@
 //! Feautrier's algorithm carries as many dependences as it can.
 //!
 //! ```
-//! use polyloom_optimizer::scheduler::{Constraints, Options};
+//! use polyloom_scheduling::scheduler::{Constraints, Options};
 //!
 //! let mut constraints = Constraints::new("{ S[t, x] : 0 <= t, x < 100 }".parse()?);
 //! constraints.validity = "{ S[t, x] -> S[t + 1, y] : x - 1 <= y <= x + 1 }".parse()?;
@@ -28,7 +28,7 @@ mod tree;
 use polyloom_presburger::{Aff, Set, Space, UnionMap, UnionSet};
 use polyloom_schedule_tree::{ScheduleTree, yaml};
 
-use crate::{Fusion, Result};
+use crate::Result;
 
 /// What a schedule must and should do. See the [module](self) for an example.
 #[derive(Clone, Debug)]
@@ -64,6 +64,18 @@ pub struct Options {
     /// The largest coefficient of a counter in a permutable band. It keeps a band from merging two
     /// loops of constant size into one.
     pub max_coefficient: u32,
+}
+
+/// Which nests to fuse. See the [module](self) for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Fusion {
+    /// Only those that a cycle of dependences ties together.
+    Min,
+    /// Those that stream through the same array, unless that costs a vector or a parallel loop.
+    Smart,
+    /// All that can share a loop.
+    Max,
 }
 
 /// What each band member minimizes. See the [module](self) for an example.
@@ -129,7 +141,8 @@ impl Constraints {
     }
 
     /// The members of one permutable band for all statements, each as one function a statement.
-    pub(crate) fn outermost_band(&self, options: &Options) -> Result<Vec<Vec<Aff>>> {
+    #[doc(hidden)]
+    pub fn outermost_band(&self, options: &Options) -> Result<Vec<Vec<Aff>>> {
         let (problem, graph) = graph::Problem::new(self, options)?;
         let members = problem.band(&graph, None)?.members;
         members
