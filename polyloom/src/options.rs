@@ -25,7 +25,7 @@ pub struct Options {
     pub optimizer: polyloom_optimizer::Options,
     /// Whether LLVM IR and Rust output may fuse multiply-adds.
     pub contract: bool,
-    /// The limits on each stage of each region. By default there is one on steps alone, so results
+    /// The limits on each stage of each region. By default they are on steps and memory, so results
     /// are reproducible. Stages run on threads of their own, where no other budget holds.
     pub budget: Budget,
 }

@@ -1,4 +1,10 @@
-//! Bounds on the work of a scope.
+//! Bounds on the work and the memory of a scope.
+//!
+//! Each thread has two counters. Algorithms add to the *steps* as they go. The *bytes held* go up
+//! and down with the buffers of rows, the big numbers and the disjuncts that the thread makes and
+//! drops, so no algorithm has to know what it keeps. Allocation cannot fail: passing a limit only
+//! makes the next [`tick`] fail. Neither counter depends on the allocator or the clock, so a call
+//! fails at the same place on every run.
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -12,8 +18,8 @@ const POLL_INTERVAL: u64 = 256;
 
 /// Limits on the work done on this thread inside [`Budget::run`].
 ///
-/// A step is about one pivot of a small tableau. Large rows, big numbers and new memory cost
-/// more steps, so steps bound both time and memory. They are counted alike on every run.
+/// A step is about one pivot of a small tableau; large rows and big numbers cost more. Memory is
+/// what the values made inside the run take while they live. Both are counted alike on every run.
 ///
 /// ```
 /// # use polyloom_presburger::{Budget, Set};
@@ -22,9 +28,10 @@ const POLL_INTERVAL: u64 = 256;
 /// assert!(error.is_budget_exhausted());
 /// # Ok::<(), polyloom_presburger::Error>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Budget {
     steps: Option<u64>,
+    memory: u64,
     deadline: Option<Instant>,
     cancel: Option<Arc<AtomicBool>>,
 }
@@ -33,12 +40,33 @@ thread_local! {
     static SPENT: Cell<u64> = const { Cell::new(0) };
     /// The value of `SPENT` past which the scopes must be checked.
     static CHECKPOINT: Cell<u64> = const { Cell::new(u64::MAX) };
-    /// The open scopes, with `steps` as the last value of `SPENT` that they allow.
-    static SCOPES: RefCell<Vec<Budget>> = const { RefCell::new(Vec::new()) };
+    /// The bytes made on this thread less those dropped on it, which may have been made on another.
+    static HELD: Cell<i64> = const { Cell::new(0) };
+    /// The value of `HELD` past which the scopes must be checked.
+    static CEILING: Cell<i64> = const { Cell::new(i64::MAX) };
+    static SCOPES: RefCell<Vec<Scope>> = const { RefCell::new(Vec::new()) };
+}
+
+/// A budget that is being run.
+struct Scope {
+    budget: Budget,
+    /// The last value of `SPENT` that it allows.
+    last_step: u64,
+    /// The last value of `HELD` that it allows.
+    last_byte: i64,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { steps: None, memory: Self::DEFAULT_MEMORY, deadline: None, cancel: None }
+    }
 }
 
 impl Budget {
-    /// A budget without limits.
+    /// The bytes that a budget allows unless it is told otherwise: 1 GiB.
+    pub const DEFAULT_MEMORY: u64 = 1 << 30;
+
+    /// A budget whose only limit is [`DEFAULT_MEMORY`](Self::DEFAULT_MEMORY).
     pub fn new() -> Self {
         Self::default()
     }
@@ -47,6 +75,12 @@ impl Budget {
     #[must_use]
     pub fn with_steps(self, steps: u64) -> Self {
         Self { steps: Some(steps), ..self }
+    }
+
+    /// Allows the values that each run makes to take at most `bytes` at a time.
+    #[must_use]
+    pub fn with_memory(self, bytes: u64) -> Self {
+        Self { memory: bytes, ..self }
     }
 
     /// Ends the work at `deadline`.
@@ -76,8 +110,12 @@ impl Budget {
                 CHECKPOINT.set(0);
             }
         }
-        let steps = self.steps.map(|steps| steps.saturating_add(SPENT.get()));
-        SCOPES.with_borrow_mut(|scopes| scopes.push(Self { steps, ..self.clone() }));
+        let scope = Scope {
+            budget: self.clone(),
+            last_step: self.steps.map_or(u64::MAX, |steps| steps.saturating_add(SPENT.get())),
+            last_byte: HELD.get().saturating_add_unsigned(self.memory),
+        };
+        SCOPES.with_borrow_mut(|scopes| scopes.push(scope));
         CHECKPOINT.set(0);
         let _close = Close;
         work()
@@ -102,20 +140,85 @@ pub fn tick(steps: u64) -> Result<()> {
 #[cold]
 fn check_scopes(spent: u64) -> Result<()> {
     SCOPES.with_borrow(|scopes| {
-        let mut checkpoint = spent.saturating_add(POLL_INTERVAL);
-        for scope in scopes {
-            if scope.steps.is_some_and(|last| spent > last) {
+        let (mut checkpoint, mut ceiling) = (spent.saturating_add(POLL_INTERVAL), i64::MAX);
+        for Scope { budget, last_step, last_byte } in scopes {
+            if spent > *last_step {
                 return Err(Error::new(ErrorKind::OutOfSteps, "the step budget is exhausted"));
             }
-            if scope.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            if HELD.get() > *last_byte {
+                return Err(out_of_memory());
+            }
+            if budget.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
                 return Err(Error::new(ErrorKind::Cancelled, "the work was cancelled"));
             }
-            if scope.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Err(Error::new(ErrorKind::DeadlinePassed, "the deadline has passed"));
             }
-            checkpoint = checkpoint.min(scope.steps.unwrap_or(u64::MAX));
+            (checkpoint, ceiling) = (checkpoint.min(*last_step), ceiling.min(*last_byte));
         }
         CHECKPOINT.set(checkpoint);
+        CEILING.set(ceiling);
         Ok(())
     })
+}
+
+fn out_of_memory() -> Error {
+    Error::new(ErrorKind::OutOfMemory, "the memory budget is exhausted")
+}
+
+/// Counts memory that was allocated. If it is too much, the next [`tick`] fails.
+#[inline]
+pub(crate) fn hold(bytes: usize) {
+    let held = HELD.get().wrapping_add(bytes as i64);
+    HELD.set(held);
+    if held > CEILING.get() {
+        CHECKPOINT.set(0);
+    }
+}
+
+/// Takes back a [`hold`].
+#[inline]
+pub(crate) fn release(bytes: usize) {
+    HELD.set(HELD.get().wrapping_sub(bytes as i64));
+}
+
+/// Memory that counts against the budgets of this thread until this value is dropped.
+///
+/// Sets, functions and numbers count by themselves. Keep a charge beside any other list that can blow up.
+///
+/// ```
+/// # use polyloom_presburger::{Budget, Charge};
+/// Budget::new().with_memory(1000).run(|| {
+///     let mut charge = Charge::default();
+///     assert!(charge.grow(600).is_ok() && charge.grow(600).is_err());
+///     drop(charge);
+///     assert!(Charge::default().grow(1000).is_ok());
+/// });
+/// ```
+#[derive(Debug, Default)]
+pub struct Charge(usize);
+
+impl Charge {
+    /// For memory that is already allocated.
+    pub(crate) fn unchecked(bytes: usize) -> Self {
+        hold(bytes);
+        Self(bytes)
+    }
+
+    /// Adds `bytes` that are about to be allocated, or fails if they do not fit.
+    pub fn grow(&mut self, bytes: usize) -> Result<()> {
+        let held = HELD.get().checked_add_unsigned(bytes as u64).ok_or_else(out_of_memory)?;
+        if SCOPES.with_borrow(|scopes| scopes.iter().any(|scope| held > scope.last_byte)) {
+            return Err(out_of_memory());
+        }
+        hold(bytes);
+        self.0 += bytes;
+        Ok(())
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        release(self.0);
+    }
 }

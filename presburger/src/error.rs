@@ -49,6 +49,8 @@ pub enum ErrorKind {
     Limit,
     /// The steps of a [`Budget`](crate::Budget) are used up.
     OutOfSteps,
+    /// The values made under a [`Budget`](crate::Budget) take more memory than it allows.
+    OutOfMemory,
     /// The deadline of a [`Budget`](crate::Budget) has passed.
     DeadlinePassed,
     /// The cancel flag of a [`Budget`](crate::Budget) is set.
@@ -86,10 +88,10 @@ impl Error {
         self.0.kind
     }
 
-    /// Whether a [`Budget`](crate::Budget) ended the call: by steps, deadline or cancellation.
+    /// Whether a [`Budget`](crate::Budget) ended the call: by steps, memory, deadline or cancellation.
     pub fn is_budget_exhausted(&self) -> bool {
-        use ErrorKind::{Cancelled, DeadlinePassed, OutOfSteps};
-        matches!(self.0.kind, OutOfSteps | DeadlinePassed | Cancelled)
+        use ErrorKind::{Cancelled, DeadlinePassed, OutOfMemory, OutOfSteps};
+        matches!(self.0.kind, OutOfSteps | OutOfMemory | DeadlinePassed | Cancelled)
     }
 
     /// What went wrong, without the location.

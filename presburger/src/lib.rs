@@ -60,7 +60,7 @@ pub use api::{
     UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
 };
 pub use arith::{Int, Rational};
-pub use budget::{Budget, tick};
+pub use budget::{Budget, Charge, tick};
 pub use error::{Error, ErrorKind, Result};
 pub use id::Id;
 pub use location::Location;

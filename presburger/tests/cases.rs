@@ -16,6 +16,14 @@ fn parameters_match_by_name() -> Result<()> {
 }
 
 #[test]
+fn restricting_a_union_to_itself_does_not_multiply_its_disjuncts() -> Result<()> {
+    let set: Set = "{ [a, b, c, d] : a != 1 or b != 2 or c != 3 or d != 4 }".parse()?;
+    let cubed = set.intersect(&set)?.intersect(&set)?;
+    assert!(cubed.is_equal(&set)? && cubed.n_basic_set() == set.n_basic_set());
+    Ok(())
+}
+
+#[test]
 fn coalescing_keeps_the_points() -> Result<()> {
     let set: Set = "{[x,y,z] : 0<=x,y<=12 and 1<=z<=12 and z<=3+3x+3y; [x,y,0] : x<=12 and y<=12 and y<=4+5x and x<=4+5y}".parse()?;
     assert_eq!((set.points()?.len(), set.coalesce()?.points()?.len()), (2146, 2146));

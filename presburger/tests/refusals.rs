@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use polyloom_presburger::limits::{MAX_DIGITS, MAX_DIMENSIONS, MAX_NESTING};
-use polyloom_presburger::{Budget, Dim, ErrorKind, Id, Map, Result, Set, Space, UnionMap};
+use polyloom_presburger::{Budget, Dim, ErrorKind, Id, Int, Map, Result, Set, Space, UnionMap, tick};
 
 fn refusal(text: &str) -> String {
     text.parse::<Set>().unwrap_err().to_string()
@@ -56,7 +56,11 @@ fn odd_names_cannot_change_the_printed_set() -> Result<()> {
 
 /// Far more work than any budget here allows.
 fn endless() -> ErrorKind {
-    "{ [i] : 0 <= i < 2^60 }".parse::<Set>().and_then(|line| line.points()).unwrap_err().kind()
+    "{ [i] : 0 <= i < 2^60 and i mod 3 < 2 }"
+        .parse::<Set>()
+        .and_then(|line| line.points())
+        .unwrap_err()
+        .kind()
 }
 
 #[test]
@@ -69,6 +73,52 @@ fn each_limit_of_a_budget_ends_the_work() {
     );
     let inner = Budget::new().with_steps(u64::MAX);
     assert_eq!(Budget::new().with_steps(1000).run(|| inner.run(endless)), ErrorKind::OutOfSteps);
+}
+
+#[test]
+fn whatever_piles_up_exhausts_the_memory() -> Result<()> {
+    let names: Vec<String> = (0..60).map(|var| format!("x{var}")).collect();
+    let clauses: Vec<String> = names.chunks(3).map(|three| format!("{} > 0", three.join(", "))).collect();
+    let twenty: Set = format!("{{ [{}] : {} }}", names.join(", "), clauses.join(" or ")).parse()?;
+    let forty: Set = (0..40)
+        .map(|at| format!("{{ [{at}] }}").parse::<Set>())
+        .try_fold("{ [-1] }".parse::<Set>()?, |all, one| all.union(&one?))?;
+    let repeated =
+        |start: &Set, step: fn(&Set) -> Result<Set>| (0..64).try_fold(start.clone(), |set, _| step(&set));
+    let cases: [(&str, &dyn Fn() -> Result<()>); 6] = [
+        ("new disjuncts", &|| twenty.complement().map(drop)),
+        ("shared disjuncts", &|| repeated(&forty, |set| set.union(set)).map(drop)),
+        ("products", &|| repeated(&forty, |set| set.flat_product(set)).map(drop)),
+        ("columns", &|| forty.flat_product(&forty)?.add_dims(Dim::Set, 4000).map(drop)),
+        ("points", &|| "{ [i] : 0 <= i < 2^60 and i mod 3 < 2 }".parse::<Set>()?.points().map(drop)),
+        ("digits", &|| {
+            (0..64).try_fold(Int::from(3), |power, _| tick(1).map(|()| &power * &power)).map(drop)
+        }),
+    ];
+    for (what, work) in cases {
+        assert_eq!(
+            Budget::new().with_memory(1 << 20).run(work).unwrap_err().kind(),
+            ErrorKind::OutOfMemory,
+            "{what}"
+        );
+    }
+    Ok(())
+}
+
+#[test]
+fn memory_that_was_dropped_is_free_again() -> Result<()> {
+    let square: Set = "{ [i, j] : 0 <= i, j < 100 }".parse()?;
+    let work = || (0..20).map(|_| Ok(square.points()?.len() + square.complement()?.n_basic_set())).sum();
+    assert_eq!(Budget::new().with_memory(4 << 20).run::<Result<usize>>(work)?, 20 * 10_004);
+    Ok(())
+}
+
+#[test]
+fn a_huge_box_is_refused_before_its_points_are_listed() -> Result<()> {
+    let square: Set = "{ [i, j] : 0 <= i, j < 1000000 }".parse()?;
+    let refusal = Budget::new().with_steps(10_000_000).run(|| square.points()).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::OutOfMemory);
+    Ok(())
 }
 
 #[test]

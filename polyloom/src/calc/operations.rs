@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use polyloom_presburger::{Dim, Error, Set, UnionMap, UnionSet};
+use polyloom_presburger::{Dim, Error, Set, UnionMap, UnionSet, tick};
 
 use super::value::{IntoValue, Value};
 
@@ -164,7 +164,7 @@ with_common_operations! {
     "is_bijective" (a: map) => a.is_bijective()?;
     "sample_point" | "sample" (a: set) => a.sample_point()?;
     "sample" (a: map) => a.wrap().sample_point()?.map(UnionSet::from).unwrap_or_default().unwrap()?;
-    "scan" (a: set) => a.points()?.iter().map(|point| point.to_set()).collect::<UnionSet>();
+    "scan" (a: set) => a.points()?.into_iter().map(|point| tick(1).map(|()| point.to_set())).collect::<Result<UnionSet, _>>()?;
 
     ">=" (a: set, b: set) => b.is_subset(&a)?;
     ">=" (a: map, b: map) => b.is_subset(&a)?;

@@ -5,12 +5,13 @@
 
 use std::ops::Range;
 
+use super::buffer::Buffer;
 use super::{Int, Row, small};
 
 #[derive(Clone, Debug)]
 pub(super) enum Cells {
-    Small(Vec<i64>),
-    Big(Vec<Int>),
+    Small(Buffer<i64>),
+    Big(Buffer<Int>),
 }
 
 /// Evaluates `$body` on the buffer, in either form.
@@ -25,6 +26,11 @@ macro_rules! buffer {
 pub(super) use buffer;
 
 impl Cells {
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self::Small(Buffer::with_capacity(capacity))
+    }
+
     #[inline]
     pub fn len(&self) -> usize {
         buffer!(self, |buffer| buffer.len())
@@ -47,9 +53,9 @@ impl Cells {
     }
 
     #[cold]
-    pub fn promote(&mut self) -> &mut Vec<Int> {
+    pub fn promote(&mut self) -> &mut Buffer<Int> {
         if let Self::Small(buffer) = self {
-            *self = Self::Big(buffer.iter().map(|&entry| Int::from_small(entry)).collect());
+            *self = Self::Big(buffer.iter().map(|&entry| Int::from_small(entry)).collect::<Vec<_>>().into());
         }
         match self {
             Self::Big(buffer) => buffer,
@@ -72,7 +78,7 @@ impl Cells {
 
     #[inline]
     pub fn resize(&mut self, len: usize) {
-        buffer!(self, |buffer| buffer.resize(len, Default::default()));
+        buffer!(self, |buffer| buffer.resize(len));
     }
 
     #[inline]
@@ -80,7 +86,7 @@ impl Cells {
         match (&mut *self, row) {
             (Self::Small(buffer), Row::Small(entries)) => buffer.extend_from_slice(entries),
             (Self::Small(buffer), Row::Big(entries)) if entries.iter().all(|e| e.small().is_some()) => {
-                buffer.extend(entries.iter().filter_map(Int::small));
+                buffer.extend(entries.iter().map(|entry| entry.small().unwrap_or_default()));
             }
             _ => self.promote().extend(row.iter()),
         }

@@ -12,6 +12,7 @@ use num_integer::Integer;
 use num_traits::{Num, One, Signed, ToPrimitive, Zero};
 
 use super::{fits, gcd};
+use crate::budget::{hold, release};
 use crate::{Error, Result};
 
 /// An integer of any size. Small values need no allocation.
@@ -31,7 +32,29 @@ pub struct Int(Repr);
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Repr {
     Small(i64),
-    Big(Arc<IBig>),
+    Big(Arc<Big>),
+}
+
+/// A big number, whose digits count against the budget.
+#[derive(PartialEq, Eq, Hash)]
+struct Big(IBig);
+
+impl Big {
+    fn new(value: IBig) -> Self {
+        let big = Self(value);
+        hold(big.bytes());
+        big
+    }
+
+    fn bytes(&self) -> usize {
+        64 + size_of_val(self.0.as_sign_words().1)
+    }
+}
+
+impl Drop for Big {
+    fn drop(&mut self) {
+        release(self.bytes());
+    }
 }
 
 /// An exact fraction.
@@ -68,16 +91,16 @@ impl Int {
     fn from_big(value: IBig) -> Self {
         match i64::try_from(&value) {
             Ok(small) if fits(small) => Self(Repr::Small(small)),
-            _ => Self(Repr::Big(Arc::new(value))),
+            _ => Self(Repr::Big(Arc::new(Big::new(value)))),
         }
     }
 
     #[cold]
     fn with_big<T>(&self, other: &Self, operation: impl FnOnce(&IBig, &IBig) -> T) -> T {
         match (&self.0, &other.0) {
-            (Repr::Big(a), Repr::Big(b)) => operation(a, b),
-            (Repr::Big(a), &Repr::Small(b)) => operation(a, &b.into()),
-            (&Repr::Small(a), Repr::Big(b)) => operation(&a.into(), b),
+            (Repr::Big(a), Repr::Big(b)) => operation(&a.0, &b.0),
+            (Repr::Big(a), &Repr::Small(b)) => operation(&a.0, &b.into()),
+            (&Repr::Small(a), Repr::Big(b)) => operation(&a.into(), &b.0),
             (&Repr::Small(a), &Repr::Small(b)) => operation(&a.into(), &b.into()),
         }
     }
@@ -87,7 +110,7 @@ impl Int {
     pub fn to_i64(&self) -> Option<i64> {
         match &self.0 {
             Repr::Small(value) => Some(*value),
-            Repr::Big(value) => i64::try_from(&**value).ok(),
+            Repr::Big(value) => i64::try_from(&value.0).ok(),
         }
     }
 
@@ -101,7 +124,7 @@ impl Int {
     pub fn sign(&self) -> i32 {
         match &self.0 {
             Repr::Small(value) => value.signum() as i32,
-            Repr::Big(value) if value.sign() == dashu_int::Sign::Negative => -1,
+            Repr::Big(value) if value.0.sign() == dashu_int::Sign::Negative => -1,
             Repr::Big(_) => 1,
         }
     }
@@ -146,7 +169,7 @@ impl Int {
     pub fn bits(&self) -> usize {
         match &self.0 {
             Repr::Small(value) => 64 - value.unsigned_abs().leading_zeros() as usize,
-            Repr::Big(value) => (&**value).unsigned_abs().bit_len(),
+            Repr::Big(value) => (&value.0).unsigned_abs().bit_len(),
         }
     }
 
@@ -159,7 +182,7 @@ impl Int {
     pub(super) fn fingerprint(&self) -> i64 {
         match &self.0 {
             Repr::Small(value) => *value,
-            Repr::Big(value) => &**value % 0x1fff_ffff_ffff_ffff_i64,
+            Repr::Big(value) => &value.0 % 0x1fff_ffff_ffff_ffff_i64,
         }
     }
 
@@ -167,7 +190,7 @@ impl Int {
     pub(super) fn words(&self) -> usize {
         match &self.0 {
             Repr::Small(_) => 1,
-            Repr::Big(value) => value.as_sign_words().1.len(),
+            Repr::Big(value) => value.0.as_sign_words().1.len(),
         }
     }
 
@@ -269,7 +292,7 @@ impl Neg for &Int {
     fn neg(self) -> Int {
         match &self.0 {
             Repr::Small(value) => Int(Repr::Small(-value)),
-            Repr::Big(value) => Int::from_big(-&**value),
+            Repr::Big(value) => Int::from_big(-&value.0),
         }
     }
 }
@@ -455,7 +478,7 @@ impl fmt::Display for Int {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match &self.0 {
             Repr::Small(value) => value.fmt(out),
-            Repr::Big(value) => value.fmt(out),
+            Repr::Big(value) => value.0.fmt(out),
         }
     }
 }

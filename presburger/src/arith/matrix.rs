@@ -22,7 +22,7 @@ impl Matrix {
     }
 
     pub fn with_capacity(rows: usize, width: usize) -> Self {
-        Self { cells: Cells::Small(Vec::with_capacity(rows * width)), height: 0, width }
+        Self { cells: Cells::with_capacity(rows * width), height: 0, width }
     }
 
     /// The rows that pick each of `columns`.

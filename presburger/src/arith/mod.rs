@@ -1,5 +1,6 @@
 //! Exact numbers, and the rows and matrices that hold them.
 
+mod buffer;
 mod cells;
 mod int;
 mod matrix;

@@ -87,7 +87,7 @@ impl<'a> Row<'a> {
         entries!(self, |entries| entries.iter().filter(|entry| **entry != 0).count())
     }
 
-    pub fn iter(self) -> impl Iterator<Item = Int> + 'a {
+    pub fn iter(self) -> impl ExactSizeIterator<Item = Int> + 'a {
         (0..self.len()).map(move |column| self.get(column))
     }
 

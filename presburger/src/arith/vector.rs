@@ -9,7 +9,7 @@ pub(crate) struct Vector(Cells);
 
 impl Vector {
     pub fn zero(len: usize) -> Self {
-        let mut cells = Cells::Small(Vec::new());
+        let mut cells = Cells::with_capacity(len);
         cells.resize(len);
         Self(cells)
     }

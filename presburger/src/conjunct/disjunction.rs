@@ -1,14 +1,9 @@
 //! Unions of conjuncts on the same variables.
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
-use super::{Conjunct, parametric};
+use super::{Conjunct, Part, parametric};
 use crate::Result;
-
-/// A conjunct that may be shared between disjunctions.
-pub(crate) type Part = Arc<Conjunct>;
 
 /// A disjunction. Parts may overlap, and may hold no point.
 pub(crate) type Parts = SmallVec<[Part; 2]>;
@@ -18,7 +13,12 @@ pub(crate) fn map_parts(
     parts: &[Part],
     mut transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>,
 ) -> Result<Parts> {
-    parts.iter().filter_map(|part| transform(part).map(|new| new.map(Arc::new)).transpose()).collect()
+    let mut result = Parts::new();
+    for part in parts {
+        crate::tick(1)?;
+        result.extend(transform(part)?.map(Part::from));
+    }
+    Ok(result)
 }
 
 pub(crate) fn is_empty(parts: &[Part]) -> Result<bool> {
@@ -36,29 +36,45 @@ pub(crate) fn plain_is_equal(left: &[Part], right: &[Part]) -> bool {
     left.len() == right.len() && within(left, right) && (left.len() == 1 || within(right, left))
 }
 
-/// The conjunct as a part. If `check`, it is dropped when it has no rational point: where both
-/// operands of a product have several parts, empty pairs would multiply from call to call.
-pub(crate) fn unless_empty(conjunct: Option<Conjunct>, check: bool) -> Result<Option<Part>> {
-    Ok(match conjunct {
-        Some(conjunct) if !(check && conjunct.tableau()?.is_empty()) => Some(conjunct.into()),
-        _ => None,
-    })
+/// The union of `combine` over all pairs of parts.
+///
+/// Where both operands have several parts, pairs that add nothing would multiply from call to call.
+/// So a result is then dropped if it has no rational point, or lies plainly within another that
+/// comes from the same left part. Restricting a union to where it already is does not enlarge it.
+pub(crate) fn product(
+    left: &[Part],
+    right: &[Part],
+    mut combine: impl FnMut(&Part, &Part) -> Result<Option<Part>>,
+) -> Result<Parts> {
+    /// Past this many results for one left part, comparing them would cost more than making them.
+    const MAX_RIVALS: usize = 64;
+    let multiplies = left.len() > 1 && right.len() > 1;
+    let (mut parts, mut rivals) = (Parts::new(), Parts::new());
+    for a in left {
+        for b in right {
+            crate::tick(1 + rivals.len() as u64 / 16)?;
+            let Some(both) = combine(a, b)? else { continue };
+            if !multiplies {
+                parts.push(both);
+            } else if !rivals.iter().any(|rival| both.plain_is_subset(rival)) && !both.tableau()?.is_empty() {
+                rivals.retain(|rival| !rival.plain_is_subset(&both));
+                rivals.push(both);
+                if rivals.len() == MAX_RIVALS {
+                    parts.append(&mut rivals);
+                }
+            }
+        }
+        parts.append(&mut rivals);
+    }
+    Ok(parts)
 }
 
 pub(crate) fn intersect(left: &[Part], right: &[Part]) -> Result<Parts> {
-    let mut parts = Parts::new();
-    let multiplies = left.len() > 1 && right.len() > 1;
-    for a in left {
-        for b in right {
-            if a.is_universe() || b.is_universe() {
-                crate::tick(1)?;
-                parts.push(if a.is_universe() { b } else { a }.clone());
-            } else {
-                parts.extend(unless_empty(a.conjunction(b).simplified()?, multiplies)?);
-            }
-        }
-    }
-    Ok(parts)
+    product(left, right, |a, b| match (a.is_universe(), b.is_universe()) {
+        (true, _) => Ok(Some(b.clone())),
+        (_, true) => Ok(Some(a.clone())),
+        _ => a.conjunction(b).into_part(),
+    })
 }
 
 pub(crate) fn is_disjoint(left: &[Part], right: &[Part]) -> Result<bool> {

@@ -5,7 +5,6 @@
 //! of [`Conjunct::simplified`] are, and most operations end with it.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -23,6 +22,8 @@ mod hull;
 mod lexmin;
 mod locals;
 mod parametric;
+mod part;
+mod points;
 mod probe;
 mod redundancy;
 mod simplify;
@@ -30,13 +31,15 @@ mod subtract;
 
 pub(crate) use coalesce::coalesce;
 pub(crate) use disjunction::{
-    Part, Parts, compute_divs, intersect, is_disjoint, is_empty, map_parts, plain_is_equal, unless_empty,
+    Parts, compute_divs, intersect, is_disjoint, is_empty, map_parts, plain_is_equal, product,
 };
 pub(crate) use expr::Expr;
 pub(crate) use gist::gist;
 pub(crate) use hull::{affine_hull, convex_hull, simple_hull};
 pub(crate) use lexmin::{Piece, best_of, lexopt};
 pub(crate) use locals::Locals;
+pub(crate) use part::Part;
+pub(crate) use points::points;
 pub(crate) use probe::Probe;
 pub(crate) use subtract::{is_subset, make_disjoint, subtract};
 
@@ -239,6 +242,6 @@ impl Conjunct {
 
     /// The normal form as a disjunct, or `None` if that shows it to be empty.
     pub fn into_part(self) -> Result<Option<Part>> {
-        Ok(self.simplified()?.map(Arc::new))
+        Ok(self.simplified()?.map(Part::from))
     }
 }

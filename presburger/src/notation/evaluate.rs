@@ -2,8 +2,6 @@
 //!
 //! The variables are those of the space, then one for each quantified variable in scope.
 
-use std::sync::Arc;
-
 use smallvec::{SmallVec, smallvec};
 
 use super::syntax::{Definition, Form, Node, Operator, PieceSyntax, Relator};
@@ -95,7 +93,7 @@ fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise
 fn hide(region: Vec<Conjunct>, n: usize) -> Result<Parts> {
     region
         .into_iter()
-        .filter_map(|part| part.quantified(n).map(|part| part.map(Arc::new)).transpose())
+        .filter_map(|part| part.quantified(n).map(|part| part.map(conjunct::Part::from)).transpose())
         .collect()
 }
 
@@ -188,7 +186,10 @@ impl<'a> Evaluator<'a> {
     /// If `check`, without the parts that have no rational point.
     fn pruned(parts: impl Iterator<Item = Conjunct>, check: bool) -> Result<Vec<Conjunct>> {
         let keep = |part: Conjunct| match check {
-            true => Ok(conjunct::unless_empty(part.simplified()?, true)?.map(Arc::unwrap_or_clone)),
+            true => match part.simplified()? {
+                Some(part) if !part.tableau()?.is_empty() => Ok(Some(part)),
+                _ => Ok(None),
+            },
             false => Ok(Some(part)),
         };
         parts.filter_map(|part| keep(part).transpose()).collect()
@@ -196,7 +197,7 @@ impl<'a> Evaluator<'a> {
 
     fn complement(&self, region: Vec<Conjunct>) -> Result<Vec<Conjunct>> {
         let outside = conjunct::subtract(&hide(self.universe(), 0)?, &hide(region, 0)?)?;
-        Ok(outside.into_iter().map(Arc::unwrap_or_clone).collect())
+        Ok(outside.into_iter().map(conjunct::Part::into_conjunct).collect())
     }
 
     fn exists(&mut self, first: usize, definitions: &[Option<Node>], body: &Node) -> Result<Vec<Conjunct>> {

@@ -27,6 +27,7 @@ impl Relation {
         let (a, b) = self.matched(other)?;
         let mut both = a.into_owned();
         both.add_parts(&b);
+        crate::tick(1 + both.parts.len() as u64 / 64)?;
         Ok(both)
     }
 

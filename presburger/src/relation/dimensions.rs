@@ -96,6 +96,8 @@ impl Relation {
     pub fn insert_dims(&self, kind: Dim, position: usize, n: usize) -> Result<Self> {
         let space = self.space.insert_dims(kind, position, n)?;
         let vars = space.vars(kind, position, n)?;
+        let n_row: usize = self.parts.iter().map(|part| part.n_constraint() + part.locals.len()).sum();
+        crate::Charge::default().grow(n_row * n * size_of::<i64>())?;
         Ok(self.with_vars(space, vars))
     }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::conjunct::{self, Columns, Conjunct, Parts, map_parts};
-use crate::{Dim, Id, Result, Space, tick};
+use crate::{Dim, Id, Result, Space};
 
 mod algebra;
 mod compose;
@@ -76,7 +76,7 @@ impl Relation {
     }
 
     pub fn of(conjunct: Option<Conjunct>, space: Space) -> Self {
-        Self { space, parts: conjunct.into_iter().map(Arc::new).collect() }
+        Self { space, parts: conjunct.into_iter().map(Into::into).collect() }
     }
 
     /// The same constraints in a space with as many variables.
@@ -149,15 +149,10 @@ impl Relation {
         let space = space.checked()?;
         let (ours, theirs) =
             (columns(&self.space, &space.params, ours), columns(&other.space, &space.params, theirs));
-        let multiplies = self.parts.len() > 1 && other.parts.len() > 1;
-        let mut parts = Parts::new();
-        for a in &self.parts {
-            for b in &other.parts {
-                tick(1)?;
-                let joined = Conjunct::joined(a, &ours, b, &theirs, space.n_var() + n_hidden);
-                parts.extend(conjunct::unless_empty(joined.quantified(n_hidden)?, multiplies)?);
-            }
-        }
+        let parts = conjunct::product(&self.parts, &other.parts, |a, b| {
+            let joined = Conjunct::joined(a, &ours, b, &theirs, space.n_var() + n_hidden);
+            Ok(joined.quantified(n_hidden)?.map(Into::into))
+        })?;
         Ok(Self { space, parts })
     }
 }

@@ -1,13 +1,11 @@
 //! Optima and points of a relation.
 
-use std::collections::BTreeSet;
-
 use super::{Member, Relation};
 use crate::arith::Vector;
-use crate::conjunct::{Conjunct, Expr, Probe, lexopt};
+use crate::conjunct::{Conjunct, Expr, Probe, lexopt, points};
 use crate::function::{Affine, Piecewise};
 use crate::solve::{Goal, Solver};
-use crate::{Dim, Error, Int, Optimum, Rational, Result, Space, tick};
+use crate::{Charge, Dim, Error, Int, Optimum, Rational, Result, Space};
 
 /// A point: a value for each variable of a space.
 pub(crate) struct Located {
@@ -152,41 +150,10 @@ impl Relation {
 
     /// In lexicographic order.
     pub fn points(&self) -> Result<Vec<Located>> {
-        let mut points = BTreeSet::new();
-        for part in &self.parts {
-            let mut pending = vec![(Solver::new(part.system())?, Vec::new())];
-            while let Some((mut solver, prefix)) = pending.pop() {
-                if prefix.len() < part.n_var() {
-                    for (value, slice) in slices(&mut solver, prefix.len())? {
-                        pending.push((slice, prefix.iter().cloned().chain([value]).collect()));
-                    }
-                } else if solver.has_point()? {
-                    points.insert(prefix);
-                }
-            }
-        }
-        Ok(points.into_iter().map(|values| self.locate(values)).collect())
+        self.charged_points(&mut Charge::default())
     }
-}
 
-/// Each value that a variable takes at an integer point, with the solver for that slice.
-fn slices(solver: &mut Solver, var: usize) -> Result<Vec<(Int, Solver)>> {
-    let variable = Vector::term(2 + var, 1 + var, 1);
-    let mut next = solver.minimum(variable.row())?;
-    if next != Optimum::Empty
-        && (next == Optimum::Unbounded || solver.tableau.maximum(variable.row())? == Optimum::Unbounded)
-    {
-        return Err(Error::unbounded());
+    pub(super) fn charged_points(&self, charge: &mut Charge) -> Result<Vec<Located>> {
+        Ok(points(&self.parts, charge)?.into_iter().map(|values| self.locate(values)).collect())
     }
-    let mut slices = Vec::new();
-    while let Optimum::Finite(value) = next {
-        tick(4 * solver.tableau.cost())?;
-        let (mut slice, mut rest) = (solver.clone(), solver.clone());
-        let offset = variable.clone().plus(&-&value);
-        slice.add_equality(offset.row())?;
-        rest.add_inequality(offset.plus(&Int::MINUS_ONE).row())?;
-        next = rest.minimum(variable.row())?;
-        slices.push((value, slice));
-    }
-    Ok(slices)
 }

@@ -6,7 +6,7 @@ use num_integer::Integer;
 
 use super::{Relation, columns};
 use crate::arith::{Row, Vector};
-use crate::conjunct::{Conjunct, Parts, Probe, unless_empty};
+use crate::conjunct::{Conjunct, Parts, Probe};
 use crate::{Dim, Int, Result, Space};
 
 /// Two runs of `len` columns that are compared.
@@ -53,7 +53,7 @@ impl Operands {
         for at in 0..self.len {
             let mut decided = tied.clone();
             decided.inequalities.push(self.strict(at, order).row());
-            parts.extend(unless_empty(decided.quantified(n_hidden)?, false)?);
+            parts.extend(decided.quantified(n_hidden)?.map(Into::into));
             tied.equalities.push(self.difference(at).row());
             match tied.simplified()? {
                 Some(simpler) => tied = simpler,
@@ -61,7 +61,7 @@ impl Operands {
             }
         }
         if or_equal {
-            parts.extend(unless_empty(tied.quantified(n_hidden)?, false)?);
+            parts.extend(tied.quantified(n_hidden)?.map(Into::into));
         }
         Ok(())
     }

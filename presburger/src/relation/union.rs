@@ -170,7 +170,9 @@ impl Union {
 
     pub fn union(&self, other: &Self) -> Result<Self> {
         let space = self.space().with_params(self.space().merged_params(other.space()));
-        Ok(Self::new(&space, self.members().iter().chain(other.members()).cloned().collect()))
+        let both = Self::new(&space, self.members().iter().chain(other.members()).cloned().collect());
+        tick(1 + both.members().iter().map(|member| member.parts.len() as u64).sum::<u64>() / 64)?;
+        Ok(both)
     }
 
     pub fn subtract(&self, other: &Self) -> Result<Self> {
@@ -317,7 +319,10 @@ impl Union {
     }
 
     pub fn points(&self) -> Result<Vec<Located>> {
-        let points: Result<Vec<_>> = self.members().iter().map(Relation::points).collect();
-        Ok(points?.into_iter().flatten().collect())
+        let (mut points, mut charge) = (Vec::new(), crate::Charge::default());
+        for member in self.members() {
+            points.extend(member.charged_points(&mut charge)?);
+        }
+        Ok(points)
     }
 }
