@@ -29,7 +29,7 @@ pub struct Options {
     pub contract: bool,
     /// What the build of a C region asks of C output.
     pub(crate) c: CDialect,
-    /// The limits on each stage of each region. By default there is one on steps alone, so results
+    /// The limits on each stage of each region. By default they are on steps and memory, so results
     /// are reproducible. Stages run on threads of their own, where no other budget holds.
     pub budget: Budget,
 }
