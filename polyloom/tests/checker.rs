@@ -79,6 +79,13 @@ fn a_copy_of_another_value_is_rejected() {
 }
 
 #[test]
+fn a_copy_that_can_trap_where_the_source_does_not_run_it_is_rejected() {
+    let document =
+        polyloom::scop::json::read(include_str!("formats/speculated_division.scop")).unwrap().remove(0);
+    assert_rejected(&document.scop, &document.versions[0], "pack_A can trap");
+}
+
+#[test]
 fn a_reversed_or_concurrent_dependence_is_rejected() {
     let (scop, version) =
         optimized("int n, double *a", "for (int i = 1; i < n; i++) a[i] += a[i - 1];", false);

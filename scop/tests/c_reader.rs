@@ -258,9 +258,9 @@ fn text_is_only_inserted() {
         let mut rest = output.iter();
         assert!(text.iter().all(|byte| rest.any(|other| other == byte)));
         let output = String::from_utf8_lossy(&output).replace('\r', "");
-        assert!(output.contains("int g(void *);\n#line 4 \"test.c\"\nvoid f"), "{output}");
+        assert!(output.contains("int g(void *);\n#line 1 \"test.c\"\n"), "{output}");
         assert!(
-            output.contains("{ if (!g((void *)a)) {\n#line 6 \"test.c\"\n\tEACH(\n i) a[i] = 0; } } // end"),
+            output.contains("!g((void *)a)) {\n#line 6 \"test.c\"\n\tEACH(\n i) a[i] = 0; } } // end"),
             "{output}"
         );
     }

@@ -122,14 +122,14 @@ impl Lowering<'_> {
         };
         let mut start = lower.clone();
         for vectors in hot.map(|_| INTERLEAVED_VECTORS).into_iter().chain([1]) {
-            let (one, all) = (i64::from(lanes) * scan.step, vectors * i64::from(lanes) * scan.step);
-            self.counted(start.clone(), upper.clone() - all + scan.step, all, |this, counter| {
+            let (one, all) = (i64::from(lanes), vectors * i64::from(lanes));
+            self.counted(start.clone(), upper.clone() - all + 1, all, |this, counter| {
                 (0..vectors).try_for_each(|vector| {
                     this.set_counter(scan.depth, counter.clone() + vector * one);
                     this.in_lanes(scan, lanes, body)
                 })
             })?;
-            let done = self.builder.floor_div(&(upper.clone() - start.clone() + scan.step), all);
+            let done = self.builder.floor_div(&(upper.clone() - start.clone() + 1), all);
             start = start + self.builder.max(done, 0.into()) * all;
             if upper.offset_from(&start).is_some_and(|left| left < 0) {
                 break;
@@ -160,7 +160,7 @@ impl Lowering<'_> {
         lanes: u32,
     ) -> Result<Linear> {
         self.set_counter(scan.depth, lower.clone());
-        let is_contiguous = scan.step == 1 && self.is_contiguous(call, call.body.target, scan.depth);
+        let is_contiguous = self.is_contiguous(call, call.body.target, scan.depth);
         let Some(position) = self.target_position(call)?.filter(|_| is_contiguous) else { return Ok(lower) };
         let builder = &mut self.builder;
         let is_long = builder.compare_indices(
@@ -188,9 +188,8 @@ impl Lowering<'_> {
         lanes: u32,
         body: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        let (step, width) = (scan.step, i64::from(lanes));
-        let count = self.builder.floor_div(&(upper - lower.clone() + step), step);
-        let count = self.builder.max(count, 0.into());
+        let width = i64::from(lanes);
+        let count = self.builder.max(upper - lower.clone() + 1, 0.into());
         // Written with a mask, so that the next compiler sees how short this loop is.
         let left = match count.as_constant() {
             Some(count) if count % width == 0 => return Ok(()),
@@ -201,17 +200,18 @@ impl Lowering<'_> {
                 self.builder.binary(BinaryOp::And, count, mask).into()
             }
         };
-        let start = lower + (count - left.clone()) * step;
+        let start = lower + count - left.clone();
         self.part_of_vector(left, lanes, |this, position| {
-            this.set_counter(scan.depth, start + position * step);
+            this.set_counter(scan.depth, start + position);
             this.in_mode(Mode { rolled: true, ..this.mode.clone() }, body)
         })
     }
 
-    /// Whether all lanes of `scan` take the same path through its body.
+    /// Whether the lanes of `scan` are neighbours, and all take the same path through its body.
     pub(super) fn fits_lanes(&self, scan: &Loop) -> bool {
         let uniform = |node: &Nest| node.controls().into_iter().all(|index| is_invariant(index, scan.depth));
-        scan.body.nodes().into_iter().all(uniform)
+        scan.step == 1
+            && scan.body.nodes().into_iter().all(uniform)
             && scan.body.instances().all(|call| self.has_vector_form(call, scan.depth))
     }
 
@@ -231,7 +231,7 @@ impl Lowering<'_> {
                 private.entry(array).or_insert_with(|| self.scratch("lanes", call.body.value.ty(), 1, count));
             }
         }
-        let lanes = Some(Lanes { depth: scan.depth, step: scan.step, count, private });
+        let lanes = Some(Lanes { depth: scan.depth, count, private });
         self.in_mode(Mode { lanes, ..self.mode.clone() }, body)
     }
 }

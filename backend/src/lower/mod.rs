@@ -103,7 +103,6 @@ struct Mode {
 #[derive(Clone)]
 struct Lanes {
     depth: usize,
-    step: i64,
     count: u32,
     /// The local scalars of which each lane has its own.
     private: HashMap<ArrayId, MemoryId>,

@@ -230,7 +230,7 @@ impl Lowering<'_> {
     ) -> Result<Vec<T>> {
         let first = self.counters[lanes.depth].clone();
         let results = (0..i64::from(lanes.count)).map(|lane| {
-            self.set_counter(lanes.depth, first.clone() + lane * lanes.step);
+            self.set_counter(lanes.depth, first.clone() + lane);
             lower(self)
         });
         let results = results.collect();
@@ -248,7 +248,7 @@ impl Lowering<'_> {
             return self.for_each_lane(&lanes, one_lane).map(|values| self.gather(values));
         };
         let offsets = (0..i64::from(lanes.count)).map(|lane| {
-            let offset = self.builder.number(Type::I64, lane * lanes.step * slope);
+            let offset = self.builder.number(Type::I64, lane * slope);
             self.builder.cast(offset, scalar)
         });
         let offsets = offsets.collect();
@@ -314,9 +314,9 @@ impl Lowering<'_> {
         }
         Ok(if instance.subscripts[access].iter().flatten().all(|index| is_invariant(index, lanes.depth)) {
             Layout::Together(self.address(access, evaluation)?, 1)
-        } else if lanes.step == 1 && self.is_contiguous(instance, access, lanes.depth) {
+        } else if self.is_contiguous(instance, access, lanes.depth) {
             Layout::Together(self.address(access, evaluation)?, lanes.count)
-        } else if lanes.step == 1 && self.row_step(instance, access, lanes.depth) == Some(-1) {
+        } else if self.row_step(instance, access, lanes.depth) == Some(-1) {
             Layout::Reversed(
                 self.address(access, evaluation)?.along_row(1 - i64::from(lanes.count)),
                 lanes.count,

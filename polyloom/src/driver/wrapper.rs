@@ -16,6 +16,9 @@ use polyloom_scop::c::{self, Argument, Compiler, Role, SourceFile};
 use super::command::{is_stream, preprocessor_flags};
 use crate::{Emit, Options, Report};
 
+/// The processor time after which a compiler is taken to have stalled on generated code.
+const MAX_COMPILER_SECONDS: u32 = 300;
+
 /// Runs `compiler` on `arguments`, with each C source optimized. Files that mark no region are
 /// searched for some. `observe` gets the report on each source.
 ///
@@ -157,7 +160,7 @@ impl<'a> Wrapper<'a> {
     /// Runs the command again. `units` has a text for each source that is to be replaced.
     fn compile_units(&self, units: &[Option<Vec<u8>>]) -> io::Result<()> {
         let folder = Scratch::new(self.folder_for_units())?;
-        let (mut command, mut units) = (self.compiler.command(), units.iter().enumerate());
+        let (mut command, mut units) = (with_cpu_limit(&self.compiler.command()), units.iter().enumerate());
         let mut language = OsString::from("none");
         for argument in self.arguments.iter().filter(|argument| argument.role != Role::SideOutput) {
             if argument.role == Role::Language {
@@ -193,8 +196,21 @@ impl<'a> Wrapper<'a> {
         let files = self.with_role(Role::Source).map(|source| Path::new(&source.value)).chain(output);
         files.for_each(|file| file.file_name().hash(&mut digest));
         let beside = output.and_then(Path::parent).unwrap_or(Path::new(""));
-        Path::new(".").join(beside).join(format!(".polyloom-{:016x}", digest.finish()))
+        // Behind a leading `./`, clang would name the unit in debug information, and not the source.
+        let beside = beside.strip_prefix(".").unwrap_or(beside);
+        let is_option = matches!(beside.as_os_str().as_encoded_bytes(), [b'-' | b'@', ..]);
+        Path::new(if is_option { "." } else { "" })
+            .join(beside)
+            .join(format!(".polyloom-{:016x}", digest.finish()))
     }
+}
+
+/// `command`, but ended if one of its processes stalls.
+fn with_cpu_limit(command: &Command) -> Command {
+    let mut limited = Command::new("sh");
+    limited.arg("-c").arg(format!("ulimit -t {MAX_COMPILER_SECONDS}; exec \"$@\"")).arg("sh");
+    limited.arg(command.get_program()).args(command.get_args());
+    limited
 }
 
 /// A folder that is removed in the end.

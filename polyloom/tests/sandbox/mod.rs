@@ -30,6 +30,18 @@ impl Sandbox {
         sandbox
     }
 
+    /// Adds a shell script that can be run.
+    pub fn with_script(self, name: &str, commands: &str) -> Self {
+        // Written by a child: a file that this process has open cannot be run after another thread forks.
+        let write = format!("printf '#!/bin/sh\\n%s\\n' \"$0\" >{name}; chmod +x {name}");
+        succeed(self.command("sh", "-c").args([&write, commands]));
+        self
+    }
+
+    pub fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     pub fn read(&self, name: &str) -> String {
         text(&std::fs::read(self.0.path().join(name)).unwrap())
     }

@@ -34,6 +34,7 @@ mod regions;
 mod scanner;
 mod source_map;
 mod splice;
+mod staleness;
 mod syntax;
 mod tokens;
 mod types;
@@ -49,6 +50,7 @@ pub use self::command_line::{Argument, Role};
 pub use self::compiler::Compiler;
 use self::source_map::{Lines, SourceMap};
 pub use self::splice::Replacement;
+use self::staleness::Settings;
 use self::syntax::{Symbol, Unit};
 use self::tokens::Tokens;
 use self::unit_text::UnitText;
@@ -138,6 +140,8 @@ pub struct Refusal {
 struct Site {
     statements: Range<usize>,
     line: u32,
+    /// Macros and the spellings that they had.
+    settings: Vec<(String, String)>,
 }
 
 /// The model of a region, tied to its place in the file. See the [module](self) for an example.
@@ -175,6 +179,7 @@ pub struct SourceFile {
     prefix: String,
     /// The macros whose names are not reserved for the compiler.
     macros: HashSet<String>,
+    is_char_signed: bool,
     /// With [`Options::rewrites_unit`].
     unit: Option<UnitText>,
     regions: Vec<Region>,
@@ -249,6 +254,7 @@ impl SourceFile {
             lines,
             prefix,
             macros: HashSet::new(),
+            is_char_signed: true,
             unit: None,
             regions: Vec::new(),
         }
@@ -329,6 +335,7 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
         }
     });
     let foreign = foreign_dialect(&tokens, &unit, &options.compiler);
+    let settings = if options.rewrites_unit { Settings::default() } else { Settings::of(&bytes, &tokens) };
     let mut finder = regions::Finder {
         tokens: &tokens,
         unit: &unit,
@@ -336,6 +343,7 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
         options,
         foreign,
         builds: HashMap::new(),
+        settings,
         regions: Vec::new(),
     };
     for (range, pragma) in marked {
@@ -346,9 +354,10 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
     }
     let mut regions = finder.regions;
     regions.sort_by_key(|region| region.location.bytes.start);
+    let is_char_signed = !tokens.macros.contains_key("__CHAR_UNSIGNED__");
     let macros =
         tokens.macros.keys().filter(|name| !name.starts_with('_')).map(|name| name.to_string()).collect();
     let (lines, prefix) = (map.lines, tokens.unused_prefix());
     let unit = options.rewrites_unit.then(|| UnitText::new(expanded, &tokens, &options.compiler));
-    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, unit, regions })
+    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, is_char_signed, unit, regions })
 }

@@ -8,6 +8,7 @@ use polyloom_presburger::Budget;
 use super::extract::{self, Surroundings};
 use super::flags::Flags;
 use super::source_map::SourceMap;
+use super::staleness::Settings;
 use super::syntax::{Function, Obstacle, Stmt, StmtKind, Storage, Unit};
 use super::tokens::{Pragma, Tokens};
 use super::{Build, Error, Location, Model, Options, Refusal, Region, Site};
@@ -72,6 +73,7 @@ pub struct Finder<'a> {
     pub foreign: Option<String>,
     /// The flags and the build that go with each list of local flags.
     pub builds: HashMap<Vec<String>, Result<(Flags, Build), String>>,
+    pub settings: Settings<'a>,
     pub regions: Vec<Region>,
 }
 
@@ -208,7 +210,8 @@ impl<'a> Finder<'a> {
         };
         match (start, end) {
             (Some(start), Some(end)) if start < end => {
-                Ok(Site { statements: start..end, line: list[tokens.start].origin.line })
+                let settings = self.settings.of_region(self.tokens, &(start..end), list[tokens.start].start);
+                Ok(Site { statements: start..end, line: list[tokens.start].origin.line, settings })
             }
             _ if self.map.renumbered_at.is_some() => Err(refuse(
                 "a `#line` directive hides where this is in the file",

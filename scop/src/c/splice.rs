@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Model, SourceFile};
+use super::{Model, SourceFile, staleness};
 
 /// Generated code for one region.
 ///
@@ -22,9 +22,10 @@ impl<'a> Replacement<'a> {
         Self { model, function, definition }
     }
 
-    /// What goes in front of the region's statements. [`CLOSER`] goes after them.
-    pub(super) fn opener(&self) -> String {
-        format!("{{ if (!{}({})) {{", self.function, self.model.arguments.join(", "))
+    /// What goes in front of the region's statements, which also run if `test` says so.
+    /// [`CLOSER`] goes after them.
+    pub(super) fn opener(&self, test: &str) -> String {
+        format!("{{ if ({test}!{}({})) {{", self.function, self.model.arguments.join(", "))
     }
 }
 
@@ -39,14 +40,26 @@ pub(super) fn quoted(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
+/// `code`, with these macros put aside meanwhile.
+fn without_macros(code: String, hidden: &BTreeSet<&str>) -> String {
+    hidden.iter().fold(code, |code, name| {
+        format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{code}\n#pragma pop_macro(\"{name}\")")
+    })
+}
+
 impl SourceFile {
-    /// `code` out of reach of the user's macros, such as `#define double float`.
-    fn without_macros(&self, code: String) -> String {
+    /// The user's macros that would change `code`, such as `#define double float`.
+    fn macros_in<'c>(&self, code: &'c str) -> BTreeSet<&'c str> {
         let words = code.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-        let hidden: BTreeSet<&str> = words.filter(|word| self.macros.contains(*word)).collect();
-        hidden.into_iter().fold(code.clone(), |code, name| {
-            format!("#pragma push_macro(\"{name}\")\n#undef {name}\n{code}\n#pragma pop_macro(\"{name}\")")
-        })
+        words.filter(|word| self.macros.contains(*word)).collect()
+    }
+
+    /// The call in front of a region, out of reach of all macros but those that it tests.
+    fn opener(&self, replacement: &Replacement) -> String {
+        let call = replacement.opener("");
+        let hidden = self.macros_in(&call);
+        let settings = replacement.model.site.settings.iter().filter(|(name, _)| !hidden.contains(&**name));
+        without_macros(replacement.opener(&staleness::test(&self.prefix, settings)), &hidden)
     }
 
     /// The file with each of these regions run only if its generated function declines.
@@ -65,7 +78,7 @@ impl SourceFile {
     /// let model = file.regions()[0].model.as_ref().unwrap();
     /// let definition = "static int pl_clear(int n, void *a) { return 0; }";
     /// let output = file.rewrite(&[Replacement::new(model, "pl_clear", definition)]);
-    /// assert!(String::from_utf8(output).unwrap().contains("if (!pl_clear(n, (void *)a))"));
+    /// assert!(String::from_utf8(output).unwrap().contains("!pl_clear(n, (void *)a)"));
     /// # Ok::<(), polyloom_scop::c::Error>(())
     /// ```
     pub fn rewrite(&self, replacements: &[Replacement]) -> Vec<u8> {
@@ -77,12 +90,13 @@ impl SourceFile {
         let mut insertions: Vec<(usize, u8, String)> = Vec::new();
         if !replacements.is_empty() {
             let definitions: Vec<_> = replacements.iter().map(|one| one.definition.trim_end()).collect();
-            let generated =
-                self.without_macros(format!("#line 1 \"<polyloom>\"\n{}", definitions.join("\n\n")));
+            let tests = staleness::definitions(&self.prefix, self.is_char_signed);
+            let code = format!("#line 1 \"<polyloom>\"\n{tests}\n{}", definitions.join("\n\n"));
+            let generated = without_macros(code.clone(), &self.macros_in(&code));
             insertions.push((self.lines.start_of(1), 0, format!("{generated}\n{}", resume(1))));
         }
         for replacement in replacements {
-            let (site, text) = (&replacement.model.site, self.without_macros(replacement.opener()));
+            let (site, text) = (&replacement.model.site, self.opener(replacement));
             let line = self.lines.line_of(site.statements.start);
             let line_start = self.lines.start_of(line);
             let before = &self.bytes[line_start..site.statements.start];

@@ -56,6 +56,14 @@ pub struct Macro<'a> {
     pub mentions: Vec<&'a str>,
     /// Its lines in the preprocessed text, without their ends.
     pub definitions: Vec<Range<usize>>,
+    is_undefined: bool,
+}
+
+impl<'a> Macro<'a> {
+    /// The one token that it stands for, from its definition to the end.
+    pub fn only_value(&self) -> Option<&'a str> {
+        (self.definitions.len() == 1 && self.mentions.len() == 1 && !self.is_undefined).then_some(self.value)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -133,6 +141,9 @@ impl<'a> Tokens<'a> {
                         entry.replaces_name |= !takes_arguments && body != [name];
                         entry.mentions.extend(body);
                         entry.definitions.push(line[0].1.start..line[line.len() - 1].1.end);
+                    }
+                    ["undef", name] if let Some(known) = tokens.macros.get_mut(name) => {
+                        known.is_undefined = true
                     }
                     [number, file, ref flags @ ..] => {
                         if let Ok(number) = number.parse() {

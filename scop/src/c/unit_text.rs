@@ -50,7 +50,7 @@ impl UnitText {
                 output.extend([marker.as_bytes(), line.trim_ascii_end(), b"\n"].concat());
             }
             insertions.push((site.statements.end, CLOSER.to_owned()));
-            insertions.push((site.statements.start, format!(" {}", replacement.opener())));
+            insertions.push((site.statements.start, format!(" {}", replacement.opener(""))));
         }
         output.extend(first);
         // At one offset, a region closes before the next one opens.

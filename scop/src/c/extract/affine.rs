@@ -53,6 +53,14 @@ impl Extractor<'_> {
         if let Some(value) = poly.as_constant() {
             return Ok(ty.wrap(value).into());
         }
+        // A narrow type wraps around for ordinary values, so an invariant is better computed than assumed not to.
+        let range = Formula::All(vec![
+            Formula::at_most(&ty.min().into(), &poly),
+            Formula::at_most(&poly, &ty.max().into()),
+        ]);
+        if ty.bits < 32 && poly.depth() == 0 && poly.degree() == 1 && !self.is_certain(&range)? {
+            return self.computed(expr);
+        }
         if self.oblige_within(&poly, ty.min(), ty.max())? {
             Ok(poly)
         } else {
@@ -71,15 +79,22 @@ impl Extractor<'_> {
         let Some(stride) = strides.min_by_key(Poly::degree) else {
             return Ok(false);
         };
-        let Some((quotient, remainder)) = poly.divide(&stride) else {
+        let is_negative = stride.leading_term().is_some_and(|(_, coefficient)| coefficient < 0);
+        let stride = if is_negative { stride.neg() } else { stride };
+        let Some((mut quotient, mut remainder)) = poly.divide(&stride) else {
             return Ok(false);
         };
+        // Division reads `i * n + (n - 1 - j)` as row `i + 1`, and a column below zero.
+        if remainder.degree() <= 1 && self.is_certain(&Formula::less(&remainder, &0.into()))? {
+            (quotient, remainder) = (quotient.plus(-1), remainder.add(&stride));
+        }
         let most = (high / 2).isqrt();
+        let least = |most: i128| if low < 0 { -most } else { 0 };
         Ok(most > 1
             && !quotient.is_zero()
-            && self.oblige_within(&stride, 0, most)?
-            && self.oblige_within(&quotient, 0, most)?
-            && self.oblige_within(&remainder, 0, high / 2)?)
+            && self.oblige_within(&stride, least(most), most)?
+            && self.oblige_within(&quotient, least(most), most)?
+            && self.oblige_within(&remainder, least(high / 2), high / 2)?)
     }
 
     pub(super) fn congruent(&mut self, expr: ExprId) -> Outcome<Congruent> {
