@@ -1,203 +1,198 @@
-//! Evaluates one statement as it reads it.
+//! Evaluates one expression as it reads it.
 
-use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use polyloom_presburger::Literal;
-use polyloom_presburger::limits::{MAX_DIGITS, MAX_NESTING};
+use polyloom_presburger::UnionMap;
+use polyloom_presburger::limits::MAX_NESTING;
 
-use super::operations::{Failure, call};
-use super::script::{end_outside_braces, skip_blanks};
-use super::value::IntoValue;
-use super::{Answer, Error, Statement, Value};
+use super::cursor::Cursor;
+use super::operations::{self, Failure};
+use super::{Calculator, Error, Grouping, Value};
 
 /// The binary operators, each with how tightly it binds. All associate to the left.
 /// One that starts with another comes before it.
 #[rustfmt::skip]
-const OPERATORS: [(&str, u8); 20] = [
+const OPERATORS: &[(&str, u8)] = &[
     ("->*", 3), ("->-", 2), ("->", 1),
     ("<<=", 1), (">>=", 1), ("<<", 1), (">>", 1),
-    ("<=", 0), (">=", 0), ("<", 0), (">", 0), ("=", 0),
+    ("<=", 0), (">=", 0), ("<", 0), (">", 0), ("==", 0), ("=", 0),
     ("+", 2), ("-", 2),
-    ("*", 3), ("%", 3), (".", 3), ("cross", 3), ("before", 3), ("after", 3),
+    ("*", 3), ("%", 3), (".", 3), ("@", 3), ("cross", 3), ("cross_range", 3), ("before", 3), ("after", 3),
 ];
 
-/// The value of a statement, and the name that it binds.
-pub(super) fn run<'a>(
-    statement: &Statement<'a>,
-    bindings: &HashMap<String, Value>,
-) -> Result<(Option<&'a str>, Answer), Error> {
-    let mut interpreter = Interpreter {
-        statement,
-        bindings,
-        rest: skip_blanks(statement.text),
-        depth: 0,
-        elapsed: Duration::ZERO,
-    };
-    let word = interpreter.word();
-    let name =
-        (!word.is_empty() && skip_blanks(&interpreter.rest[word.len()..]).starts_with(":=")).then_some(word);
-    if let Some(name) = name {
-        interpreter.advance(name.len());
-        interpreter.expect(":=")?;
-    }
-    let value = interpreter.expression(0)?;
-    interpreter.expect(";")?;
-    Ok((name, Answer { value, elapsed: interpreter.elapsed }))
-}
-
-struct Interpreter<'a, 'b> {
-    statement: &'b Statement<'a>,
-    bindings: &'b HashMap<String, Value>,
-    /// The text from the next token on.
-    rest: &'a str,
+pub(super) struct Interpreter<'a, 'b> {
+    pub cursor: Cursor<'a, 'b>,
+    calculator: &'b Calculator,
     depth: usize,
-    elapsed: Duration,
+    /// The time spent in operations.
+    pub elapsed: Duration,
 }
 
-impl<'a> Interpreter<'a, '_> {
-    fn offset(&self) -> usize {
-        self.statement.text.len() - self.rest.len()
-    }
-
-    fn advance(&mut self, len: usize) {
-        self.rest = skip_blanks(&self.rest[len..]);
-    }
-
-    /// The name that starts here, or nothing.
-    fn word(&self) -> &'a str {
-        let len = self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
-        if self.rest.starts_with(|c: char| c.is_ascii_digit()) { "" } else { &self.rest[..len] }
-    }
-
-    fn eat(&mut self, token: &str) -> bool {
-        let found = self.rest.starts_with(token);
-        if found {
-            self.advance(token.len());
-        }
-        found
-    }
-
-    fn unexpected(&self, wanted: &str) -> Error {
-        let found = self.rest.chars().next().map_or("the end of the text".to_owned(), |c| format!("{c:?}"));
-        self.statement.error(self.offset(), format!("expected {wanted}, found {found}"))
-    }
-
-    fn expect(&mut self, token: &str) -> Result<(), Error> {
-        if self.eat(token) { Ok(()) } else { Err(self.unexpected(&format!("`{token}`"))) }
+impl<'a, 'b> Interpreter<'a, 'b> {
+    pub fn new(cursor: Cursor<'a, 'b>, calculator: &'b Calculator) -> Self {
+        Self { cursor, calculator, depth: 0, elapsed: Duration::ZERO }
     }
 
     /// Calls an operation that is written at `offset`, and counts its time.
     fn call(&mut self, offset: usize, name: &str, arguments: &[Value]) -> Result<Value, Error> {
         let start = Instant::now();
-        let result = call(name, arguments);
+        let result = operations::call(name, arguments);
         self.elapsed += start.elapsed();
-        result.map_err(|failure| {
-            let kinds: Vec<_> = arguments.iter().map(Value::kind).collect();
-            let cause = match failure {
-                Failure::UnknownName => format!("unknown operation `{name}`"),
-                Failure::WrongArguments => {
-                    format!("`{name}` does not apply to these arguments ({})", kinds.join(", "))
-                }
-                Failure::Refused(error) => {
-                    return self.statement.set_failure(offset, &format!("`{name}`: "), &error);
-                }
-            };
-            self.statement.error(offset, cause)
-        })
+        result.map_err(|failure| self.explain(offset, name, arguments, failure))
+    }
+
+    fn explain(&self, offset: usize, name: &str, arguments: &[Value], failure: Failure) -> Error {
+        let error = |cause: String| self.cursor.statement.error(offset, cause);
+        match failure {
+            Failure::UnknownName => error(format!("unknown operation `{name}`")),
+            Failure::WrongArguments => {
+                let kinds: Vec<_> = arguments.iter().map(Value::kind).collect();
+                error(format!("`{name}` does not apply to these arguments ({})", kinds.join(", ")))
+            }
+            Failure::Refused { cause, is_budget_exhausted } => {
+                Error { is_budget_exhausted, ..error(format!("`{name}`: {cause}")) }
+            }
+        }
+    }
+
+    pub fn expression(&mut self) -> Result<Value, Error> {
+        self.binary(0)
     }
 
     /// Operands joined by the operators that bind at least as tightly as `level`.
-    fn expression(&mut self, level: u8) -> Result<Value, Error> {
+    fn binary(&mut self, level: u8) -> Result<Value, Error> {
         let mut value = self.operand()?;
-        loop {
-            let word = self.word();
-            let is_next = |operator: &str| {
-                if word.is_empty() { self.rest.starts_with(operator) } else { word == operator }
-            };
-            let next = OPERATORS.iter().find(|(operator, _)| is_next(operator));
-            let Some(&(operator, own_level)) = next.filter(|(_, own_level)| *own_level >= level) else {
-                return Ok(value);
-            };
-            let offset = self.offset();
-            self.advance(operator.len());
-            let right = self.expression(own_level + 1)?;
+        while let Some(&(operator, own_level)) = OPERATORS.iter().find(|(name, _)| self.cursor.is_at(name)) {
+            let own_level = if self.calculator.grouping == Grouping::LeftToRight { 0 } else { own_level };
+            if own_level < level {
+                break;
+            }
+            let offset = self.cursor.offset();
+            self.cursor.advance(operator.len());
+            let right = self.binary(own_level + 1)?;
             value = self.call(offset, operator, &[value, right])?;
         }
+        Ok(value)
     }
 
-    /// A primary, then any powers `^n` and applications `(set)`.
     fn operand(&mut self) -> Result<Value, Error> {
         if self.depth == MAX_NESTING {
-            return Err(self
-                .statement
-                .error(self.offset(), format!("nesting is limited to {MAX_NESTING} levels")));
+            return Err(self.cursor.error(format!("nesting is limited to {MAX_NESTING} levels")));
         }
         self.depth += 1;
-        let mut value = self.primary()?;
+        let value = self.primary()?;
+        let value = self.suffixes(value);
+        self.depth -= 1;
+        value
+    }
+
+    /// Any closures `^+`, powers `^n`, applications `(set)` and positions `[n]`.
+    fn suffixes(&mut self, mut value: Value) -> Result<Value, Error> {
         loop {
-            let offset = self.offset();
-            let (name, argument) = if self.eat("^") {
-                ("^", self.primary()?)
-            } else if self.rest.starts_with('(') {
-                ("after", self.primary()?)
+            let offset = self.cursor.offset();
+            let (name, argument) = if self.cursor.eat("^") {
+                if self.cursor.eat("+") { ("^+", None) } else { ("^", Some(self.primary()?)) }
+            } else if self.cursor.is_at("(") {
+                ("after", Some(self.primary()?))
+            } else if self.cursor.eat("[") {
+                let position = self.expression()?;
+                self.cursor.expect("]")?;
+                ("[]", Some(position))
             } else {
-                self.depth -= 1;
                 return Ok(value);
             };
-            value = self.call(offset, name, &[value, argument])?;
+            value = self.call(offset, name, &[value].into_iter().chain(argument).collect::<Vec<_>>())?;
         }
     }
 
     fn primary(&mut self) -> Result<Value, Error> {
-        let (offset, word) = (self.offset(), self.word());
-        if self.eat("(") {
-            let value = self.expression(0)?;
-            self.expect(")")?;
-            return Ok(value);
+        let (offset, word) = (self.cursor.offset(), self.cursor.word());
+        if self.cursor.eat("(") {
+            return match <[Value; 1]>::try_from(self.items()?) {
+                Ok([value]) => Ok(value),
+                Err(items) => {
+                    operations::new_list(items).map_err(|failure| self.explain(offset, ",", &[], failure))
+                }
+            };
         }
         if word.is_empty() {
-            return if self.rest.starts_with(['{', '[']) { self.literal() } else { self.integer() };
+            return self.cursor.constant();
         }
-        self.advance(word.len());
-        if let Some(value) = self.bindings.get(word) {
+        self.cursor.advance(word.len());
+        if let Some(value) = self.calculator.bindings.get(word) {
             return Ok(value.clone());
         }
-        if matches!(call(word, &[]), Err(Failure::UnknownName)) {
-            return Err(self.statement.error(offset, format!("unknown name `{word}`")));
+        let (name, arguments) = match word {
+            "True" | "False" => return Ok(Value::Truth(word == "True")),
+            "read" => {
+                let path = self.cursor.string()?;
+                return self
+                    .calculator
+                    .read(path)
+                    .map_err(|error| self.cursor.statement.nested(offset, error));
+            }
+            "any" | "last" => self.dataflow(word)?,
+            "schedule" => (word, self.with_clauses(&["respecting", "minimizing"])?),
+            "codegen" => {
+                let mut arguments = vec![self.expression()?];
+                arguments.extend(self.cursor.eat("using").then(|| self.expression()).transpose()?);
+                (word, arguments)
+            }
+            _ if operations::exists(word) => (word, self.arguments()?),
+            _ => return Err(self.cursor.statement.error(offset, format!("unknown name `{word}`"))),
+        };
+        self.call(offset, name, &arguments)
+    }
+
+    /// Expressions between commas, and the closing `)`.
+    fn items(&mut self) -> Result<Vec<Value>, Error> {
+        let mut items = vec![self.expression()?];
+        while self.cursor.eat(",") {
+            items.push(self.expression()?);
         }
-        let arguments = if self.eat("(") { self.arguments()? } else { vec![self.operand()?] };
-        self.call(offset, word, &arguments)
+        self.cursor.expect(")")?;
+        Ok(items)
     }
 
     fn arguments(&mut self) -> Result<Vec<Value>, Error> {
-        let mut arguments = vec![self.expression(0)?];
-        while self.eat(",") {
-            arguments.push(self.expression(0)?);
+        if !self.cursor.eat("(") {
+            return Ok(vec![self.operand()?]);
         }
-        self.expect(")")?;
-        Ok(arguments)
+        match <[Value; 1]>::try_from(self.items()?) {
+            // iscc has no calls: in `dom (M)^-1`, the parentheses only begin the operand.
+            Ok([only]) if self.calculator.grouping == Grouping::LeftToRight => Ok(vec![self.suffixes(only)?]),
+            Ok(only) => Ok(only.into()),
+            Err(several) => Ok(several),
+        }
     }
 
-    fn literal(&mut self) -> Result<Value, Error> {
-        let len = end_outside_braces(self.rest, b'}').unwrap_or(self.rest.len());
-        let literal = self.rest[..len].parse::<Literal>().map_err(|error| {
-            self.statement.set_failure(self.offset() + error.offset().unwrap_or(0), "", &error)
-        })?;
-        self.advance(len);
-        Ok(literal.into_value())
+    /// An operand, and a map for each of the keywords, which come in any order or not at all.
+    fn with_clauses(&mut self, keywords: &[&str]) -> Result<Vec<Value>, Error> {
+        let first = self.operand()?;
+        let mut clauses = vec![None; keywords.len()];
+        while let Some(at) =
+            (0..keywords.len()).find(|at| clauses[*at].is_none() && self.cursor.eat(keywords[*at]))
+        {
+            clauses[at] = Some(self.operand()?);
+        }
+        let clauses = clauses.into_iter().map(|clause| clause.unwrap_or(Value::Map(UnionMap::empty())));
+        Ok([first].into_iter().chain(clauses).collect())
     }
 
-    fn integer(&mut self) -> Result<Value, Error> {
-        let sign = usize::from(self.rest.starts_with('-'));
-        let digits = self.rest[sign..].bytes().take_while(u8::is_ascii_digit).count();
-        if digits > MAX_DIGITS {
-            return Err(self
-                .statement
-                .error(self.offset(), format!("a number may have {MAX_DIGITS} digits")));
-        }
-        let value = self.rest[..sign + digits].parse().map_err(|_| self.unexpected("an expression"))?;
-        self.advance(sign + digits);
-        Ok(Value::Integer(value))
+    /// The rest of `any M last M before M under T`, which needs one of its first two parts, in either order.
+    fn dataflow(&mut self, first_word: &str) -> Result<(&'static str, Vec<Value>), Error> {
+        let first = Some(self.operand()?);
+        let has_both = self.cursor.eat(if first_word == "any" { "last" } else { "any" });
+        let second = has_both.then(|| self.operand()).transpose()?;
+        let (may, must) = if first_word == "any" { (first, second) } else { (second, first) };
+        let must = must.unwrap_or(Value::Map(UnionMap::empty()));
+        self.cursor.expect("before")?;
+        let sinks = self.operand()?;
+        self.cursor.expect("under")?;
+        let order = self.operand()?;
+        Ok(match may {
+            Some(may) => ("any", vec![may, must, sinks, order]),
+            None => ("last", vec![must, sinks, order]),
+        })
     }
 }

@@ -18,6 +18,8 @@ use std::time::Duration;
 
 use polyloom_presburger::Location;
 
+mod commands;
+mod cursor;
 mod interpreter;
 mod operations;
 mod script;
@@ -41,6 +43,27 @@ pub use value::Value;
 #[derive(Clone, Debug, Default)]
 pub struct Calculator {
     bindings: HashMap<String, Value>,
+    grouping: Grouping,
+    uses_files: bool,
+}
+
+/// How binary operators group where there are no parentheses.
+///
+/// ```
+/// use polyloom::calc::{Calculator, Grouping, statements};
+///
+/// let mut calculator = Calculator::new().with_grouping(Grouping::LeftToRight);
+/// let answer = calculator.run(&statements("2 + 3 * 4;").next().unwrap())?.unwrap();
+/// assert_eq!(answer.value.to_string(), "20");
+/// # Ok::<(), polyloom::calc::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    /// Products before sums, and sums before comparisons.
+    #[default]
+    Precedence,
+    /// All alike, as in iscc.
+    LeftToRight,
 }
 
 /// What a statement that is not a binding gives.
@@ -100,13 +123,20 @@ impl Calculator {
         Self::default()
     }
 
-    /// Runs one statement. A binding gives `None`.
+    /// The same calculator, with operators that group so.
+    #[must_use]
+    pub fn with_grouping(self, grouping: Grouping) -> Self {
+        Self { grouping, ..self }
+    }
+
+    /// The same calculator, where `read`, `write` and `source` may use files.
+    #[must_use]
+    pub fn with_files(self) -> Self {
+        Self { uses_files: true, ..self }
+    }
+
+    /// Runs one statement. One that prints nothing, such as a binding, gives `None`.
     pub fn run(&mut self, statement: &Statement) -> Result<Option<Answer>, Error> {
-        let (name, answer) = interpreter::run(statement, &self.bindings)?;
-        let Some(name) = name else {
-            return Ok(Some(answer));
-        };
-        self.bindings.insert(name.to_owned(), answer.value);
-        Ok(None)
+        self.execute(statement, 0)
     }
 }

@@ -31,14 +31,13 @@ impl Statement<'_> {
         }
     }
 
-    /// The error of an operation on sets, with the words that lead up to its cause.
-    pub(super) fn set_failure(&self, offset: usize, lead: &str, error: &polyloom_presburger::Error) -> Error {
-        let cause = format!("{lead}{}", error.cause());
-        Error { is_budget_exhausted: error.is_budget_exhausted(), ..self.error(offset, cause) }
+    /// An error in a file that this statement uses at `offset`.
+    pub(super) fn nested(&self, offset: usize, error: Error) -> Error {
+        Error { location: self.start.after(&self.text[..offset]), ..error }
     }
 }
 
-/// The statements of `script`: each ends at a `;` outside braces and comments.
+/// The statements of `script`: each ends at a `;` outside braces, strings and comments.
 pub fn statements(script: &str) -> impl Iterator<Item = Statement<'_>> {
     let mut rest = script.trim_start_matches('\u{feff}');
     let mut start = Location::START;
@@ -65,13 +64,15 @@ pub(super) fn skip_blanks(mut text: &str) -> &str {
     }
 }
 
-/// The offset after the first `mark` that leaves no brace open, and is not in a comment.
+/// The offset after the first `mark` that leaves no brace open, and is in no string or comment.
 pub(super) fn end_outside_braces(text: &str, mark: u8) -> Option<usize> {
-    let (mut depth, mut in_comment) = (0_usize, false);
+    let (mut depth, mut in_comment, mut in_string) = (0_usize, false, false);
     let at = text.bytes().position(|byte| {
         match byte {
-            b'\n' | b'\r' => in_comment = false,
+            b'\n' | b'\r' => (in_comment, in_string) = (false, false),
             _ if in_comment => return false,
+            b'"' => in_string = !in_string,
+            _ if in_string => return false,
             b'#' => in_comment = true,
             b'{' => depth += 1,
             b'}' => depth = depth.saturating_sub(1),

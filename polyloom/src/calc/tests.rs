@@ -1,8 +1,13 @@
-use super::{Calculator, statements};
+use polyloom_presburger::Budget;
+
+use super::{Calculator, Grouping, statements};
 
 /// One line for each answer or error.
 fn run(script: &str) -> Vec<String> {
-    let mut calculator = Calculator::new();
+    run_with(Calculator::new(), script)
+}
+
+fn run_with(mut calculator: Calculator, script: &str) -> Vec<String> {
     let lines = statements(script).map(|statement| match calculator.run(&statement) {
         Ok(answer) => answer.map(|answer| answer.value.to_string()),
         Err(error) => Some(error.to_string()),
@@ -33,7 +38,93 @@ fn an_error_is_located_and_the_script_goes_on() {
 
 #[test]
 fn deep_nesting_is_refused() {
-    for opener in ["(", "lexmin ", "union(1, ", "1^("] {
+    for opener in
+        ["(", "lexmin ", "union(1, ", "1^(", "1[", "last ", "codegen ", "schedule 1 respecting ", "1^lexmin "]
+    {
         assert!(run(&opener.repeat(100_000))[0].contains("nesting"), "{opener}");
     }
+}
+
+#[test]
+fn operators_group_by_precedence_or_as_in_iscc() {
+    let script =
+        "2 + 3 * 4; { [1] } + { [2] } * { [2] } = { [2] }; M := { [1] -> [2] }; reverse (M)({ [1] });";
+    assert_eq!(run(script), ["14", "False", "{  }"]);
+    let script = script.replace("reverse (M)({ [1] })", "dom (M)^-1");
+    assert_eq!(
+        run_with(Calculator::new().with_grouping(Grouping::LeftToRight), &script),
+        ["20", "True", "{ [2] }"]
+    );
+}
+
+#[test]
+fn strings_lists_and_truth_values() {
+    let script = r#"L' := ({ [1] }, 1 < 2); print L'; L'[1] * False + True; L' + { [1] } = L'[0];
+        "a;#" + 1 + { [2] }; typeof L'; assert L'[1];
+assert 1 = 2; L'[2]; print := 3; print;"#;
+    let expected = [
+        "({ [1] }, True)",
+        "True",
+        "True",
+        "\"a;#1{ [2] }\"",
+        "\"list\"",
+        "3:1: the assertion gives False",
+        "3:17: `[]`: the list has 2 elements",
+        "3",
+    ];
+    assert_eq!(run(script), expected);
+}
+
+#[test]
+fn values_that_double_run_out_of_budget() {
+    for (start, step) in [("\"ab\"", "x + x"), ("(1, 2)", "(x, x)"), ("3", "x * x")] {
+        let script = format!("x := {start}; {}", format!("x := {step};").repeat(64));
+        let mut calculator = Calculator::new();
+        let budget = Budget::new().with_steps(100_000);
+        let error = statements(&script).find_map(|statement| budget.run(|| calculator.run(&statement)).err());
+        assert!(error.unwrap().is_budget_exhausted());
+    }
+}
+
+#[test]
+fn parameter_values_restrict_every_space() {
+    let script = "S := [n] -> { A[i] : 0 <= i < n }; P := [n] -> { : n = 2 };
+        S * P = [n] -> { A[0:1] : n = 2 }; P * S = S * P; dom (identity S * P) = S * P; (S % P) * P = S * P;";
+    assert_eq!(run(script), ["True"; 4]);
+}
+
+#[test]
+fn dataflow_feeds_the_scheduler_and_the_loop_generator() {
+    let script =
+        "D := [n] -> { S[i, j] : 0 <= j <= i < n }; W := { S[i, j] -> A[i] } * D; T := { S[i, j] -> [i, j] };
+        Last := last W before W under T;
+        assert Last[0] = { S[i, j] -> S[i, j + 1] } * D ->* D;
+        assert Last[1] = W * { S[i, 0] };
+        assert any W before W under T = { S[i, j] -> S[i, k] : k > j } * D ->* D;
+        Tree := schedule D minimizing Last respecting Last;
+        assert any { } last W before W under Tree = Last;
+        assert Last <= (map Tree << map Tree);
+        assert dom Tree = D;
+        codegen T * D;
+        codegen { S[i] -> [i] : 0 <= i < 2 } using { [i] -> unroll[0] };
+        codegen { domain: \"{ S[0] }\" };";
+    let nest = "for (int c0 = 0; c0 < n; c0 += 1)\n  for (int c1 = 0; c1 <= c0; c1 += 1)\n    S(c0, c1);";
+    assert_eq!(run(script), [nest, "{\n  S(0);\n  S(1);\n}", "S(0);"]);
+}
+
+#[test]
+fn files_hold_values_and_scripts() {
+    let folder = tempfile::tempdir().unwrap();
+    let [value, script] = ["value", "script"].map(|name| folder.path().join(name).display().to_string());
+    let with_files = |text: String| run_with(Calculator::new().with_files(), &text);
+    for written in ["({ [1] }, \"a\")", "schedule { S[0:3] }"] {
+        let lines = with_files(format!("x := {written}; write \"{value}\" x; x; read \"{value}\";"));
+        assert!(lines.len() == 2 && lines[0] == lines[1], "{lines:?}");
+    }
+    assert!(run(&format!("read \"{value}\";"))[0].ends_with("may not use files"));
+
+    std::fs::write(&script, "x := 2; x; x * x;").unwrap();
+    assert_eq!(with_files(format!("source \"{script}\"; x + 1;")), ["2\n4", "3"]);
+    std::fs::write(&script, format!("source \"{script}\";")).unwrap();
+    assert!(with_files(format!("source \"{script}\";"))[0].ends_with("nested 16 deep"));
 }

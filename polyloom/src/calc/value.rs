@@ -3,8 +3,10 @@
 use std::fmt;
 
 use polyloom_presburger::{Int, Literal, Map, Optimum, Point, Set, Space, UnionMap, UnionSet};
+use polyloom_schedule_tree::ScheduleTree;
 
-/// The value of an expression. It is displayed on one line, in isl's notation.
+/// The value of an expression. It is displayed in isl's notation, and on one line unless it
+/// is a schedule or a listing.
 ///
 /// ```
 /// assert_eq!(polyloom::calc::Value::NegativeInfinity.to_string(), "-infty");
@@ -28,17 +30,38 @@ pub enum Value {
     NegativeInfinity,
     /// `NaN`, the optimum over an empty set.
     NotANumber,
+    /// A string, displayed in quotes.
+    String(String),
+    /// `(a, b, ..)`.
+    List(Vec<Value>),
+    /// A schedule tree.
+    Schedule(ScheduleTree),
+    /// Lines that are displayed as they are: generated loops, or the answers of another script.
+    Listing(String),
 }
 
 impl Value {
+    /// What `typeof` gives.
     pub(super) fn kind(&self) -> &'static str {
         match self {
-            Self::Set(_) => "set",
+            Self::Set(_) | Self::Empty(_) => "set",
             Self::Map(_) => "map",
-            Self::Empty(_) => "{ }",
-            Self::Truth(_) => "truth value",
-            Self::Integer(_) => "integer",
-            Self::Infinity | Self::NegativeInfinity | Self::NotANumber => "non-finite value",
+            Self::Truth(_) => "boolean",
+            Self::Integer(_) | Self::Infinity | Self::NegativeInfinity | Self::NotANumber => "value",
+            Self::String(_) => "string",
+            Self::List(_) => "list",
+            Self::Schedule(_) => "schedule",
+            Self::Listing(_) => "listing",
+        }
+    }
+
+    pub(super) fn first_of_pair(&self) -> Option<&Self> {
+        if let Self::List(items) = self
+            && let [first, _] = &items[..]
+        {
+            Some(first)
+        } else {
+            None
         }
     }
 
@@ -70,6 +93,7 @@ macro_rules! conversions {
 conversions! {
     Value => |value| value,
     bool => Value::Truth,
+    Int => Value::Integer,
     UnionSet => Value::Set,
     UnionMap => Value::Map,
     Set => |set| Value::Set(set.into()),
@@ -93,6 +117,12 @@ impl fmt::Display for Value {
             Self::Infinity => out.write_str("infty"),
             Self::NegativeInfinity => out.write_str("-infty"),
             Self::NotANumber => out.write_str("NaN"),
+            Self::String(text) => write!(out, "\"{text}\""),
+            Self::List(items) => {
+                write!(out, "({})", items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
+            }
+            Self::Schedule(tree) => out.write_str(tree.to_string().trim_end()),
+            Self::Listing(lines) => out.write_str(lines.trim_end()),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use polyloom::calc::{Calculator, statements};
+use polyloom::calc::{Calculator, Grouping, statements};
 use polyloom::presburger::Budget;
 use rustyline::error::ReadlineError;
 
@@ -21,6 +21,9 @@ pub struct Args {
     /// Print `error` for a statement that fails, and go on
     #[arg(long)]
     keep_going: bool,
+    /// Group all operators from left to right, as iscc does; implied by a file that ends in `.iscc`
+    #[arg(long)]
+    iscc: bool,
     /// Print the time of each result on standard error
     #[arg(long)]
     time: bool,
@@ -32,6 +35,18 @@ pub struct Args {
     timeout: Option<u64>,
 }
 
+impl Args {
+    fn calculator(&self) -> Calculator {
+        let is_iscc =
+            self.iscc || self.file.as_deref().and_then(Path::extension).is_some_and(|end| end == "iscc");
+        Calculator::new().with_files().with_grouping(if is_iscc {
+            Grouping::LeftToRight
+        } else {
+            Grouping::Precedence
+        })
+    }
+}
+
 pub fn run(args: &Args) -> crate::Outcome {
     if args.file.is_none() && io::stdin().is_terminal() {
         return converse(args);
@@ -39,7 +54,7 @@ pub fn run(args: &Args) -> crate::Outcome {
     let Text { name, content } = Text::read(args.file.as_deref().unwrap_or(Path::new("-")))?;
     let (mut stdout, mut results) = (io::stdout(), Vec::new());
     let out: &mut dyn Write = if args.output.is_some() { &mut results } else { &mut stdout };
-    let all_ran = match run_script(&mut Calculator::new(), &name, &content, args, out) {
+    let all_ran = match run_script(&mut args.calculator(), &name, &content, args, out) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => true,
         outcome => outcome?,
     };
@@ -90,7 +105,7 @@ fn write_line(mut out: impl Write, line: impl std::fmt::Display) -> io::Result<(
 /// Reads statements from the terminal, with line editing and history, until its end.
 fn converse(args: &Args) -> crate::Outcome {
     let mut editor = rustyline::DefaultEditor::new()?;
-    let (mut calculator, mut script) = (Calculator::new(), String::new());
+    let (mut calculator, mut script) = (args.calculator(), String::new());
     loop {
         match editor.readline(if script.is_empty() { "> " } else { ". " }) {
             Ok(line) => script = script + &line + "\n",

@@ -1,76 +1,12 @@
-//! The calls and operators, by name and by the kinds of their arguments.
+//! Operations on sets and maps.
 
-use std::borrow::Cow;
+use polyloom_presburger::{Dim, Set, UnionMap, UnionSet, tick};
 
-use polyloom_presburger::{Dim, Error, Set, UnionMap, UnionSet, tick};
+use super::kinds::{integer, map, natural, nothing, params, set};
+use crate::calc::Value;
 
-use super::value::{IntoValue, Value};
-
-/// Why a call gave no value.
-pub(super) enum Failure {
-    UnknownName,
-    WrongArguments,
-    Refused(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Refused(error)
-    }
-}
-
-// The kinds of argument. Each gives `None` for a value of another kind.
-
-fn set(value: &Value) -> Option<Cow<'_, UnionSet>> {
-    match value {
-        Value::Set(set) => Some(Cow::Borrowed(set)),
-        Value::Empty(params) => Some(Cow::Owned(UnionSet::empty().align_params(params))),
-        _ => None,
-    }
-}
-
-fn map(value: &Value) -> Option<Cow<'_, UnionMap>> {
-    match value {
-        Value::Map(map) => Some(Cow::Borrowed(map)),
-        Value::Empty(params) => Some(Cow::Owned(UnionMap::empty().align_params(params))),
-        _ => None,
-    }
-}
-
-fn params(value: &Value) -> Option<Set> {
-    let set = set(value)?;
-    if set.n_set() == 0 { Some(Set::empty(set.space())) } else { set.as_set().ok().filter(Set::is_params) }
-}
-
-/// A set or map that is empty and has no space.
-fn nothing(value: &Value) -> Option<&Value> {
-    (set(value).is_some_and(|set| set.n_set() == 0) || map(value).is_some_and(|map| map.n_map() == 0))
-        .then_some(value)
-}
-
-fn integer(value: &Value) -> Option<i64> {
-    if let Value::Integer(value) = value { value.to_i64() } else { None }
-}
-
-fn natural(value: &Value) -> Option<usize> {
-    integer(value)?.try_into().ok()
-}
-
-/// Declares `call`. The first row with the name whose kinds fit the arguments is taken.
-macro_rules! operations {
-    ($($($name:literal)|+ ($($argument:ident: $kind:ident),*) => $result:expr;)*) => {
-        /// Calls an operation or an operator.
-        pub(super) fn call(name: &str, arguments: &[Value]) -> Result<Value, Failure> {
-            let mut failure = Failure::UnknownName;
-            $(if matches!(name, $($name)|+) {
-                if let [$($argument),*] = arguments $(&& let Some($argument) = $kind($argument))* {
-                    return Ok($result.into_value());
-                }
-                failure = Failure::WrongArguments;
-            })*
-            Err(failure)
-        }
-    };
+fn scan(set: &UnionSet) -> polyloom_presburger::Result<UnionSet> {
+    set.points()?.into_iter().map(|point| tick(1).map(|()| point.to_set())).collect()
 }
 
 /// Adds, to the rows after it, a row for sets and one for maps for each `names => method`.
@@ -164,7 +100,8 @@ with_common_operations! {
     "is_bijective" (a: map) => a.is_bijective()?;
     "sample_point" | "sample" (a: set) => a.sample_point()?;
     "sample" (a: map) => a.wrap().sample_point()?.map(UnionSet::from).unwrap_or_default().unwrap()?;
-    "scan" (a: set) => a.points()?.into_iter().map(|point| tick(1).map(|()| point.to_set())).collect::<Result<UnionSet, _>>()?;
+    "scan" (a: set) => scan(&a)?;
+    "scan" (a: map) => scan(&a.wrap())?.unwrap()?;
 
     ">=" (a: set, b: set) => b.is_subset(&a)?;
     ">=" (a: map, b: map) => b.is_subset(&a)?;
@@ -185,7 +122,7 @@ with_common_operations! {
     "intersect_params" (a: map, b: params) => a.intersect_params(&b)?;
     "gist_params" (a: set, b: params) => a.gist_params(&b)?;
     "gist_params" (a: map, b: params) => a.gist_params(&b)?;
-    "range_product" (a: map, b: map) => a.range_product(&b)?;
+    "range_product" | "cross_range" (a: map, b: map) => a.range_product(&b)?;
     "flat_range_product" (a: map, b: map) => a.flat_range_product(&b)?;
     "domain_product" (a: map, b: map) => a.domain_product(&b)?;
     "flat_domain_product" (a: map, b: map) => a.flat_domain_product(&b)?;
