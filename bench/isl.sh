@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The engine against isl: the set operations of bench/sets, then the chains of bench/chains.sh.
+# The engine against isl: the set operations of bench/sets, the chains of bench/chains.sh, and bench/cliffs.py.
 # Usage: bench/isl.sh [ROUNDS].  It needs Polly's isl (libpolly-22-dev) or else the system's (libisl-dev).
 set -euo pipefail
 here=$(dirname "$0")
@@ -39,3 +39,5 @@ for name in compiler random hard; do
 done
 echo
 "$here/chains.sh" "$work/trees"
+echo
+"$here/cliffs.py" --polyloom "$polyloom" --peers "$work/sets" "$work/trees"

@@ -69,7 +69,11 @@ pub use space::{Dim, Space};
 
 // For polyloom's other crates, which require this exact version. No part of the stable interface.
 #[doc(hidden)]
-pub use {api::Solver, notation::Literal};
+pub use {
+    api::Solver,
+    notation::Literal,
+    solve::{Inequality, LeastPoint},
+};
 
 /// The sizes past which input is refused with [`ErrorKind::Limit`] or [`ErrorKind::Parse`].
 pub mod limits {

@@ -256,9 +256,20 @@ impl Matrix {
     }
 
     pub fn swap_columns(&mut self, a: usize, b: usize) {
-        for start in (0..self.height).map(|row| row * self.width) {
-            buffer!(&mut self.cells, |buffer| buffer.swap(start + a, start + b));
+        if a != b {
+            buffer!(&mut self.cells, |buffer| buffer
+                .chunks_exact_mut(self.width)
+                .for_each(|row| row.swap(a, b)));
         }
+    }
+
+    pub fn transposed(&self) -> Self {
+        let mut result = Self::with_capacity(self.width, self.height);
+        result.truncate(self.width);
+        for (row, entries) in self.rows().enumerate() {
+            entries.terms().for_each(|(column, entry)| result.set(column, row, entry));
+        }
+        result
     }
 
     pub fn negate_column(&mut self, column: usize) {

@@ -143,7 +143,15 @@ impl<'a> Row<'a> {
         self.tail(1).terms().fold(self.get(0), |sum, (at, coefficient)| sum + coefficient * &point[at])
     }
 
+    /// The scalar product with a row that is at least as long.
+    #[inline]
     pub fn dot(self, other: Row) -> Int {
+        if let (Self::Small(ours), Row::Small(theirs)) = (self, other)
+            && let Some(sum) =
+                ours.iter().zip(theirs).try_fold(0, |sum, (a, b)| small::multiply_add(sum, *a, *b))
+        {
+            return Int::from_small(sum);
+        }
         self.terms().map(|(at, entry)| entry * other.get(at)).sum()
     }
 

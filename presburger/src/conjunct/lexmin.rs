@@ -1,6 +1,6 @@
 //! Lexicographic optima of disjunctions.
 
-use super::{Conjunct, Expr, Part, Parts, Probe, compute_divs, parametric, subtract};
+use super::{Conjunct, Expr, Part, Parts, Probe, compute_divs, intersect, parametric, subtract};
 use crate::solve::{Goal, Solver};
 use crate::{Int, Result};
 
@@ -11,34 +11,79 @@ pub(crate) struct Piece {
     pub values: Vec<Expr>,
 }
 
+/// The best solution for each value of the parameters that has one.
+pub(crate) struct Optima {
+    /// With disjoint domains.
+    pub pieces: Vec<Piece>,
+    /// The rest of the domain, if one was given.
+    pub unsolved: Option<Parts>,
+}
+
+impl Optima {
+    pub(super) fn nowhere(unsolved: Option<Parts>) -> Self {
+        Self { pieces: Vec::new(), unsolved }
+    }
+
+    /// Adds the optima on another domain.
+    pub(super) fn extend(&mut self, other: Self) {
+        self.pieces.extend(other.pieces);
+        self.unsolved.iter_mut().zip(other.unsolved).for_each(|(ours, theirs)| ours.extend(theirs));
+    }
+
+    /// The optima of the union of two problems on the same domain.
+    pub(super) fn best_of(self, other: Self, goal: Goal) -> Result<Self> {
+        if self.pieces.is_empty() || other.pieces.is_empty() {
+            return Ok(if self.pieces.is_empty() { other } else { self });
+        }
+        let unsolved = self.unsolved.zip(other.unsolved).map(|(ours, theirs)| {
+            let both = intersect(&ours, &theirs)?;
+            both.into_iter()
+                .filter_map(|part| part.is_empty().map(|empty| (!empty).then_some(part)).transpose())
+                .collect()
+        });
+        Ok(Self { unsolved: unsolved.transpose()?, pieces: best_of(self.pieces, other.pieces, goal)? })
+    }
+}
+
 /// The best values of the last `n_out` variables, on disjoint sets of values of the others.
 pub(crate) fn lexopt(parts: &[Part], n_out: usize, goal: Goal) -> Result<Vec<Piece>> {
-    let mut best = Vec::new();
+    Ok(lexopt_on(parts, n_out, None, goal)?.pieces)
+}
+
+/// [`lexopt`] within `domain`, whose locals must be floors.
+pub(crate) fn lexopt_on(parts: &[Part], n_out: usize, domain: Option<&Part>, goal: Goal) -> Result<Optima> {
+    let mut best = Optima::nowhere(domain.map(|domain| Parts::from_iter([domain.clone()])));
     for part in parts {
-        best = best_of(best, lexopt_part(part, n_out, goal)?, goal)?;
+        let mut part = Conjunct::clone(part);
+        if goal == Goal::Max {
+            for column in 1 + part.n_var() - n_out..1 + part.n_var() {
+                part.matrices_mut().into_iter().for_each(|matrix| matrix.negate_column(column));
+            }
+        }
+        let mut least = match n_out == part.n_var() && domain.is_none() {
+            true => least_point(&part)?,
+            false => parametric::lexmin(part, n_out, domain)?,
+        };
+        if goal == Goal::Max {
+            least
+                .pieces
+                .iter_mut()
+                .flat_map(|piece| &mut piece.values)
+                .for_each(|value| value.numerator.negate());
+        }
+        best = best.best_of(least, goal)?;
     }
     Ok(best)
 }
 
-fn lexopt_part(part: &Conjunct, n_out: usize, goal: Goal) -> Result<Vec<Piece>> {
-    if goal == Goal::Max {
-        let mut mirrored = part.clone();
-        for column in 1 + part.n_var() - n_out..1 + part.n_var() {
-            mirrored.matrices_mut().into_iter().for_each(|matrix| matrix.negate_column(column));
-        }
-        let mut pieces = lexopt_part(&mirrored, n_out, Goal::Min)?;
-        pieces.iter_mut().flat_map(|piece| &mut piece.values).for_each(|value| value.numerator.negate());
-        return Ok(pieces);
-    }
-    if n_out < part.n_var() {
-        return parametric::lexmin(part, n_out);
-    }
-    let least = Solver::new(part.system())?.lexmin(n_out)?;
+/// The minimum where there is no parameter.
+fn least_point(part: &Conjunct) -> Result<Optima> {
     let piece = |point: Vec<Int>| Piece {
         domain: Parts::from_iter([Conjunct::universe(0).into()]),
-        values: point.into_iter().take(n_out).map(|value| Expr::constant(0, value)).collect(),
+        values: point.into_iter().take(part.n_var()).map(|value| Expr::constant(0, value)).collect(),
     };
-    Ok(least.map(piece).into_iter().collect())
+    let least = Solver::new(part.system())?.lexmin(part.n_var())?;
+    Ok(Optima { pieces: least.map(piece).into_iter().collect(), unsolved: None })
 }
 
 /// The better of two functions where both are defined, and elsewhere the one that is.
@@ -46,6 +91,11 @@ pub(crate) fn best_of(mut left: Vec<Piece>, mut right: Vec<Piece>, goal: Goal) -
     if left.is_empty() || right.is_empty() {
         left.append(&mut right);
         return Ok(left);
+    }
+    if left[0].values.is_empty() {
+        // There is nothing to compare, and the parts of one domain may overlap.
+        let domain = left.into_iter().chain(right).flat_map(|piece| piece.domain).collect();
+        return Ok(vec![Piece { domain, values: Vec::new() }]);
     }
     for piece in left.iter_mut().chain(&mut right) {
         piece.domain = compute_divs(&piece.domain)?;

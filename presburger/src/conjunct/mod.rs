@@ -36,7 +36,7 @@ pub(crate) use disjunction::{
 pub(crate) use expr::Expr;
 pub(crate) use gist::gist;
 pub(crate) use hull::{affine_hull, convex_hull, simple_hull};
-pub(crate) use lexmin::{Piece, best_of, lexopt};
+pub(crate) use lexmin::{Piece, best_of, lexopt, lexopt_on};
 pub(crate) use locals::Locals;
 pub(crate) use part::Part;
 pub(crate) use points::points;

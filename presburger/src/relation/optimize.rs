@@ -2,7 +2,7 @@
 
 use super::{Member, Relation};
 use crate::arith::Vector;
-use crate::conjunct::{Conjunct, Expr, Probe, lexopt, points};
+use crate::conjunct::{Conjunct, Expr, Probe, compute_divs, lexopt, lexopt_on, points};
 use crate::function::{Affine, Piecewise};
 use crate::solve::{Goal, Solver};
 use crate::{Charge, Dim, Error, Int, Optimum, Rational, Result, Space};
@@ -50,8 +50,14 @@ impl Relation {
 
     fn partial_lexopt(&self, domain: &Self, goal: Goal) -> Result<(Self, Self)> {
         self.space.expect_tuple(Dim::In, &domain.space, Dim::Set)?;
-        let best = self.intersect_domain(domain)?.lexopt_function(goal)?;
-        Ok((best.graph()?, domain.subtract(&best.domain())?))
+        let (map, domain) = self.aligned(domain);
+        let (mut best, mut rest) = (Self::empty(map.space.with_range()), Self::empty(domain.space.clone()));
+        for part in &compute_divs(&domain.parts)? {
+            let optima = lexopt_on(&map.parts, map.n_out(), Some(part), goal)?;
+            best.parts.extend(Piecewise { space: best.space.clone(), pieces: optima.pieces }.graph()?.parts);
+            rest.parts.extend(optima.unsolved.into_iter().flatten());
+        }
+        Ok((best, rest))
     }
 
     pub fn partial_lexmin(&self, domain: &Self) -> Result<(Self, Self)> {

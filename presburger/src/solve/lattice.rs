@@ -20,11 +20,11 @@ const FEW_SLICES: i64 = 3;
 
 /// Inequalities in variables that keep being replaced.
 #[derive(Clone)]
-pub(super) struct Problem {
+struct Problem {
     /// The inequalities that the search must satisfy.
-    pub active: Matrix,
+    active: Matrix,
     /// Rows that only follow the changes of variables. The first are the original variables.
-    pub passive: Matrix,
+    passive: Matrix,
 }
 
 pub(super) fn integer_point(System { equalities, inequalities }: System) -> Result<Option<Vec<Int>>> {
@@ -72,11 +72,6 @@ impl Problem {
             matrix.add_column(0, 1, value);
             matrix.remove_column(1);
         }
-    }
-
-    pub fn swap_variables(&mut self, a: usize, b: usize) {
-        self.active.swap_columns(1 + a, 1 + b);
-        self.passive.swap_columns(1 + a, 1 + b);
     }
 
     /// Removes one variable for each independent equality. Fails if they have no integer solution.
@@ -140,7 +135,9 @@ impl Problem {
             match flat {
                 // That row takes only the value 0, so nothing is thinner.
                 Some(row) => _ = self.active.gather(row, 1..1 + n, &mut [&mut self.passive]),
-                None => reduce_basis(&mut self, n, &ranges)?,
+                None => {
+                    reduce_basis(self.active.clone(), &ranges, n, &mut [&mut self.active, &mut self.passive])?
+                }
             }
             (low, high) = first_range(&mut self.tableau()?)?;
         }

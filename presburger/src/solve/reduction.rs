@@ -11,32 +11,44 @@
 
 use num_integer::Integer;
 
-use super::lattice::Problem;
 use crate::arith::Matrix;
 use crate::{Int, Result, tick};
 
-/// Reduces the first `n` variables, given the positive range of each active row.
-pub(super) fn reduce_basis(problem: &mut Problem, n: usize, ranges: &[Int]) -> Result<()> {
+/// Changes the first `n` variables of `targets`, given the positive range of each of `rows`.
+pub(crate) fn reduce_basis(
+    mut rows: Matrix,
+    ranges: &[Int],
+    n: usize,
+    targets: &mut [&mut Matrix],
+) -> Result<()> {
     // Powers of two are close enough to `1 / w_i`, and keep the norm integral.
     let widest = ranges.iter().map(Int::bits).max().unwrap_or(0);
-    let mut scaled = problem.active.clone();
     for (row, range) in ranges.iter().enumerate() {
-        scaled.scale_row(row, &Int::from(2).pow((widest - range.bits()) as u32));
+        rows.scale_row(row, &Int::from(2).pow((widest - range.bits()) as u32));
     }
-    let mut basis = Orthogonalized::new(&scaled, n)?;
+    shorten_columns(&rows, n, targets)?;
+    for matrix in targets {
+        (0..n / 2).for_each(|var| matrix.swap_columns(1 + var, n - var));
+    }
+    Ok(())
+}
+
+/// Finds the column operations that LLL-reduce columns `1..=n` of `vectors`, which must be
+/// independent, and applies them to `targets`. The short vectors come first.
+pub(super) fn shorten_columns(vectors: &Matrix, n: usize, targets: &mut [&mut Matrix]) -> Result<()> {
+    let mut basis = Orthogonalized::new(vectors, n)?;
     let mut k = 1;
     while k < n {
         tick(n as u64 * (1 + (basis.minors[n].bits() as u64 / 256).pow(2)))?;
-        basis.shorten(k, k - 1, problem);
+        basis.shorten(k, k - 1, targets);
         if basis.swap_if_shorter(k) {
-            problem.swap_variables(k - 1, k);
+            targets.iter_mut().for_each(|matrix| matrix.swap_columns(k, k + 1));
             k = (k - 1).max(1);
         } else {
-            (0..k - 1).rev().for_each(|earlier| basis.shorten(k, earlier, problem));
+            (0..k - 1).rev().for_each(|earlier| basis.shorten(k, earlier, targets));
             k += 1;
         }
     }
-    (0..n / 2).for_each(|var| problem.swap_variables(var, n - 1 - var));
     Ok(())
 }
 
@@ -70,7 +82,7 @@ impl Orthogonalized {
     }
 
     /// Subtracts from vector `k` the multiple of an earlier one that leaves it shortest.
-    fn shorten(&mut self, k: usize, earlier: usize, problem: &mut Problem) {
+    fn shorten(&mut self, k: usize, earlier: usize, targets: &mut [&mut Matrix]) {
         let minor = &self.minors[earlier + 1];
         let multiple = (&self.projections[k][earlier] * 2 + minor).div_floor(&(minor * 2));
         if multiple.is_zero() {
@@ -81,7 +93,7 @@ impl Orthogonalized {
             let change = &multiple * &self.projections[earlier][l];
             self.projections[k][l] -= change;
         }
-        for matrix in [&mut problem.active, &mut problem.passive] {
+        for matrix in targets {
             matrix.add_column(1 + k, 1 + earlier, &-&multiple);
         }
     }

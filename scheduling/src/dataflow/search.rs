@@ -150,61 +150,82 @@ impl Search<'_> {
         // For each source, from the sinks to those of its events that they may see.
         let mut seen = vec![Map::empty(&space); self.sources.len()];
         for level in (0..length).rev() {
-            let mut candidates = Vec::new();
-            for (position, source) in self.sources.iter().enumerate() {
-                tick(1)?;
-                if !open.plain_is_empty() && self.may_precede(source, level) {
-                    let earlier = self.earlier(&open, source, level)?;
-                    if !earlier.is_empty()? {
-                        candidates.push((position, earlier));
-                    }
-                }
+            if open.plain_is_empty() || !self.sources.iter().any(|source| self.may_precede(source, level)) {
+                continue;
             }
-            let certain: Vec<_> = candidates.iter().filter(|c| self.sources[c.0].role != Role::May).collect();
-            let mut last =
-                certain.iter().try_fold(Map::empty(&space), |all, candidate| all.union(&candidate.1))?;
-            if !certain.is_empty() {
-                (last, open) = last.partial_lexmax(&open)?;
-                open = open.coalesce()?;
+            let (mut rest, mut visible) = (Set::empty(open.space()), Vec::new());
+            for sinks in open.basic_sets() {
+                rest = rest.union(&self.at_level(sinks.into(), level, &seen, &mut visible)?)?;
             }
-            let mut since = None;
-            if !certain.is_empty() && certain.len() < candidates.len() {
-                let mut tied = last.apply_range(&Map::equal_first(&space, length)?)?;
-                for (_, inner) in self
-                    .sources
-                    .iter()
-                    .zip(&seen)
-                    .filter(|(s, _)| s.role == Role::May && self.ties == Ties::AsIsl)
-                {
-                    tied = tied.subtract_domain(&inner.domain()?)?;
-                }
-                since = Some(last.apply_range(&Map::lex_lt_first(&space, length)?)?.union(&tied)?);
+            if !rest.plain_is_equal(&open) {
+                open = rest.coalesce()?;
             }
-            let rivals_a_source = |kill: &Events| {
-                self.sources.iter().any(|s| s.role == Role::Must && parting(s, kill).is_none())
-            };
-            for (position, earlier) in &candidates {
-                let source = &self.sources[*position];
-                let visible = match (source.role, &since) {
-                    (Role::Kill, _) if !rivals_a_source(source) => continue,
-                    (Role::May, None) => earlier.clone(),
-                    (Role::May, Some(since)) => {
-                        let mut since = since.clone();
-                        for (_, own) in certain
-                            .iter()
-                            .filter(|c| self.sources[c.0].statement().has_equal_tuples(&source.statement()))
-                        {
-                            since = since.union(&last.intersect(own)?)?;
-                        }
-                        earlier.intersect(&since)?.union(&earlier.intersect_domain(&open)?)?
-                    }
-                    _ if certain.len() == 1 => last.clone(),
-                    _ => last.intersect_range(&source.all)?,
-                };
-                seen[*position] = seen[*position].union(&visible)?;
+            for (position, events) in visible {
+                seen[position] = seen[position].union(&events)?;
             }
         }
         self.record(&seen, &open, found)
+    }
+
+    /// Adds to `found` the events of each source that the `open` sinks see at `level`, given those that they
+    /// have `seen` further in. Returns the sinks that stay open.
+    fn at_level(
+        &self,
+        mut open: Set,
+        level: usize,
+        seen: &[Map],
+        found: &mut Vec<(usize, Map)>,
+    ) -> Result<Set> {
+        let (space, length) = (self.sink.all.space().map_from_set(), self.sink.fixed.len());
+        let mut candidates = Vec::new();
+        for (position, source) in self.sources.iter().enumerate() {
+            tick(1)?;
+            if self.may_precede(source, level) {
+                let earlier = self.earlier(&open, source, level)?;
+                if !earlier.is_empty()? {
+                    candidates.push((position, earlier));
+                }
+            }
+        }
+        let certain: Vec<_> = candidates.iter().filter(|c| self.sources[c.0].role != Role::May).collect();
+        let mut last =
+            certain.iter().try_fold(Map::empty(&space), |all, candidate| all.union(&candidate.1))?;
+        if !certain.is_empty() {
+            (last, open) = last.partial_lexmax(&open)?;
+        }
+        let mut since = None;
+        if !certain.is_empty() && certain.len() < candidates.len() {
+            let mut tied = last.apply_range(&Map::equal_first(&space, length)?)?;
+            for (_, inner) in
+                self.sources.iter().zip(seen).filter(|(s, _)| s.role == Role::May && self.ties == Ties::AsIsl)
+            {
+                tied = tied.subtract_domain(&inner.domain()?)?;
+            }
+            since = Some(last.apply_range(&Map::lex_lt_first(&space, length)?)?.union(&tied)?);
+        }
+        let rivals_a_source =
+            |kill: &Events| self.sources.iter().any(|s| s.role == Role::Must && parting(s, kill).is_none());
+        for (position, earlier) in &candidates {
+            let source = &self.sources[*position];
+            let visible = match (source.role, &since) {
+                (Role::Kill, _) if !rivals_a_source(source) => continue,
+                (Role::May, None) => earlier.clone(),
+                (Role::May, Some(since)) => {
+                    let mut since = since.clone();
+                    for (_, own) in certain
+                        .iter()
+                        .filter(|c| self.sources[c.0].statement().has_equal_tuples(&source.statement()))
+                    {
+                        since = since.union(&last.intersect(own)?)?;
+                    }
+                    earlier.intersect(&since)?.union(&earlier.intersect_domain(&open)?)?
+                }
+                _ if certain.len() == 1 => last.clone(),
+                _ => last.intersect_range(&source.all)?,
+            };
+            found.push((*position, visible));
+        }
+        Ok(open)
     }
 
     fn record(&self, seen: &[Map], open: &Set, found: &mut Found) -> Result<()> {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::Int;
+use polyloom_presburger::{Inequality, Int, LeastPoint};
 
 use super::Cost;
 use super::generators::{Vector, dot, eliminate};
 use super::graph::{Edge, Graph, Problem, Rows};
-use super::ilp::{Inequality, Tableau};
 use super::program::{Program, sum};
-use crate::{Error, Result};
+use crate::Result;
 
 /// The cases that one search for an independent member may try. Giving up only makes the band shorter.
 const MAX_CASES: usize = 4000;
@@ -154,7 +153,7 @@ impl Problem<'_> {
         }
         program.limit_coefficients(self.options.max_coefficient);
         program.tidy();
-        let mut solution = Tableau::new(program.variables);
+        let mut solution = LeastPoint::new(program.variables);
         if !solution.solve(&[&program.constraints])? {
             return Ok(None);
         }
@@ -171,8 +170,8 @@ impl Problem<'_> {
             .map(|solution| Member { rows: program.rows(&solution), is_coincident: goal.is_coincident }))
     }
 
-    /// A member that orders as many edges as it can, each of them wholly.
-    pub fn carrying_member(&self, graph: &Graph) -> Result<Rows> {
+    /// A member that orders as many edges as it can, each of them wholly, unless it can order none.
+    pub fn carrying_member(&self, graph: &Graph) -> Result<Option<Rows>> {
         let edges: Vec<&Edge> = graph.edges.iter().filter(|edge| edge.demands.orders()).collect();
         let given = Rows::new();
         // One variable for each edge says that it is left to the inner loops, and the first counts those.
@@ -193,15 +192,10 @@ impl Problem<'_> {
             }
         }
         program.tidy();
-        let mut solution = Tableau::new(program.variables);
-        if !solution.solve(&[&program.constraints])? || solution.value(0) >= edges.len() as i64 {
-            let pair = edges.first().map(|edge| edge.pairs.unwrap()).transpose()?;
-            return Err(Error::invalid(format!(
-                "no affine schedule orders the dependences, among them {}",
-                pair.map_or_else(String::new, |pairs| pairs.to_string())
-            )));
-        }
-        Ok(program.rows(&solution))
+        let mut solution = LeastPoint::new(program.variables);
+        let carries =
+            solution.solve(&[&program.constraints])? && solution.coordinates()[0] < edges.len() as i64;
+        Ok(carries.then(|| program.rows(&solution)))
     }
 }
 
@@ -217,7 +211,7 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn independent(&mut self, relaxed: Tableau) -> Result<Option<Tableau>> {
+    fn independent(&mut self, relaxed: LeastPoint) -> Result<Option<LeastPoint>> {
         let is_idle = |(statement, free): &(&usize, &Vec<Vector>)| {
             let row = self.program.row(**statement, &relaxed);
             free.iter().all(|direction| dot(direction, &row[1 + self.parameters..]).is_zero())
@@ -227,7 +221,7 @@ impl Search<'_> {
         else {
             return Ok(Some(relaxed));
         };
-        let mut options: Vec<(Vec<Inequality>, Tableau)> = Vec::new();
+        let mut options: Vec<(Vec<Inequality>, LeastPoint)> = Vec::new();
         let mut unchanged = Vec::new();
         for direction in directions {
             let slope = self.program.slope(*statement, direction);
@@ -236,8 +230,8 @@ impl Search<'_> {
                 let case = [&[change][..], &unchanged].concat();
                 if let Some(solution) = self.solved(&relaxed, &case)? {
                     // Nothing can be better than one coefficient more at the same distances.
-                    let is_ideal = solution.compare(&relaxed, BOUND + 1).is_eq()
-                        && solution.value(BOUND + 1) == relaxed.value(BOUND + 1) + Int::from(1);
+                    let is_ideal = solution.coordinates()[..=BOUND] == relaxed.coordinates()[..=BOUND]
+                        && solution.coordinates()[BOUND + 1] == &relaxed.coordinates()[BOUND + 1] + 1;
                     if !is_ideal {
                         options.push((case, solution));
                     } else if let Some(found) = self.under(case, solution)? {
@@ -247,7 +241,7 @@ impl Search<'_> {
             }
             unchanged.extend([slope.negated(), slope]);
         }
-        options.sort_by(|a, b| a.1.compare(&b.1, self.program.variables));
+        options.sort_by(|a, b| a.1.coordinates().cmp(b.1.coordinates()));
         for (case, solution) in options {
             if let Some(found) = self.under(case, solution)? {
                 return Ok(Some(found));
@@ -256,14 +250,14 @@ impl Search<'_> {
         Ok(None)
     }
 
-    fn solved(&mut self, start: &Tableau, case: &[Inequality]) -> Result<Option<Tableau>> {
+    fn solved(&mut self, start: &LeastPoint, case: &[Inequality]) -> Result<Option<LeastPoint>> {
         self.tried += 1;
         let mut solution = start.clone();
         Ok((self.tried <= MAX_CASES && solution.solve(&[case, &self.cases, &self.program.constraints])?)
             .then_some(solution))
     }
 
-    fn under(&mut self, case: Vec<Inequality>, solution: Tableau) -> Result<Option<Tableau>> {
+    fn under(&mut self, case: Vec<Inequality>, solution: LeastPoint) -> Result<Option<LeastPoint>> {
         let outer = self.cases.len();
         self.cases.extend(case);
         let found = self.independent(solution);

@@ -20,7 +20,6 @@
 mod band;
 mod generators;
 mod graph;
-mod ilp;
 mod live_ranges;
 mod program;
 mod tree;

@@ -6,11 +6,10 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Dim, Int};
+use polyloom_presburger::{Dim, Inequality, Int, LeastPoint};
 
 use super::generators::{Vector, dot};
 use super::graph::{Edge, Graph, Problem, Rows};
-use super::ilp::{Inequality, Tableau};
 use crate::Result;
 
 pub struct Program<'a> {
@@ -143,20 +142,20 @@ impl<'a> Program<'a> {
         self.constraints.dedup();
     }
 
-    pub fn row(&self, statement: usize, solution: &Tableau) -> Vector {
+    pub fn row(&self, statement: usize, solution: &LeastPoint) -> Vector {
         let (counters, parameters) = (self.counters(statement), self.problem.parameters);
         let start = self.starts[&statement] + 2 * counters;
         let shared = [start + parameters]
             .into_iter()
             .chain(start..start + parameters)
-            .map(|variable| solution.value(variable));
-        let own = (0..counters)
-            .map(|counter| self.parts(statement, counter))
-            .map(|[negative, positive]| solution.value(positive) - solution.value(negative));
+            .map(|variable| solution.coordinates()[variable].clone());
+        let own = (0..counters).map(|counter| self.parts(statement, counter)).map(|[negative, positive]| {
+            &solution.coordinates()[positive] - &solution.coordinates()[negative]
+        });
         shared.chain(own).collect()
     }
 
-    pub fn rows(&self, solution: &Tableau) -> Rows {
+    pub fn rows(&self, solution: &LeastPoint) -> Rows {
         self.starts.keys().map(|statement| (*statement, self.row(*statement, solution))).collect()
     }
 }

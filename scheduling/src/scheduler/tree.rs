@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Map, UnionPwAff, UnionSet};
+use polyloom_presburger::{Aff, Dim, Map, Set, UnionPwAff, UnionSet};
 use polyloom_schedule_tree::{self as tree, Node};
 
 use super::Cost;
 use super::band::{Band, Host, Member};
 use super::graph::{Edge, Graph, Problem};
-use crate::{Fusion, Result};
+use crate::{Error, Fusion, Result};
 
 /// Consecutive components that share a band.
 struct Cluster {
@@ -104,18 +104,42 @@ impl Problem<'_> {
                 graph.edges.clear();
                 return self.subtree(graph);
             }
-            members.push(Member { rows: self.carrying_member(&graph)?, is_coincident: false });
+            let mut rows = self.carrying_member(&graph)?;
+            if rows.is_none() {
+                graph = self.split_by_direction(graph)?;
+                rows = self.carrying_member(&graph)?;
+            }
+            members.push(Member { rows: rows.ok_or_else(|| unordered(&graph))?, is_coincident: false });
         }
         let child = self.subtree(self.below(&graph, members.iter().map(|member| &member.rows))?)?;
         let mut finished = Vec::new();
         for member in &members {
             let mut functions = member.rows.iter().map(|(statement, row)| self.function(*statement, row));
-            let schedule = functions.try_fold(UnionPwAff::empty(), |all, one| {
-                Ok::<_, crate::Error>(all.union_add(&one?.into())?)
-            })?;
+            let schedule = functions
+                .try_fold(UnionPwAff::empty(), |all, one| Ok::<_, Error>(all.union_add(&one?.into())?))?;
             finished.push(tree::Member::new(schedule).with_coincident(member.is_coincident));
         }
         Ok(Node::band(tree::Band::from_members(finished).with_permutable(is_permutable), child))
+    }
+
+    /// Splits each edge by the first counter in which its pairs differ, and by the sign of that difference.
+    ///
+    /// A member must order the rational pairs of an edge too, and some of those can run backwards by less
+    /// than one iteration. Each of the new edges has a difference of at least 1, which leaves them out.
+    fn split_by_direction(&self, graph: Graph) -> Result<Graph> {
+        let mut result = Graph { free: graph.free, edges: Vec::new() };
+        for edge in graph.edges {
+            let [from, to] = [edge.from, edge.to].map(|statement| self.domains[statement].dim(Dim::Set));
+            let mut tied = Set::from(edge.pairs.clone());
+            for counter in 0..from.min(to) {
+                let [first, second] =
+                    [counter, from + counter].map(|at| Aff::var(tied.space(), Dim::Set, at));
+                result.add_edges(&edge, &tied.intersect(&first?.ne_set(&second?)?)?)?;
+                tied = tied.equate(Dim::Set, counter, Dim::Set, from + counter)?;
+            }
+            result.add_edges(&edge, &tied)?;
+        }
+        Ok(result)
     }
 
     /// An instance need not precede itself, and no member could make it.
@@ -125,11 +149,19 @@ impl Problem<'_> {
             let same =
                 (edge.from == edge.to).then(|| Map::identity(&edge.pairs.space().unwrap()?)).transpose()?;
             match same.map(|same| same.wrap()) {
-                Some(same) if !same.is_disjoint(&edge.pairs.clone().into())? => result
-                    .add_edges(&edge, &polyloom_presburger::Set::from(edge.pairs.clone()).subtract(&same)?)?,
+                Some(same) if !same.is_disjoint(&edge.pairs.clone().into())? => {
+                    result.add_edges(&edge, &Set::from(edge.pairs.clone()).subtract(&same)?)?
+                }
                 _ => result.edges.push(edge),
             }
         }
         Ok(result)
     }
+}
+
+fn unordered(graph: &Graph) -> Error {
+    let edge = graph.edges.iter().find(|edge| edge.demands.orders());
+    let pairs =
+        edge.and_then(|edge| edge.pairs.unwrap().ok()).map_or_else(String::new, |pairs| pairs.to_string());
+    Error::invalid(format!("no affine schedule orders the dependences, among them {pairs}"))
 }
