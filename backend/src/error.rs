@@ -27,6 +27,8 @@ enum Cause {
     #[error("{0}")]
     Loops(#[source] polyloom_astgen::Error),
     #[error("{0}")]
+    Model(#[source] polyloom_scop::Error),
+    #[error("{0}")]
     Unsupported(String),
 }
 
@@ -40,6 +42,7 @@ impl Error {
         match &self.0 {
             Cause::Sets(error) => error.is_budget_exhausted(),
             Cause::Loops(error) => error.is_budget_exhausted(),
+            Cause::Model(error) => error.is_budget_exhausted(),
             Cause::Unsupported(_) => false,
         }
     }
@@ -48,6 +51,12 @@ impl Error {
 impl From<polyloom_presburger::Error> for Error {
     fn from(error: polyloom_presburger::Error) -> Self {
         Self(Cause::Sets(error))
+    }
+}
+
+impl From<polyloom_scop::Error> for Error {
+    fn from(error: polyloom_scop::Error) -> Self {
+        Self(Cause::Model(error))
     }
 }
 

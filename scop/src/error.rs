@@ -144,3 +144,11 @@ macro_rules! from_lower_layers {
 }
 
 from_lower_layers!(presburger::Error, polyloom_schedule_tree::Error);
+
+impl From<polyloom_astgen::Error> for Error {
+    fn from(source: polyloom_astgen::Error) -> Self {
+        let mut error = Self::new(source.to_string());
+        error.0.is_budget_exhausted = source.is_budget_exhausted();
+        error
+    }
+}

@@ -24,6 +24,8 @@ pub mod json;
 #[cfg(any(feature = "json", feature = "jscop"))]
 mod located;
 mod model;
+#[doc(hidden)]
+pub mod nest;
 mod target;
 mod validate;
 

@@ -19,14 +19,9 @@ pub struct Binding {
     pub memory: MemoryId,
     /// The address of its first element, counted in elements, unless it is on the stack.
     pub position: Option<Value>,
-    pub is_local: bool,
     pub is_private: bool,
     /// Whether the number of the thread is an additional first subscript.
     pub is_per_thread: bool,
-    /// Whether a load can never fault, as it is a scalar of our own.
-    pub is_local_scalar: bool,
-    /// How many elements of any row may be loaded, written or not.
-    pub padded_row: Option<i64>,
 }
 
 impl Lowering<'_> {
@@ -98,11 +93,8 @@ impl Lowering<'_> {
         Ok(Binding {
             position,
             memory: self.builder.add_memory(memory),
-            is_local,
             is_private: array.is_private,
             is_per_thread,
-            is_local_scalar: is_local && array.rank() == 0,
-            padded_row: row.filter(|_| array.storage == Storage::Padded),
         })
     }
 

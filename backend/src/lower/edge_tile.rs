@@ -1,17 +1,11 @@
-//! Tells full register blocks from partial ones, and keeps the partial ones in vectors.
+//! Register tiles: tells whole ones from partial ones, and keeps the partial ones in vectors.
 //!
-//! The pattern is a nest of plain loops around a block of rows (`unroll`) and columns (`unroll` and
-//! `vector`) whose shape those loops do not change, and in which each point updates one element.
-//! If it is partial, the elements that exist are copied into a whole block on the stack, the whole block is computed,
-//! and the same elements are copied back. The extra points do no harm: their operations cannot
-//! trap, a missing row loads what the nearest real row loads, and a missing column loads padding.
+//! The elements of a partial tile are copied into a whole one on the stack. That is computed, and the
+//! same elements are copied back. [`RegisterTile`] says why the extra points do no harm.
 
-use polyloom_astgen::{Counter, Expr as Index};
+use polyloom_scop::nest::{Loop, Nest, RegisterTile, Shape};
 use polyloom_scop::{BinaryOp, Comparison, Type};
 
-use super::index::{is_invariant, slope};
-use super::nest::{Instance, Loop, Nest};
-use super::statement::divides_by_data;
 use super::{Lowering, Mode};
 use crate::Result;
 use crate::ir::{Address, Inst, Linear, MemoryId, Op, Ty, Value};
@@ -19,120 +13,14 @@ use crate::ir::{Address, Inst, Linear, MemoryId, Op, Ty, Value};
 /// A block with more runs long enough to pay for a call, and gcc would study its addresses anew for each loop around it.
 const MAX_INLINE_ACCUMULATORS: u32 = 12;
 
-pub struct EdgeTile<'a, 'b> {
-    /// The plain loops, outermost first.
-    outer: Vec<&'b Loop<'a>>,
-    /// The body of the innermost of them.
-    block: &'b Nest<'a>,
-    rows: &'b Loop<'a>,
-    columns: &'b Loop<'a>,
-    instance: &'b Instance<'a>,
-    whole: Shape,
-    lanes: u32,
-    /// Whether every load that moves with the columns may run past the last one.
-    is_padded: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-struct Shape {
-    rows: u32,
-    columns: u32,
-}
-
 /// The first and the last row and column that have a point. They cross if none has.
 struct Occupied {
     rows: [Linear; 2],
     columns: [Linear; 2],
 }
 
-impl EdgeTile<'_, '_> {
-    /// The part of a partial block that runs at once: as many sums as two vectors in every row of a
-    /// whole block. They keep the multipliers busy, and code for each wider shape would double the
-    /// time that a compiler needs.
-    fn strip(&self, shape: Shape) -> Shape {
-        let columns = 2 * self.lanes * (self.whole.rows / shape.rows);
-        let is_divided = shape.columns.is_multiple_of(columns) && !self.is_often_partial();
-        if is_divided { Shape { columns, ..shape } } else { shape }
-    }
-
-    /// A sum over several loops is a contraction, whose dimensions are short.
-    fn is_often_partial(&self) -> bool {
-        self.outer.len() > 1
-    }
-
-    /// The blocks that get code when they are copied, smallest first.
-    fn shapes(&self) -> Vec<Shape> {
-        let mut shapes = vec![Shape { columns: self.lanes, ..self.whole }, self.whole];
-        if self.whole.rows >= 4 {
-            shapes.push(Shape { rows: self.whole.rows / 2, ..self.whole });
-        }
-        if self.is_often_partial() && 2 * self.lanes < self.whole.columns {
-            shapes.push(Shape { columns: 2 * self.lanes, ..self.whole });
-        }
-        shapes.sort_by_key(|shape| shape.rows * shape.columns);
-        shapes.dedup();
-        shapes
-    }
-}
-
 impl Lowering<'_> {
-    pub(super) fn edge_tile_at<'a, 'b>(&self, scan: &'b Loop<'a>) -> Option<EdgeTile<'a, 'b>> {
-        let is_plain = |scan: &Loop| scan.unroll.is_none() && scan.lanes.is_none() && !scan.is_parallel;
-        if !is_plain(scan) || self.mode.rolled || self.mode.lanes.is_some() {
-            return None;
-        }
-        let mut outer = vec![scan];
-        while let Nest::Loop(inner) = &outer[outer.len() - 1].body
-            && is_plain(inner)
-        {
-            outer.push(inner);
-        }
-        let block = &outer[outer.len() - 1].body;
-        let [rows, columns] = block.loops().collect::<Vec<_>>()[..] else { return None };
-        let Nest::Call(instance) = &columns.body else { return None };
-        let (whole, lanes) = (Shape { rows: rows.unroll?, columns: columns.unroll? }, columns.lanes?);
-
-        let is_fixed = |index: &Index| outer.iter().all(|scan| is_invariant(index, scan.depth));
-        let is_literal = |scan: &Loop| matches!((&scan.lower, &scan.upper), (Index::Int(_), Index::Int(_)));
-        let target = instance.body.target;
-        let mut subscripts = instance.subscripts[target].iter().flatten();
-        let fits = !(is_literal(rows) && is_literal(columns))
-            && rows.body.loops().count() == 1
-            && block.instances().count() == 1
-            && (rows.step, columns.step, rows.lanes, whole.columns % lanes) == (1, 1, None, 0)
-            && block.nodes().into_iter().flat_map(Nest::controls).all(is_fixed)
-            && outer.iter().all(|scan| is_fixed(&scan.lower) && is_fixed(&scan.upper))
-            && subscripts.clone().all(is_fixed)
-            && subscripts.any(|index| {
-                slope(index, rows.depth).is_some_and(|slope| slope != 0) && is_invariant(index, columns.depth)
-            })
-            && self.fits_lanes(columns)
-            && !instance.body.value.any(&mut |part| part.can_trap() || divides_by_data(part));
-        if !fits {
-            return None;
-        }
-
-        let mut is_padded = true;
-        let accesses = &instance.statement.accesses;
-        for operand in (0..accesses.len()).filter(|operand| !instance.same_element(*operand, target)) {
-            let subscripts = || instance.subscripts[operand].iter().flatten();
-            let ignores = |scan: &Loop| subscripts().all(|index| is_invariant(index, scan.depth));
-            // What lies between two elements of a row, or of a linear walk, is in the array too.
-            let is_broadcast =
-                ignores(columns) && subscripts().all(|index| slope(index, rows.depth).is_some());
-            let is_vector = ignores(rows) && self.is_contiguous(instance, operand, columns.depth);
-            if accesses[operand].array == accesses[target].array || !(is_broadcast || is_vector) {
-                return None;
-            }
-            let row = self.arrays[accesses[operand].array.0].padded_row;
-            is_padded &= is_broadcast
-                || (row >= Some(whole.columns.into())
-                    && subscripts().next_back() == Some(&Index::Counter(Counter(columns.depth))));
-        }
-        Some(EdgeTile { outer, block, rows, columns, instance, whole, lanes, is_padded })
-    }
-
-    pub(super) fn edge_tile(&mut self, tile: &EdgeTile) -> Result<()> {
+    pub(super) fn edge_tile(&mut self, tile: &RegisterTile) -> Result<()> {
         let lower = |this: &mut Self| {
             let is_whole = this.fills(tile, tile.block, tile.whole)?;
             this.branch(
@@ -155,7 +43,7 @@ impl Lowering<'_> {
     }
 
     /// A block with all its rows and whole vectors needs no copy. It runs in pairs of vectors, and a last one.
-    fn narrow_or_copied(&mut self, tile: &EdgeTile) -> Result<()> {
+    fn narrow_or_copied(&mut self, tile: &RegisterTile) -> Result<()> {
         let [single, pair] = [1, 2].map(|vectors| Shape { columns: vectors * tile.lanes, ..tile.whole });
         let [mut is_narrow, mut is_odd] = [self.builder.int(Type::Bool, 0); 2];
         let mut last = self.builder.int(Type::I64, 0);
@@ -184,7 +72,7 @@ impl Lowering<'_> {
     }
 
     /// Whether `nest`, a part of the block, runs exactly the points of `shape`.
-    fn fills(&mut self, tile: &EdgeTile, nest: &Nest, shape: Shape) -> Result<Value> {
+    fn fills(&mut self, tile: &RegisterTile, nest: &Nest, shape: Shape) -> Result<Value> {
         let mut tests = Vec::new();
         match nest {
             Nest::Loop(scan) => {
@@ -210,7 +98,7 @@ impl Lowering<'_> {
         Ok(tests.into_iter().fold(always, |all, test| self.builder.binary(BinaryOp::And, all, test)))
     }
 
-    fn copied(&mut self, tile: &EdgeTile) -> Result<()> {
+    fn copied(&mut self, tile: &RegisterTile) -> Result<()> {
         let occupied = self.occupied(tile)?;
         let mut bounds = vec![
             (0.into(), occupied.rows[0].clone()),
@@ -266,7 +154,7 @@ impl Lowering<'_> {
     /// Lowers the block once, with `row` in the place of the loop over the columns.
     fn for_each_row(
         &mut self,
-        tile: &EdgeTile,
+        tile: &RegisterTile,
         nest: &Nest,
         row: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
@@ -284,7 +172,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn occupied(&mut self, tile: &EdgeTile) -> Result<Occupied> {
+    fn occupied(&mut self, tile: &RegisterTile) -> Result<Occupied> {
         let memory = self.scratch("occupied", Type::I64, 2, 2);
         let cell = |axis: i64, end: i64| Address { memory, subscripts: vec![axis.into(), end.into()] };
         let read =
@@ -313,7 +201,7 @@ impl Lowering<'_> {
         Ok(Occupied { rows, columns })
     }
 
-    fn copy(&mut self, tile: &EdgeTile, scratch: MemoryId, inward: bool) -> Result<()> {
+    fn copy(&mut self, tile: &RegisterTile, scratch: MemoryId, inward: bool) -> Result<()> {
         let element = |this: &mut Self, column| {
             this.set_counter(tile.columns.depth, column);
             let subscripts = [tile.rows, tile.columns].map(|scan| this.counters[scan.depth].clone());
@@ -328,7 +216,7 @@ impl Lowering<'_> {
         tile.outer.iter().for_each(|scan| self.set_counter(scan.depth, 0.into()));
         // Where partial blocks are rare, a second loop would only add to the compiler's time.
         let is_vectorized = tile.is_often_partial()
-            && self.is_contiguous(tile.instance, tile.instance.body.target, tile.columns.depth);
+            && tile.instance.is_contiguous(tile.instance.body.target, tile.columns.depth);
         self.for_each_row(tile, tile.block, &|this| {
             let (lower, upper) = (this.index(&tile.columns.lower)?, this.index(&tile.columns.upper)?);
             let scalars = |this: &mut Self| this.counted(lower.clone(), upper.clone(), 1, element);
@@ -350,7 +238,7 @@ impl Lowering<'_> {
     }
 
     /// Requests the element that takes the current one's place in the next block of rows.
-    fn prefetch_block_below(&mut self, tile: &EdgeTile) -> Result<()> {
+    fn prefetch_block_below(&mut self, tile: &RegisterTile) -> Result<()> {
         let row = self.counters[tile.rows.depth].clone();
         self.set_counter(tile.rows.depth, row.clone() + i64::from(tile.whole.rows));
         let address = self.target_address(tile.instance)?;
@@ -361,7 +249,7 @@ impl Lowering<'_> {
 
     fn first_fitting(
         &mut self,
-        tile: &EdgeTile,
+        tile: &RegisterTile,
         variants: &[(Shape, Value)],
         occupied: &Occupied,
         scratch: MemoryId,
@@ -387,7 +275,7 @@ impl Lowering<'_> {
 
     fn whole_block(
         &mut self,
-        tile: &EdgeTile,
+        tile: &RegisterTile,
         outer: &[&Loop],
         shape: Shape,
         first_column: &Linear,

@@ -2,10 +2,10 @@
 
 use polyloom_astgen::{self as astgen, BinaryOp as IndexOp, Expr as Index};
 use polyloom_presburger::{Int, PwAff, Set};
+use polyloom_scop::nest::Nest;
 use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Lowering;
-use super::nest::Nest;
 use crate::ir::{Linear, Value};
 use crate::{Error, Result};
 
@@ -16,40 +16,8 @@ fn too_large() -> Error {
     Error::unsupported("a bound or subscript might not fit in 64 bits")
 }
 
-pub fn literal(number: &Int) -> Result<i64> {
+fn literal(number: &Int) -> Result<i64> {
     number.to_i64().ok_or_else(too_large)
-}
-
-pub fn as_literal(index: &Index) -> Option<i64> {
-    if let Index::Int(number) = index { number.to_i64() } else { None }
-}
-
-fn operands(index: &Index) -> Vec<&Index> {
-    match index {
-        Index::Neg(a) => vec![a],
-        Index::Binary(_, a, b) | Index::Compare(_, a, b) | Index::And(a, b) | Index::Or(a, b) => vec![a, b],
-        Index::Select(a, b, c) => vec![a, b, c],
-        _ => Vec::new(),
-    }
-}
-
-/// What `index` gains when the counter at `depth` gains one, if that is a constant.
-pub fn slope(index: &Index, depth: usize) -> Option<i64> {
-    match index {
-        Index::Counter(counter) => Some((counter.0 == depth).into()),
-        Index::Neg(a) => slope(a, depth)?.checked_neg(),
-        Index::Binary(IndexOp::Add, a, b) => slope(a, depth)?.checked_add(slope(b, depth)?),
-        Index::Binary(IndexOp::Sub, a, b) => slope(a, depth)?.checked_sub(slope(b, depth)?),
-        Index::Binary(IndexOp::Mul, a, b) => match &**a {
-            Index::Int(factor) => factor.to_i64()?.checked_mul(slope(b, depth)?),
-            _ => None,
-        },
-        _ => operands(index).into_iter().all(|operand| is_invariant(operand, depth)).then_some(0),
-    }
-}
-
-pub fn is_invariant(index: &Index, depth: usize) -> bool {
-    slope(index, depth) == Some(0)
 }
 
 impl Lowering<'_> {
@@ -141,7 +109,7 @@ impl Lowering<'_> {
 
     /// A bound on `index` and on every partial sum in it, however it is regrouped.
     fn magnitude(&self, index: &Index, counters: &[f64]) -> Result<f64> {
-        let parts = operands(index).into_iter().map(|operand| self.magnitude(operand, counters));
+        let parts = index.operands().map(|operand| self.magnitude(operand, counters));
         let bound = match (index, &parts.collect::<Result<Vec<_>>>()?[..]) {
             (Index::Int(number), _) => (literal(number)? as f64).abs(),
             (Index::Param(id), _) => self.parameter(id.name())?.1,

@@ -8,10 +8,9 @@ use polyloom_astgen::Expr as Index;
 use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Lowering;
-use super::index::is_invariant;
-use super::nest::{Instance, Loop, Nest};
 use crate::Result;
 use crate::ir::{Address, CACHE_LINE, Inst, Linear, Value};
+use polyloom_scop::nest::{Instance, Loop, Nest};
 
 /// The processor follows a longer row by itself.
 const MAX_LINES: i64 = 48;
@@ -46,9 +45,7 @@ enum Corner {
 
 /// Whether the loop steps through a reduction whose accumulators are a register block.
 fn is_register_nest(scan: &Loop) -> bool {
-    let accumulates = |call: &Instance| {
-        call.subscripts[call.body.target].iter().flatten().all(|index| is_invariant(index, scan.depth))
-    };
+    let accumulates = |call: &Instance| call.stays(call.body.target, scan.depth);
     scan.body.loops().any(|inner| inner.unroll.is_some()) && scan.body.instances().all(accumulates)
 }
 
@@ -69,7 +66,7 @@ impl Lowering<'_> {
 
     /// Lowers the parts in order. Those after a copy make the requests for the next one.
     pub(super) fn sequence(&mut self, parts: &[Nest]) -> Result<()> {
-        let is_copy = |call: &Instance| self.is_local(call, call.body.target);
+        let is_copy = |call: &Instance| call.is_local(call.body.target);
         let copying = parts.iter().take_while(|part| part.instances().all(is_copy)).count();
         let (copies, users) = parts.split_at(copying);
         copies.iter().try_for_each(|part| self.nest(part))?;
@@ -85,10 +82,6 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn is_local(&self, call: &Instance, access: usize) -> bool {
-        self.arrays[call.statement.accesses[access].array.0].is_local
-    }
-
     fn request_next(&mut self, copies: &[Nest]) -> Result<()> {
         let current = self.counters.clone();
         let goes_on = self.advance()?;
@@ -97,7 +90,7 @@ impl Lowering<'_> {
         for call in calls {
             for access in 0..call.subscripts.len() {
                 let subscripts = &call.subscripts[access];
-                if !self.is_local(call, access) && subscripts.len() > 1 && !subscripts.contains(&None) {
+                if !call.is_local(access) && subscripts.len() > 1 && !subscripts.contains(&None) {
                     let request = self.request(copies, call, access, goes_on)?;
                     self.requests.push(request);
                 }

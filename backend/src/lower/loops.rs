@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use polyloom_presburger::{Dim, tick};
 use polyloom_scop::{BinaryOp, Comparison, Type};
 
-use super::index::is_invariant;
-use super::nest::{Instance, Loop, Nest};
 use super::{Lanes, Lowering, Mode};
 use crate::Result;
 use crate::ir::{For, Inst, Linear, Ty};
+use polyloom_scop::nest::{Instance, Loop, Nest};
 
 /// With so few accesses, counting and branching would be much of a vector loop's work.
 const SHORT_BODY_ACCESSES: usize = 6;
@@ -31,7 +30,10 @@ impl Lowering<'_> {
             Nest::Call(instance) => self.statement(instance),
             Nest::Loop(scan) if scan.is_parallel && self.worker.is_none() => self.parallel_loop(scan),
             Nest::Loop(scan) => {
-                self.with_requests(scan, |this| match (this.edge_tile_at(scan), this.sum_at(scan)) {
+                let is_hot = !self.mode.rolled && self.mode.lanes.is_none();
+                let tile = is_hot.then(|| scan.as_register_tile()).flatten();
+                let sum = is_hot.then(|| scan.as_sum(self.reassociate)).flatten();
+                self.with_requests(scan, |this| match (tile, sum) {
                     (Some(tile), _) => this.edge_tile(&tile),
                     (_, Some(sum)) => this.sum(&sum),
                     _ => this.marked_loop(scan, &|this| this.nest(&scan.body)),
@@ -43,7 +45,7 @@ impl Lowering<'_> {
     /// Lowers `scan` as its marks say, with `body` in the place of its body.
     pub(super) fn marked_loop(&mut self, scan: &Loop, body: &dyn Fn(&mut Self) -> Result<()>) -> Result<()> {
         let (lower, upper) = (self.index(&scan.lower)?, self.index(&scan.upper)?);
-        let lanes = scan.lanes.filter(|_| self.mode.lanes.is_none() && self.fits_lanes(scan));
+        let lanes = scan.lanes.filter(|_| self.mode.lanes.is_none());
         let count = upper.offset_from(&lower).map(|span| span.div_euclid(scan.step) + 1);
         let unrolled =
             count.filter(|count| !self.mode.rolled && scan.unroll.is_some_and(|most| *count <= most.into()));
@@ -160,7 +162,7 @@ impl Lowering<'_> {
         lanes: u32,
     ) -> Result<Linear> {
         self.set_counter(scan.depth, lower.clone());
-        let is_contiguous = self.is_contiguous(call, call.body.target, scan.depth);
+        let is_contiguous = call.is_contiguous(call.body.target, scan.depth);
         let Some(position) = self.target_position(call)?.filter(|_| is_contiguous) else { return Ok(lower) };
         let builder = &mut self.builder;
         let is_long = builder.compare_indices(
@@ -207,14 +209,6 @@ impl Lowering<'_> {
         })
     }
 
-    /// Whether the lanes of `scan` are neighbours, and all take the same path through its body.
-    pub(super) fn fits_lanes(&self, scan: &Loop) -> bool {
-        let uniform = |node: &Nest| node.controls().into_iter().all(|index| is_invariant(index, scan.depth));
-        scan.step == 1
-            && scan.body.nodes().into_iter().all(uniform)
-            && scan.body.instances().all(|call| self.has_vector_form(call, scan.depth))
-    }
-
     pub(super) fn in_lanes(
         &mut self,
         scan: &Loop,
@@ -227,7 +221,7 @@ impl Lowering<'_> {
         let mut private = HashMap::new();
         for call in scan.body.instances() {
             let array = call.statement.accesses[call.body.target].array;
-            if self.arrays[array.0].is_local_scalar {
+            if call.is_local_scalar(call.body.target) {
                 private.entry(array).or_insert_with(|| self.scratch("lanes", call.body.value.ty(), 1, count));
             }
         }

@@ -6,7 +6,6 @@ mod edge_tile;
 mod index;
 mod lookahead;
 mod loops;
-mod nest;
 mod overlap;
 mod reduction;
 mod statement;
@@ -15,7 +14,7 @@ mod threads;
 use std::collections::HashMap;
 
 use polyloom_presburger::Dim;
-use polyloom_scop::{ArrayId, Scop, Version};
+use polyloom_scop::{ArrayId, Scop, Version, nest};
 
 use crate::ir::{Address, Block, Builder, Function, If, Inst, Linear, MemoryId, Op, Ty, Value};
 use crate::{Error, Options, Result};
@@ -111,7 +110,7 @@ struct Lanes {
 impl Lowering<'_> {
     fn version(&mut self, version: &Version, threads: Value) -> Result<()> {
         let known = self.scop.facts(&version.condition)?;
-        let nest = nest::scan(&version.program, &known)?;
+        let nest = nest::of(&version.program, &known)?;
         self.check_magnitudes(&nest, &mut Vec::new())?;
         self.threads = nest.has_parallel_loop().then_some(threads);
         let allocations = self.bind_arrays(&version.program.arrays, &known)?;

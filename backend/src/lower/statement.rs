@@ -5,11 +5,10 @@ use std::collections::HashMap;
 use polyloom_astgen::Expr as Index;
 use polyloom_scop::{BinaryOp, Expr, ExprKind, Subscript, Type};
 
-use super::index::{is_invariant, slope};
-use super::nest::Instance;
 use super::{Lanes, Lowering};
 use crate::ir::{Address, Inst, Linear, Op, Ty, Value};
 use crate::{Error, Result};
+use polyloom_scop::nest::{Instance, is_invariant, slope};
 
 /// Where the lanes of an access are.
 enum Layout {
@@ -41,21 +40,6 @@ impl<'a, 'b> Evaluation<'a, 'b> {
     fn branch(&self) -> Self {
         Self { instance: self.instance, loaded: self.loaded.clone(), speculated: self.speculated.clone() }
     }
-}
-
-/// Whether `expr` makes a load that `wanted` accepts, whichever way its choices go.
-fn always_loads(expr: &Expr, wanted: &impl Fn(usize) -> bool) -> bool {
-    match expr.kind() {
-        ExprKind::Load(access) => wanted(*access),
-        ExprKind::Select(condition, ..) => always_loads(condition, wanted),
-        _ => expr.operands().into_iter().any(|operand| always_loads(operand, wanted)),
-    }
-}
-
-/// Whether the operation at the root is a floating-point division that may be by zero.
-pub fn divides_by_data(expr: &Expr) -> bool {
-    matches!(expr.kind(), ExprKind::Binary(BinaryOp::Div, _, divisor)
-        if expr.ty().is_float() && !matches!(divisor.kind(), ExprKind::Float(constant) if *constant != 0.0))
 }
 
 impl Lowering<'_> {
@@ -106,43 +90,6 @@ impl Lowering<'_> {
         self.store(value, &mut Evaluation::of(Some(instance)))
     }
 
-    /// Whether the statement needs no branch, and each lane of the loop at `depth` has its own target.
-    pub(super) fn has_vector_form(&self, instance: &Instance, depth: usize) -> bool {
-        let target = instance.body.target;
-        let moves = instance.subscripts[target].iter().flatten().any(|index| !is_invariant(index, depth));
-        (moves || self.arrays[instance.statement.accesses[target].array.0].is_local_scalar)
-            && self.is_branch_free(instance, depth)
-    }
-
-    pub(super) fn is_branch_free(&self, instance: &Instance, depth: usize) -> bool {
-        let mut is_obstacle = |expr: &Expr| match expr.kind() {
-            ExprKind::Select(_, a, b) => {
-                !(self.is_safe(a, Some(instance)) && self.is_safe(b, Some(instance)))
-            }
-            ExprKind::Holds(_) => !is_invariant(instance.affine_value(expr), depth),
-            ExprKind::Unary(_, a) | ExprKind::Binary(_, a, _) | ExprKind::Compare(_, a, _) => {
-                a.ty() == Type::Bool
-            }
-            _ => false,
-        };
-        instance.body.guard.is_none()
-            && instance.subscripts.iter().flatten().all(Option::is_some)
-            && !instance.body.value.any(&mut is_obstacle)
-    }
-
-    /// Whether evaluating a part of the statement does no harm where the source skips it.
-    fn is_safe(&self, expr: &Expr, instance: Option<&Instance>) -> bool {
-        !expr.any(&mut |part| match (part.kind(), instance) {
-            (ExprKind::Load(access), Some(instance)) => {
-                !self.arrays[instance.statement.accesses[*access].array.0].is_local_scalar
-                    && !always_loads(instance.body.guard.as_ref().unwrap_or(&instance.body.value), &|other| {
-                        instance.same_element(*access, other)
-                    })
-            }
-            _ => part.can_trap(),
-        })
-    }
-
     fn value(&mut self, expr: &Expr, evaluation: &mut Evaluation) -> Result<Value> {
         polyloom_presburger::tick(1)?;
         let scalar = expr.ty();
@@ -159,7 +106,7 @@ impl Lowering<'_> {
             ExprKind::Load(access) => self.load(*access, evaluation)?,
             ExprKind::Unary(op, _) => builder.op(builder.ty(operands[0]), Op::Unary(*op, operands[0])),
             // A program may trap on a division by zero, and guard against that. Where it does not divide, we divide by one.
-            ExprKind::Binary(op, ..) if divides_by_data(expr) => {
+            ExprKind::Binary(op, ..) if expr.divides_by_data() => {
                 let divisor =
                     evaluation.speculated.iter().fold(operands[1], |divisor, &(choice, is_first)| {
                         let one = builder.number(scalar, 1);
@@ -193,7 +140,11 @@ impl Lowering<'_> {
     }
 
     fn select(&mut self, condition: Value, a: &Expr, b: &Expr, evaluation: &mut Evaluation) -> Result<Value> {
-        if self.is_safe(a, evaluation.instance) && self.is_safe(b, evaluation.instance) {
+        let is_safe = |side: &Expr| match evaluation.instance {
+            Some(instance) => instance.may_speculate(side),
+            None => !side.any(&mut Expr::can_trap),
+        };
+        if is_safe(a) && is_safe(b) {
             let [a, b] = [(a, true), (b, false)].map(|(side, is_first)| {
                 evaluation.speculated.push((condition, is_first));
                 let value = self.value(side, evaluation);
@@ -312,11 +263,11 @@ impl Lowering<'_> {
                 lanes.count,
             ));
         }
-        Ok(if instance.subscripts[access].iter().flatten().all(|index| is_invariant(index, lanes.depth)) {
+        Ok(if instance.stays(access, lanes.depth) {
             Layout::Together(self.address(access, evaluation)?, 1)
-        } else if self.is_contiguous(instance, access, lanes.depth) {
+        } else if instance.is_contiguous(access, lanes.depth) {
             Layout::Together(self.address(access, evaluation)?, lanes.count)
-        } else if self.row_step(instance, access, lanes.depth) == Some(-1) {
+        } else if instance.row_step(access, lanes.depth) == Some(-1) {
             Layout::Reversed(
                 self.address(access, evaluation)?.along_row(1 - i64::from(lanes.count)),
                 lanes.count,
@@ -324,19 +275,6 @@ impl Lowering<'_> {
         } else {
             Layout::Scattered(self.for_each_lane(&lanes, |this| this.address(access, evaluation))?)
         })
-    }
-
-    /// Whether consecutive values of the counter at `depth` reach adjacent elements.
-    pub(super) fn is_contiguous(&self, instance: &Instance, access: usize, depth: usize) -> bool {
-        self.row_step(instance, access, depth) == Some(1)
-    }
-
-    /// The elements by which the counter at `depth` moves an access that stays in one dense row.
-    fn row_step(&self, instance: &Instance, access: usize, depth: usize) -> Option<i64> {
-        let memory = self.builder.memory(self.arrays[instance.statement.accesses[access].array.0].memory);
-        let mut slopes = instance.subscripts[access].iter().map(|index| slope(index.as_ref()?, depth));
-        let step = slopes.next_back()??;
-        (memory.strides.last() == Some(&1.into()) && slopes.all(|slope| slope == Some(0))).then_some(step)
     }
 
     fn address(&mut self, position: usize, evaluation: &mut Evaluation) -> Result<Address> {

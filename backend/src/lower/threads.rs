@@ -3,9 +3,9 @@
 use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Lowering;
-use super::nest::{Loop, Nest};
 use crate::Result;
 use crate::ir::{Inst, Linear, Parallel, Ty, Value};
+use polyloom_scop::nest::{Loop, Nest};
 
 /// Fewer statement instances take less time than waking the threads does.
 const MIN_INSTANCES: i64 = 1 << 16;

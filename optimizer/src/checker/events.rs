@@ -1,10 +1,10 @@
-//! A program as events in time, and the dataflow between them.
+//! A program as events in time.
 //!
 //! A time has one coordinate for each band member and each sequence on the way to a leaf, and is
 //! padded with zeros. Working on times turns the floors of a tiled schedule into plain dimensions,
 //! and tells the runs of an extension's instance apart.
 
-use polyloom_presburger::{Aff, Dim, Map, Set, Space, UnionMap};
+use polyloom_presburger::{Aff, Dim, Map, Set, Space};
 use polyloom_schedule_tree::{Kind, Node};
 use polyloom_scop::{Access, LoopMark, Program, Statement, Subscript};
 
@@ -32,7 +32,7 @@ pub struct Timeline<'a> {
     pub program: &'a Program,
     pub parameters: &'a Set,
     pub leaves: Vec<Leaf>,
-    time: Space,
+    pub time: Space,
 }
 
 /// The instances of a statement that reach a node.
@@ -222,73 +222,15 @@ impl<'a> Timeline<'a> {
     }
 
     /// From the times of the first access to those at which the second touches the same element.
-    fn meetings(first: (&Leaf, &Access), second: (&Leaf, &Access)) -> Result<Map> {
+    pub fn meetings(first: (&Leaf, &Access), second: (&Leaf, &Access)) -> Result<Map> {
         let [a, b] = [first, second].map(|(leaf, access)| leaf.instances.apply_range(&access.relation));
         Ok(a?.apply_range(&b?.reverse())?)
     }
 
-    /// From the times of a read to those of the writes that it sees, and the times that see none.
-    fn last_writes(&self, leaf: &Leaf, read: &Access) -> Result<(Map, Set)> {
-        require(read.relation.is_single_valued()?, || {
-            format!("{} reads an unknown element", self.statement(leaf).name)
-        })?;
-        let mut open = leaf.instances.intersect_range(&read.relation.domain()?)?.domain()?;
-        let mut seen = Map::empty(&self.time.map_from_set());
-        let writes =
-            self.writes(read.array.0).map(|write| Ok((write.0, Self::meetings((leaf, read), write)?)));
-        let writes = writes.collect::<Result<Vec<_>>>()?;
-        for level in (0..leaf.path.len()).rev() {
-            let is_earlier = |writer: &Leaf| {
-                writer.common(leaf) >= level
-                    && (leaf.path[level].is_none() || writer.path[level] < leaf.path[level])
-            };
-            let mut candidates = Map::empty(seen.space());
-            for (_, meetings) in writes.iter().filter(|write| is_earlier(write.0)) {
-                candidates = candidates.union(meetings)?;
-            }
-            if candidates.plain_is_empty() || open.is_empty()? {
-                continue;
-            }
-            let just_before =
-                Map::equal_first(&self.time, level)?.intersect(&Map::lex_gt_first(&self.time, level + 1)?)?;
-            let (last, rest) = candidates.intersect(&just_before)?.partial_lexmax(&open)?;
-            (seen, open) = (seen.union(&last)?, rest);
-        }
-        Ok((seen, open))
-    }
-
     /// The instance at each time, under the name that it had at the root.
-    fn origins(&self, leaf: &Leaf) -> Map {
+    pub fn origins(&self, leaf: &Leaf) -> Map {
         let name = &self.program.statements[leaf.origin.unwrap_or(leaf.statement)].name;
         leaf.instances.set_tuple_id(Dim::Out, &name[..].into())
-    }
-
-    /// From the instances of a statement to the instance whose write a read sees, or else to the
-    /// element whose first value it sees. `read` need not be one of the statement's own accesses.
-    pub fn sources(&self, statement: usize, read: &Access) -> Result<UnionMap> {
-        let mut sources = Vec::new();
-        for leaf in self.leaves.iter().filter(|leaf| leaf.origin == Some(statement)) {
-            let (reader, mut renamed) = (self.origins(leaf), read.clone());
-            renamed.relation = read.relation.set_tuple_id(Dim::In, &self.statement(leaf).name[..].into());
-            let (seen, unwritten) = self.last_writes(leaf, &renamed)?;
-            for (writer, _) in self.writes(read.array.0) {
-                sources.push(seen.apply_range(&self.origins(writer))?.apply_domain(&reader)?);
-            }
-            // Wrapped, so that an element is never taken for an instance of the same name.
-            let first = read.relation.intersect_domain(&unwritten.apply(&reader)?)?;
-            sources.push(first.range_product(&first)?);
-            self.check_private_flow(leaf, read, &seen)?;
-        }
-        Ok(sources.into_iter().collect())
-    }
-
-    /// From each element of an array to the instance that writes it last.
-    pub fn final_writes(&self, array: usize) -> Result<UnionMap> {
-        let times = self
-            .writes(array)
-            .map(|(leaf, write)| Ok(leaf.instances.apply_range(&write.relation)?.reverse()));
-        let writers: UnionMap = self.writes(array).map(|(leaf, _)| self.origins(leaf)).collect();
-        Ok(times.collect::<Result<UnionMap>>()?.lexmax()?.apply_range(&writers)?)
     }
 
     pub fn check_bounds(&self, array: usize) -> Result<()> {
@@ -326,25 +268,16 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    /// No value may enter, leave or cross an iteration that has its own copy of the array.
-    fn check_private_flow(&self, reader: &Leaf, read: &Access, seen: &Map) -> Result<()> {
-        let array = read.array.0;
-        for (writer, _) in self.writes(array) {
-            let own = [reader, writer]
-                .into_iter()
-                .flat_map(|leaf| leaf.concurrent.iter().filter(move |c| self.is_private(array, leaf, **c)));
-            if let Some(coordinate) = own.map(|concurrent| concurrent.0).max() {
-                let flow = seen.intersect_range(&writer.instances.domain()?)?;
-                let stays = flow.is_subset(&Map::equal_first(&self.time, coordinate + 1)?)?;
-                require(stays, || {
-                    format!(
-                        "a value of the private `{}` passes between iterations",
-                        self.program.arrays[array].name
-                    )
-                })?;
-            }
-        }
-        Ok(())
+    /// No value may enter, leave or cross an iteration that has its own copy of the array. `flow` leads
+    /// from times of the writer to times of the reader.
+    pub fn check_private_flow(&self, array: usize, leaves: [&Leaf; 2], flow: &Map) -> Result<()> {
+        let own = leaves
+            .into_iter()
+            .flat_map(|leaf| leaf.concurrent.iter().filter(move |c| self.is_private(array, leaf, **c)));
+        let Some(coordinate) = own.map(|concurrent| concurrent.0).max() else { return Ok(()) };
+        require(flow.is_subset(&Map::equal_first(&self.time, coordinate + 1)?)?, || {
+            format!("a value of the private `{}` passes between iterations", self.program.arrays[array].name)
+        })
     }
 
     /// Threads and lanes that share the array must not meet in it.

@@ -1,15 +1,36 @@
 //! Proves that a version computes what its region does. It shares no logic with the transformations.
 //!
-//! 1. Each instance runs once, with the source's expression once copies are substituted ([`bodies`]).
-//! 2. Where an access has moved to another element, reads still see the same writes in the source's
-//!    order, and live elements end with the same write.
-//! 3. On the region's own arrays, the tree keeps the order of any two accesses that conflict.
-//! 4. On new arrays, the tree gives each read the write that the source's order gives it, or a copy
-//!    that nothing can have outdated; and threads and lanes do not meet ([`copies`], [`events`]).
+//! # Why it is sound
+//!
+//! A run of the region is a sequence of instances. Each applies its expression to the values that it
+//! reads, and writes the result. Suppose that in the version
+//!
+//! 1. each instance runs exactly once;
+//! 2. it has the same expression, once each load from a buffer is replaced by what was copied there;
+//! 3. each of its reads sees the write of the same instance as in the region, or the same first value;
+//! 4. each element that is live afterwards is written last by the same instance;
+//! 5. nothing else that runs can trap, or touches memory that the region does not.
+//!
+//! By induction on the version's order, every instance then reads the same values and writes the same
+//! bits, and by (4) the caller sees the same memory. The parts below establish these five:
+//!
+//! | premise | by |
+//! |---|---|
+//! | 1 | the tree's domain is the region's, and a tree runs each point of its domain once |
+//! | 2, 5 | [`bodies`] matches the expressions, and [`copies`] shows that a buffer holds what was just copied |
+//! | 3, 4, for accesses that have not moved | any two that conflict keep their order, and do not meet in threads or lanes |
+//! | 3, 4, for those that have, as an expanded scalar's do | [`witness`] |
+//!
+//! Each step asks whether a set is empty. None searches for a lexicographic maximum under the version's
+//! schedule, whose floors can make that take minutes. Where a step needs an answer that is hard to find, it
+//! takes a guess from untrusted code and verifies it, so a wrong guess can only refuse a right version.
+//!
+//! The proof ends at the schedule tree. Tests that compile and run the output cover what follows it.
 
 mod bodies;
 mod copies;
 mod events;
+mod witness;
 
 use std::collections::BTreeSet;
 
@@ -17,6 +38,7 @@ use polyloom_presburger::{Dim, Map, Set, UnionMap};
 use polyloom_scop::{Access, AccessKind, LoopMark, Program, Scop, Storage, Version};
 
 use self::events::Timeline;
+use self::witness::{Witness, final_writes};
 use crate::{Error, Result, legality};
 
 fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
@@ -68,7 +90,7 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     let unfolded = bodies::unfold(source, &timeline)?;
     let (before, after) = (Timeline::of(source, &parameters)?, Timeline::of(&unfolded, &parameters)?);
     let moved = moved_arrays(source, &unfolded);
-    same_values(&before, &after, &moved)?;
+    same_values([&before, &after, &timeline], &moved)?;
     let frees_loop = |id: &_| matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)));
     let conflicts = conflicts(&unfolded, source.arrays.len(), &parameters)?;
     legality::check_with_marks(&program.schedule, &conflicts, frees_loop)?;
@@ -80,19 +102,6 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
         timeline.check_bounds(id)?;
         if timeline.copy_into(id).is_none() {
             timeline.check_concurrency(id)?;
-        }
-        if moved.contains(&id) {
-            for (position, statement) in unfolded.statements.iter().enumerate() {
-                for read in
-                    statement.accesses.iter().filter(|access| !access.is_write() && access.array.0 == id)
-                {
-                    let (expected, found) =
-                        (after.sources(position, read)?, timeline.sources(position, read)?);
-                    require(expected.is_equal(&found)?, || {
-                        format!("{} reads another value of `{}`", statement.name, array.name)
-                    })?;
-                }
-            }
         }
     }
     Ok(())
@@ -111,8 +120,8 @@ fn moved_arrays(source: &Program, unfolded: &Program) -> BTreeSet<usize> {
         .collect()
 }
 
-/// Compares two programs that differ only in where some accesses go.
-fn same_values(before: &Timeline, after: &Timeline, moved: &BTreeSet<usize>) -> Result<()> {
+/// Compares the region with itself where some accesses have moved, and for new arrays with the version.
+fn same_values([before, after, version]: [&Timeline; 3], moved: &BTreeSet<usize>) -> Result<()> {
     for (position, (old, new)) in before.program.statements.iter().zip(&after.program.statements).enumerate()
     {
         for (a, b) in old.accesses.iter().zip(&new.accesses).filter(|(a, _)| moved.contains(&a.array.0)) {
@@ -120,15 +129,16 @@ fn same_values(before: &Timeline, after: &Timeline, moved: &BTreeSet<usize>) -> 
                 format!("{} may or may not write an array whose accesses have moved", old.name)
             })?;
             if !a.is_write() {
-                require(before.sources(position, a)?.is_equal(&after.sources(position, b)?)?, || {
-                    format!("{} reads another value", old.name)
-                })?;
+                let witness = Witness::guess(before, position, a)?;
+                witness.check(before, a)?;
+                // On the region's arrays the version keeps the order of `after`, which is checked apart.
+                witness.check(if b.array.0 < before.program.arrays.len() { after } else { version }, b)?;
             }
         }
     }
     for id in moved.iter().filter(|id| before.program.arrays.get(**id).is_some_and(|array| array.live_out)) {
         let name = &before.program.arrays[*id].name;
-        require(before.final_writes(*id)?.is_equal(&after.final_writes(*id)?)?, || {
+        require(final_writes(before, *id)?.is_equal(&final_writes(after, *id)?)?, || {
             format!("`{name}` ends with another value")
         })?;
     }

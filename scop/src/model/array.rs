@@ -58,6 +58,14 @@ impl Array {
     pub fn rank(&self) -> usize {
         self.extents.len()
     }
+
+    /// The size of a dimension, if it is the same for all parameters.
+    pub fn constant_extent(&self, dimension: usize) -> Option<i64> {
+        let pieces = self.extents.get(dimension)?.as_ref()?.pieces();
+        let mut sizes = pieces.iter().map(|piece| piece.1.as_constant()?.to_integer().to_i64());
+        let first = sizes.next()?;
+        sizes.all(|other| other == first).then_some(first)?
+    }
 }
 
 /// Where the elements of an [`Array`] are.

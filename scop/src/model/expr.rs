@@ -172,6 +172,12 @@ impl Expr {
         }
     }
 
+    /// Whether the operation at the root is a floating-point division that may be by zero.
+    pub fn divides_by_data(&self) -> bool {
+        matches!(self.kind(), ExprKind::Binary(BinaryOp::Div, _, divisor)
+            if self.ty().is_float() && !matches!(divisor.kind(), ExprKind::Float(constant) if *constant != 0.0))
+    }
+
     /// Bounds on an integer, where they are narrow enough to tell something about a subscript.
     pub(crate) fn range(&self) -> Option<(i128, i128)> {
         let (least, most) = self.ty().range()?;

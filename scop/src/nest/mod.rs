@@ -1,13 +1,25 @@
-//! The loop AST with marks attached to their loops, and subscripts in terms of the counters.
+//! A version as loops: the contract between the cost model and the backend.
+//!
+//! Marks are attached to their loops, and subscripts are in terms of the counters. Whether a loop runs
+//! in vectors, as a sum or as a register tile is decided here, once. The cost model prices that, reports
+//! tell it, and the backend does it.
+
+#![allow(missing_docs, reason = "only polyloom's own crates use this")]
+
+mod index;
+mod register_tile;
+mod vectors;
 
 use std::collections::HashMap;
 
 use polyloom_astgen::{self as astgen, Ast, Expr as Index, Hooks, Site};
 use polyloom_presburger::Set;
-use polyloom_scop::{Body, Expr, ExprKind, LoopMark, Program, Statement, Subscript};
 
-use super::index::literal;
-use crate::{Error, Result};
+pub use self::index::{as_literal, is_invariant, slope};
+pub use self::register_tile::{RegisterTile, Shape};
+pub use self::vectors::Sum;
+use crate::error::Result;
+use crate::{Array, Body, Error, Expr, ExprKind, LoopMark, Program, Statement, Subscript};
 
 pub enum Nest<'a> {
     Sequence(Vec<Nest<'a>>),
@@ -22,8 +34,9 @@ pub struct Loop<'a> {
     pub upper: Index,
     pub step: i64,
     pub is_parallel: bool,
+    /// The width of its vectors, if it is marked and can run in them.
     pub lanes: Option<u32>,
-    pub sum_lanes: Option<u32>,
+    sum_lanes: Option<u32>,
     pub unroll: Option<u32>,
     pub body: Nest<'a>,
 }
@@ -32,6 +45,7 @@ pub struct Loop<'a> {
 pub struct Instance<'a> {
     pub statement: &'a Statement,
     pub body: &'a Body,
+    arrays: &'a [Array],
     /// For each access and dimension, the subscript unless it depends on data.
     pub subscripts: Vec<Vec<Option<Index>>>,
     /// The value of each `Affine` and `Holds` in the statement, by the address of the node.
@@ -56,8 +70,8 @@ impl<'a> Instance<'a> {
             || (affine && accesses[a].array == accesses[b].array && self.subscripts[a] == self.subscripts[b])
     }
 
-    fn at(statement: &'a Statement, site: &mut Site) -> Result<Self> {
-        let missing = || Error::unsupported(format!("statement {} has accesses but no body", statement.name));
+    fn at(statement: &'a Statement, arrays: &'a [Array], site: &mut Site) -> Result<Self> {
+        let missing = || Error::new(format!("statement {} has accesses but no body", statement.name));
         let body = statement.body.as_ref().ok_or_else(missing)?;
         let mut pending: Vec<&Expr> = body.guard.iter().chain([&body.value]).collect();
         let mut subscripts = Vec::new();
@@ -68,7 +82,6 @@ impl<'a> Instance<'a> {
                     pending.push(expr);
                     Ok(None)
                 }
-                _ => Err(Error::unsupported("a subscript of an unknown kind")),
             });
             subscripts.push(each.collect::<Result<_>>()?);
         }
@@ -82,7 +95,7 @@ impl<'a> Instance<'a> {
             };
             affine_values.insert(std::ptr::from_ref(expr.kind()), value);
         }
-        Ok(Self { statement, body, subscripts, affine_values })
+        Ok(Self { statement, body, arrays, subscripts, affine_values })
     }
 }
 
@@ -127,13 +140,14 @@ impl<'a> Nest<'a> {
     }
 }
 
-pub fn scan<'a>(program: &'a Program, known: &Set) -> Result<Nest<'a>> {
+/// The loops of a program, for parameters in `known`.
+pub fn of<'a>(program: &'a Program, known: &Set) -> Result<Nest<'a>> {
     let by_name = program.statements.iter().map(|statement| (&statement.name[..], statement));
-    let ast = astgen::generate_with(&program.schedule, known, &mut Statements(by_name.collect()))?;
-    convert(ast, &mut Vec::new())
+    let mut hooks = Statements(by_name.collect(), &program.arrays);
+    convert(astgen::generate_with(&program.schedule, known, &mut hooks)?, &mut Vec::new())
 }
 
-struct Statements<'a>(HashMap<&'a str, &'a Statement>);
+struct Statements<'a>(HashMap<&'a str, &'a Statement>, &'a [Array]);
 
 impl<'a> Hooks for Statements<'a> {
     type Data = Instance<'a>;
@@ -141,8 +155,8 @@ impl<'a> Hooks for Statements<'a> {
 
     fn statement(&mut self, site: &mut Site) -> Result<Instance<'a>> {
         let name = site.id().map_or("", |id| id.name());
-        let unknown = || Error::unsupported(format!("the schedule runs {name}, which is no statement"));
-        Instance::at(self.0.get(name).ok_or_else(unknown)?, site)
+        let unknown = || Error::new(format!("the schedule runs {name}, which is no statement"));
+        Instance::at(self.0.get(name).ok_or_else(unknown)?, self.1, site)
     }
 }
 
@@ -157,8 +171,8 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
             let mut result = Loop {
                 depth,
                 lower: scan.lower,
-                upper: scan.upper.ok_or_else(|| Error::unsupported("a loop never ends"))?,
-                step: literal(&scan.step)?,
+                upper: scan.upper.ok_or_else(|| Error::new("a loop never ends"))?,
+                step: scan.step.to_i64().ok_or_else(|| Error::new("a step does not fit in 64 bits"))?,
                 is_parallel: false,
                 lanes: None,
                 sum_lanes: None,
@@ -175,9 +189,9 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                         result.sum_lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
                     }
                     LoopMark::Unroll(count) => result.unroll = Some(count),
-                    _ => {}
                 }
             }
+            result.lanes = result.lanes.filter(|_| result.fits_lanes());
             Nest::Loop(Box::new(result))
         }
         Ast::If(branch) => {
@@ -194,6 +208,6 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
             body
         }
         Ast::Call(call) => Nest::Call(call.data),
-        _ => return Err(Error::unsupported("a loop AST node of an unknown kind")),
+        _ => return Err(Error::new("a loop AST node of an unknown kind")),
     })
 }

@@ -1,0 +1,145 @@
+//! The one test of what can run in vectors.
+//!
+//! A mark says that the iterations of a loop are independent. They run in lanes only if they are also
+//! neighbours, and take one path: through the loops inside, and through each statement.
+
+use super::index::{as_literal, is_invariant, slope};
+use super::{Instance, Loop, Nest};
+use crate::{Array, BinaryOp, Expr, ExprKind, Storage, Type};
+
+/// Whether `expr` makes a load that `wanted` accepts, whichever way its choices go.
+fn always_loads(expr: &Expr, wanted: &impl Fn(usize) -> bool) -> bool {
+    match expr.kind() {
+        ExprKind::Load(access) => wanted(*access),
+        ExprKind::Select(condition, ..) => always_loads(condition, wanted),
+        _ => expr.operands().into_iter().any(|operand| always_loads(operand, wanted)),
+    }
+}
+
+impl<'a> Instance<'a> {
+    /// The array of an access.
+    pub fn array(&self, access: usize) -> &'a Array {
+        &self.arrays[self.statement.accesses[access].array.0]
+    }
+
+    /// Whether an access goes to memory that generated code provides.
+    pub fn is_local(&self, access: usize) -> bool {
+        !matches!(self.array(access).storage, Storage::Memory { .. })
+    }
+
+    /// Whether an access goes to a scalar of our own, so that it can never fault.
+    pub fn is_local_scalar(&self, access: usize) -> bool {
+        self.is_local(access) && self.array(access).rank() == 0
+    }
+
+    /// Whether the counter at `depth` leaves an access at one element.
+    pub fn stays(&self, access: usize, depth: usize) -> bool {
+        self.subscripts[access].iter().all(|index| index.as_ref().is_some_and(|it| is_invariant(it, depth)))
+    }
+
+    /// The elements by which the counter at `depth` moves an access that stays in one dense row.
+    pub fn row_step(&self, access: usize, depth: usize) -> Option<i64> {
+        let array = self.array(access);
+        let is_dense =
+            !matches!(array.storage, Storage::Memory { pitch, .. } if pitch != array.element.bytes());
+        let mut slopes = self.subscripts[access].iter().map(|index| slope(index.as_ref()?, depth));
+        let step = slopes.next_back()??;
+        (is_dense && slopes.all(|slope| slope == Some(0))).then_some(step)
+    }
+
+    /// Whether consecutive values of the counter at `depth` reach adjacent elements.
+    pub fn is_contiguous(&self, access: usize, depth: usize) -> bool {
+        self.row_step(access, depth) == Some(1)
+    }
+
+    /// Whether evaluating a part of the statement does no harm where the source skips it.
+    pub fn may_speculate(&self, expr: &Expr) -> bool {
+        let certain = self.body.guard.as_ref().unwrap_or(&self.body.value);
+        !expr.any(&mut |part| match *part.kind() {
+            ExprKind::Load(access) => {
+                !self.is_local_scalar(access)
+                    && !always_loads(certain, &|other| self.same_element(access, other))
+            }
+            _ => part.can_trap(),
+        })
+    }
+
+    /// Whether all lanes of the loop at `depth` run the same operations.
+    pub fn is_branch_free(&self, depth: usize) -> bool {
+        let mut is_obstacle = |expr: &Expr| match expr.kind() {
+            ExprKind::Select(_, a, b) => !(self.may_speculate(a) && self.may_speculate(b)),
+            ExprKind::Holds(_) => !is_invariant(self.affine_value(expr), depth),
+            ExprKind::Unary(_, a) | ExprKind::Binary(_, a, _) | ExprKind::Compare(_, a, _) => {
+                a.ty() == Type::Bool
+            }
+            _ => false,
+        };
+        self.body.guard.is_none()
+            && self.subscripts.iter().flatten().all(Option::is_some)
+            && !self.body.value.any(&mut is_obstacle)
+    }
+
+    /// The term of `target = target + term`, if it does not look at the target's array.
+    fn summand(&self) -> Option<&'a Expr> {
+        let (target, accesses) = (self.body.target, &self.statement.accesses);
+        let is_target =
+            |expr: &Expr| matches!(*expr.kind(), ExprKind::Load(at) if self.same_element(at, target));
+        let term = match self.body.value.kind() {
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) if is_target(a) => b,
+            ExprKind::Binary(BinaryOp::Add, a, b) if is_target(b) => a,
+            _ => return None,
+        };
+        let mut sees_sum = |part: &Expr| matches!(*part.kind(), ExprKind::Load(at) if accesses[at].array == accesses[target].array);
+        (!term.any(&mut sees_sum)).then_some(term)
+    }
+}
+
+/// A loop around `target = target + term`, or around unrolled copies of it with different targets.
+/// Each lane adds up its share, and the lanes are added at the end.
+pub struct Sum<'a, 'b> {
+    pub scan: &'b Loop<'a>,
+    pub instance: &'b Instance<'a>,
+    /// The loop over the copies, its first value and its length.
+    pub copies: Option<(&'b Loop<'a>, i64, u32)>,
+    pub lanes: u32,
+}
+
+impl<'a> Loop<'a> {
+    /// Whether independent iterations could run in lanes, each with its own target.
+    pub(super) fn fits_lanes(&self) -> bool {
+        let uniform = |node: &Nest| node.controls().into_iter().all(|index| is_invariant(index, self.depth));
+        let has_vector_form = |call: &Instance| {
+            let target = call.body.target;
+            (!call.stays(target, self.depth) || call.is_local_scalar(target))
+                && call.is_branch_free(self.depth)
+        };
+        self.step == 1
+            && self.body.nodes().into_iter().all(uniform)
+            && self.body.instances().all(has_vector_form)
+    }
+
+    /// The loop as a sum in vectors, if it is marked as one and is one.
+    pub fn as_sum(&self, may_reorder_floats: bool) -> Option<Sum<'a, '_>> {
+        let lanes = self.sum_lanes.filter(|_| self.step == 1)?;
+        let (instance, copies) = match &self.body {
+            Nest::Call(instance) => (instance, None),
+            Nest::Loop(inner) if inner.step == 1 => {
+                let Nest::Call(instance) = &inner.body else { return None };
+                let [first, last] = [&inner.lower, &inner.upper].map(as_literal);
+                let count =
+                    u32::try_from(last? - first? + 1).ok().filter(|count| Some(*count) <= inner.unroll)?;
+                (instance, Some((&**inner, first?, count)))
+            }
+            _ => return None,
+        };
+        // Nothing else is written in the loop, so only the target's array can carry a value.
+        let may_reorder = may_reorder_floats || instance.summand()?.ty().is_integer();
+        let is_sum = instance.summand().is_some() && instance.stays(instance.body.target, self.depth);
+        (may_reorder && is_sum && instance.is_branch_free(self.depth)).then_some(Sum {
+            scan: self,
+            instance,
+            copies,
+            lanes,
+        })
+    }
+}
