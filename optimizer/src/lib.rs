@@ -22,19 +22,24 @@
 #![forbid(unsafe_code)]
 
 mod checker;
+mod cost;
 mod error;
 mod options;
 mod pipeline;
 mod plan;
 mod product;
+mod recipe;
 mod remark;
 mod rewrite;
 mod scalars;
+mod versions;
 
 pub use checker::verify;
+pub use cost::Compiler;
 pub use error::{Error, Result};
 pub use options::{MicroKernel, Options};
 pub use pipeline::{Optimized, dependences, optimize};
 use polyloom_scheduling::components;
 pub use polyloom_scheduling::{Fusion, dataflow, legality, scheduler, transform};
+pub use recipe::RECIPES;
 pub use remark::Remark;

@@ -2,7 +2,7 @@
 
 use polyloom_scop::Target;
 
-use crate::{Error, Fusion, Result};
+use crate::{Compiler, Error, Fusion, RECIPES, Result};
 
 /// How to optimize a region.
 ///
@@ -37,12 +37,27 @@ pub struct Options {
     pub vectorize: bool,
     /// The size of a product's register block.
     pub micro_kernel: MicroKernel,
+    /// One of [`RECIPES`], to be run at all sizes. A region for which it is not proposed gets the first.
+    pub recipe: Option<String>,
+    /// Lists of values for the parameters. For each, a remark gives the estimate of every recipe.
+    pub estimate_at: Vec<Vec<(String, i64)>>,
+    /// What the source is measured against.
+    pub compiler: Compiler,
+    /// The steps that the recipes of one region share. One that runs out of its share drops out.
+    pub steps: u64,
 }
 
 impl Options {
+    /// The default of [`steps`](Self::steps): about five seconds.
+    pub const DEFAULT_STEPS: u64 = 30_000_000;
+
     /// The defaults: everything that keeps results bit-identical, on one thread.
     pub fn new(target: Target) -> Self {
         Self {
+            compiler: Compiler::strongest(&target),
+            recipe: None,
+            estimate_at: Vec::new(),
+            steps: Self::DEFAULT_STEPS,
             target,
             parallel: false,
             reassociate: false,
@@ -56,7 +71,16 @@ impl Options {
         }
     }
 
+    /// Whether the user has made the choices, so that one recipe runs at all sizes.
+    pub fn has_overrides(&self) -> bool {
+        !(self.tile && self.patterns && self.pack && self.vectorize && self.tile_sizes.is_empty())
+            || (self.fusion, self.micro_kernel, &self.recipe) != (Fusion::Smart, MicroKernel::Full, &None)
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        if let Some(name) = self.recipe.as_deref().filter(|name| !RECIPES.contains(name)) {
+            return Err(Error::invalid(format!("{name:?} is no recipe")));
+        }
         if !self.tile_sizes.iter().all(|size| (1..=1 << 24).contains(size)) {
             return Err(Error::invalid("a tile size must be from 1 to 2^24"));
         }

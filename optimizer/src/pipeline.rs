@@ -1,22 +1,20 @@
 //! From a region to its checked versions.
+//!
+//! Each recipe is applied, priced and, if it is chosen, proved. Each of those has a share of the budget.
+//! A recipe that runs out of it, or that the checker refuses, drops out, and the others go on.
 
-use polyloom_presburger::{Aff, Dim, PwAff, Set, Space, UnionMap};
-use polyloom_scop::{AccessKind, Program, Scop, Version};
+use polyloom_presburger::{Budget, Dim, Set, Space, UnionMap};
+use polyloom_scop::nest::{self, Nest};
+use polyloom_scop::{AccessKind, Scop, Version};
 
 use crate::checker::prove;
 use crate::dataflow::{Dependences, Order};
-use crate::plan::short::ShortLoops;
-use crate::plan::{Outcome, Planner, cache_bytes, original};
-use crate::product::{Packing, Sides};
-use crate::scalars::{self, Expanded};
-use crate::{Fusion, Options, Remark, Result};
+use crate::recipe::{Applier, Candidate, Recipe};
+use crate::versions::{self, Selection};
+use crate::{Options, Remark, Result};
 
 /// Dependences are computed for each pair of statements, so a region with more keeps its order.
 const MAX_STATEMENTS: usize = 256;
-/// A product with no longer side stays in the first cache, where packing gains nothing.
-const SMALL_SIDE: i64 = 40;
-/// A product with no longer side is over before the run-time checks are.
-const TINY_SIDE: i64 = 5;
 
 /// What [`optimize`] made of a region.
 ///
@@ -38,27 +36,13 @@ pub struct Optimized {
 /// If an option is out of its range, or the budget runs out.
 pub fn optimize(scop: &Scop, options: &Options) -> Result<Optimized> {
     options.check()?;
-    let mut result = Optimized { versions: Vec::new(), remarks: Vec::new(), profitable: false };
-    match candidates(scop, options, &mut result) {
-        Ok(candidates) => {
-            for version in candidates {
-                match prove(scop, &version) {
-                    Ok(()) => result.versions.push(version),
-                    Err(error) if error.is_budget_exhausted() => return Err(error),
-                    Err(error) => result.remarks.push(Remark::missed(
-                        0,
-                        format!("the checker rejected the {} version: {error}", version.label),
-                    )),
-                }
-            }
-        }
-        Err(error) if error.is_budget_exhausted() => return Err(error),
-        Err(error) => result.remarks.push(Remark::missed(0, format!("no schedule was found: {error}"))),
-    }
+    let mut search = Search { scop, options, start: Budget::steps_taken(), remarks: Vec::new() };
+    let candidates = search.candidates()?;
+    let has_bodies = scop.program.statements.iter().all(|statement| statement.body.is_some());
+    let (versions, profitable) =
+        if has_bodies { search.cheapest(&candidates)? } else { search.first(&candidates)? };
+    let mut result = Optimized { versions, remarks: search.remarks, profitable };
     if result.versions.is_empty() {
-        result.profitable = false;
-        result.remarks.retain(|remark| remark.is_missed);
-        result.remarks.push(Remark::missed(0, "kept in its order, as no other is expected to be faster"));
         result.versions.push(Version::new("as written", Set::universe(&Space::unit()), scop.program.clone()));
     }
     Ok(result)
@@ -78,125 +62,171 @@ pub fn dependences(scop: &Scop) -> Result<Dependences> {
     Ok(Dependences::of(&reads, &must_writes, &may_writes, &Order::Tree(scop.program.schedule.clone()))?)
 }
 
-fn candidates(scop: &Scop, options: &Options, result: &mut Optimized) -> Result<Vec<Version>> {
-    let statements = &scop.program.statements;
-    if statements.iter().all(|statement| statement.domain.dim(Dim::Set) == 0) {
-        return Ok(Vec::new());
-    } else if statements.len() > MAX_STATEMENTS {
-        result.remarks.push(
-            Remark::missed(0, format!("it has more than {MAX_STATEMENTS} statements"))
-                .with_help("split the region"),
-        );
-        return Ok(Vec::new());
-    }
-    let Some(levels) = original::levels(&scop.program)? else { return Ok(Vec::new()) };
-    let known = scop.facts(&scop.context)?;
-    let start = |short: Vec<ShortLoops>| -> Result<_> {
-        let mut program = scop.program.clone();
-        let webs = scalars::expand(&mut program, &levels, &short)?;
-        let bundles: Vec<_> =
-            webs.iter().filter(|web| web.is_temporary).map(|web| web.statements.clone()).collect();
-        Ok((Planner::new(&program, levels.clone(), short, &bundles, &known, options)?, webs))
-    };
-    // Which loops are short depends on the products, which show only once their scalars are expanded.
-    let (mut planner, mut webs) = start(Vec::new())?;
-    let short = planner.find_short_loops()?;
-    if short.iter().any(|loops| !loops.is_empty()) {
-        (planner, webs) = start(short)?;
+struct Search<'a> {
+    scop: &'a Scop,
+    options: &'a Options,
+    /// The steps that the thread had taken before.
+    start: u64,
+    remarks: Vec<Remark>,
+}
+
+impl Search<'_> {
+    /// Does `work` with a part of the steps that are left. If it fails, a remark begins with `failure`.
+    fn attempt<T>(
+        &mut self,
+        part: u64,
+        failure: &str,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        let left = self.options.steps.saturating_sub(Budget::steps_taken() - self.start);
+        match Budget::new().with_steps(left / part).run(work) {
+            Ok(result) => Ok(Some(result)),
+            Err(error) => {
+                // It may have been the caller's budget that ran out.
+                polyloom_presburger::tick(0)?;
+                let remark = Remark::missed(0, format!("{failure}: {error}"));
+                let help = "mark smaller regions, or raise the budget";
+                self.remarks.push(if error.is_budget_exhausted() { remark.with_help(help) } else { remark });
+                Ok(None)
+            }
+        }
     }
 
-    let (mut main, outcome) = version("main", planner.clone(), &webs)?;
-    result.remarks.extend(outcome.remarks.iter().cloned());
-    result.profitable = outcome.saves_work || outcome.saves_traffic;
-    if !result.profitable && !outcome.has_vectors {
-        return Ok(Vec::new());
+    /// What each recipe makes of the region, unless an earlier one has made the same.
+    fn candidates(&mut self) -> Result<Vec<Candidate>> {
+        let (statements, options) = (&self.scop.program.statements, self.options);
+        let mut first = Recipe::blocked(options);
+        if statements.len() > MAX_STATEMENTS {
+            let remark = Remark::missed(0, format!("it has more than {MAX_STATEMENTS} statements"));
+            self.remarks.push(remark.with_help("split the region"));
+        }
+        first.reorders = statements.len() <= MAX_STATEMENTS
+            && statements.iter().any(|statement| statement.domain.dim(Dim::Set) > 0);
+        let mut applier = Applier::new(self.scop, options)?;
+        let mut apply = |recipe: Recipe, part| {
+            self.attempt(part, &format!("the recipe `{recipe}` failed"), || applier.apply(recipe))
+        };
+        let mut candidates = Vec::from_iter(apply(first, 3)?);
+        let used = candidates.first().map(|first| first.outcome.clone()).unwrap_or_default();
+        let mut others = first.alternatives(&used);
+        match &options.recipe {
+            Some(name) if others.iter().any(|recipe| recipe.name == name) => {
+                others.retain(|recipe| recipe.name == name);
+                candidates.clear();
+            }
+            _ if options.has_overrides() => others.clear(),
+            _ => {}
+        }
+        let text = |candidate: &Candidate| candidate.version.program.schedule.to_string();
+        let mut trees: Vec<String> = candidates.iter().map(text).collect();
+        for recipe in others.into_iter().filter(|_| first.reorders) {
+            if let Some(candidate) = apply(recipe, 8)?.filter(|candidate| !trees.contains(&text(candidate))) {
+                trees.push(text(&candidate));
+                candidates.push(candidate);
+            }
+        }
+        Ok(candidates)
     }
-    let mut others = Vec::new();
-    let mut add = |label: &str, planner: Planner, condition: Set| -> Result<()> {
-        let condition = condition.intersect(&main.condition)?;
-        main.condition = main.condition.subtract(&condition)?.coalesce()?;
-        if !condition.intersect(&scop.context)?.is_empty()? {
-            others.push(Version::new(label, condition, version(label, planner, &webs)?.0.program));
+
+    fn is_proved(&mut self, version: &Version) -> Result<bool> {
+        let (scop, failure) = (self.scop, format!("the checker rejected the recipe `{}`", version.label));
+        Ok(self.attempt(2, &failure, || prove(scop, version))?.is_some())
+    }
+
+    /// Statements without bodies have no price, so the first recipe that is right is taken.
+    fn first(&mut self, candidates: &[Candidate]) -> Result<(Vec<Version>, bool)> {
+        for candidate in candidates.iter().filter(|candidate| candidate.version.label != "source-order") {
+            if self.is_proved(&candidate.version)? {
+                self.remarks.extend(candidate.outcome.remarks.iter().cloned());
+                return Ok((vec![candidate.version.clone()], true));
+            }
+        }
+        Ok((Vec::new(), false))
+    }
+
+    /// The versions that the cost model chooses, and whether they are expected to gain.
+    fn cheapest(&mut self, all: &[Candidate]) -> Result<(Vec<Version>, bool)> {
+        let (scop, options) = (self.scop, self.options);
+        let (mut candidates, mut nests) = (Vec::new(), Vec::new());
+        for candidate in all {
+            let Version { label, condition, program, .. } = &candidate.version;
+            let loops = || Ok(nest::of(program, &scop.facts(condition)?)?);
+            if let Some(nest) = self.attempt(6, &format!("the recipe `{label}` gives no loops"), loops)? {
+                candidates.push(candidate);
+                nests.push(nest);
+            }
+        }
+        let Selection { versions, speedups, pays, asked } =
+            versions::select(scop, &candidates, &nests, options, |_, version| self.is_proved(version))?;
+        match versions.first() {
+            Some(&(main, _)) => {
+                self.remarks.extend(candidates[main].outcome.remarks.iter().cloned());
+                self.note_vectors(&nests[main]);
+            }
+            None => {
+                let obstacles = candidates.iter().take(1).flat_map(|first| &first.outcome.remarks);
+                self.remarks.extend(obstacles.filter(|remark| remark.is_missed).cloned());
+            }
+        }
+        self.note_choices(&candidates, &versions, &speedups)?;
+        for (values, estimates) in options.estimate_at.iter().zip(asked) {
+            let values: Vec<_> = values.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            let each: Vec<_> =
+                estimates.iter().flatten().map(|(name, cycles)| format!("`{name}` {cycles:.0}")).collect();
+            let list = if each.is_empty() { "a test at run time fails".to_owned() } else { each.join(", ") };
+            self.remarks.push(Remark::missed(0, format!("estimated cycles at {}: {list}", values.join(","))));
+        }
+        let is_asked_for = !options.tile_sizes.is_empty() || options.recipe.is_some();
+        let profitable = pays || is_asked_for && !versions.is_empty();
+        Ok((versions.into_iter().map(|(_, version)| version).collect(), profitable))
+    }
+
+    /// Says which statements the backend will print in vectors.
+    fn note_vectors(&mut self, nest: &Nest) {
+        for scan in nest.loops() {
+            let message = match (scan.lanes, scan.as_sum(self.options.reassociate)) {
+                (Some(lanes), _) => format!("vectorized with {lanes} lanes"),
+                (_, Some(_)) => "summed in vectors, in another order".to_owned(),
+                _ => continue,
+            };
+            for call in scan.body.instances() {
+                let remark = Remark::done(call.statement.line, &message);
+                if !self.remarks.contains(&remark) {
+                    self.remarks.push(remark);
+                }
+            }
+        }
+    }
+
+    /// Says when each version runs, and what became of the other recipes.
+    fn note_choices(
+        &mut self,
+        candidates: &[&Candidate],
+        versions: &[(usize, Version)],
+        speedups: &[f64],
+    ) -> Result<()> {
+        let estimate = |position: usize| {
+            format!("estimated at up to {:.1} times the speed of the source", speedups[position])
+        };
+        let known = self.scop.facts(&self.scop.context)?;
+        for (position, Version { label, condition, .. }) in versions {
+            let test = polyloom_astgen::parameter_condition(condition, &known)
+                .map_err(polyloom_scop::Error::from)?;
+            let when =
+                if nest::as_literal(&test).is_some() { "always".to_owned() } else { format!("if {test}") };
+            self.remarks
+                .push(Remark::done(0, format!("the recipe `{label}`, {}, runs {when}", estimate(*position))));
+        }
+        let lost =
+            (0..candidates.len()).filter(|position| versions.iter().all(|(chosen, _)| chosen != position));
+        let lost: Vec<_> =
+            lost.map(|at| format!("`{}` {:.1}", candidates[at].version.label, speedups[at])).collect();
+        let list = format!("with their best estimates against the source: {}", lost.join(", "));
+        match (versions, &lost[..]) {
+            (_, []) => {}
+            ([], _) => self.remarks.push(Remark::missed(0, format!("no recipe gains enough; {list}"))),
+            _ => self.remarks.push(Remark::done(0, format!("other recipes lost; {list}"))),
         }
         Ok(())
-    };
-    if let [Some(sides)] = &outcome.products[..] {
-        for (label, packing, condition) in small_shapes(sides, options)? {
-            add(label, Planner { packing, ..planner.clone() }, condition)?;
-        }
-        main.condition = main.condition.subtract(&all_sides_within(sides, TINY_SIDE)?)?;
-    } else if outcome.saves_traffic && !outcome.saves_work {
-        let untiled = Options { tile: false, fusion: Fusion::Min, ..options.clone() };
-        add(
-            "untiled",
-            Planner { options: &untiled, ..planner.clone() },
-            fits_in_cache(&scop.program, options)?,
-        )?;
     }
-    // The other versions may leave it only the parameters for which nothing runs.
-    let instances = scop.program.schedule.domain().intersect_params(&scop.context)?;
-    let is_reachable = !instances.intersect_params(&main.condition)?.is_empty()?;
-    Ok(is_reachable.then_some(main).into_iter().chain(others).collect())
-}
-
-fn version(label: &str, planner: Planner, webs: &[Expanded]) -> Result<(Version, Outcome)> {
-    let (mut program, outcome) = planner.plan()?;
-    webs.iter().try_for_each(|web| scalars::contract(&mut program, web))?;
-    let condition =
-        outcome.requirements.iter().try_fold(Set::universe(&Space::unit()), |all, one| all.intersect(one))?;
-    Ok((Version::new(label, condition, program), outcome))
-}
-
-fn at_most(size: &PwAff, limit: i64) -> Result<Set> {
-    Ok(size.le_set(&Aff::from_constant(&size.domain_space(), limit).into())?)
-}
-
-fn all_sides_within(sides: &Sides, limit: i64) -> Result<Set> {
-    Ok(at_most(&sides.rows, limit)?
-        .intersect(&at_most(&sides.columns, limit)?)?
-        .intersect(&at_most(&sides.depth, limit)?)?)
-}
-
-/// The shapes of a lone product for which some packing costs more than it gains.
-fn small_shapes(sides: &Sides, options: &Options) -> Result<Vec<(&'static str, Packing, Set)>> {
-    let mut shapes = Vec::new();
-    if options.tile && options.pack && sides.is_direct == [true, true] {
-        // Without a buffer there is no padding, so the columns must fill their vectors.
-        let whole_vectors = sides.columns.modulo(sides.lanes)?.zero_set()?;
-        shapes.push((
-            "small",
-            Packing::Neither,
-            all_sides_within(sides, SMALL_SIDE)?.intersect(&whole_vectors)?,
-        ));
-    }
-    if options.tile && options.pack && sides.is_direct[0] {
-        let few_columns = at_most(&sides.columns, 2 * sides.block_columns)?;
-        shapes.push((
-            "skinny",
-            Packing::Columns,
-            few_columns.subtract(&all_sides_within(sides, TINY_SIDE)?)?,
-        ));
-    }
-    Ok(shapes)
-}
-
-/// The parameters for which the array with the most dimensions stays in the cache anyway.
-fn fits_in_cache(program: &Program, options: &Options) -> Result<Set> {
-    let accesses = program.statements.iter().flat_map(|statement| &statement.accesses);
-    let mut fits = Set::universe(&Space::unit());
-    let Some(access) =
-        accesses.filter(|access| access.is_write()).max_by_key(|access| access.relation.dim(Dim::Out))
-    else {
-        return Ok(fits);
-    };
-    let touched = access.relation.range()?;
-    // A line is tiled for the first cache. Either way, there is room for a second array.
-    let room = cache_bytes(&options.target, usize::from(touched.dim(Dim::Set) > 1)) / 2;
-    let elements = room / i64::from(program.arrays[access.array.0].element.bytes());
-    let side = (elements as f64).powf(1.0 / touched.dim(Dim::Set).max(1) as f64) as i64;
-    for dimension in 0..touched.dim(Dim::Set) {
-        fits =
-            fits.intersect(&at_most(&touched.dim_max(dimension)?.sub(&touched.dim_min(dimension)?)?, side)?)?;
-    }
-    Ok(fits.coalesce()?)
 }

@@ -17,6 +17,7 @@ use crate::plan::axis::Axis;
 use crate::plan::original::common_levels;
 use crate::plan::short::ShortLoops;
 use crate::plan::strides::{Footprint, single_piece};
+use crate::recipe::Expansion;
 use crate::rewrite::{affine_access, fresh_name};
 
 /// A dimension that needs more elements at once than this is not folded.
@@ -33,7 +34,7 @@ struct Web {
 
 /// A web that has become an array.
 pub struct Expanded {
-    array: ArrayId,
+    pub array: ArrayId,
     /// The statements, in the order of the source.
     pub statements: Vec<usize>,
     /// Whether it lives within one iteration of a loop that has no loops inside but short ones.
@@ -41,7 +42,12 @@ pub struct Expanded {
     flow: UnionMap,
 }
 
-pub fn expand(program: &mut Program, levels: &[Axis], short: &[ShortLoops]) -> Result<Vec<Expanded>> {
+pub fn expand(
+    program: &mut Program,
+    levels: &[Axis],
+    short: &[ShortLoops],
+    expansion: Expansion,
+) -> Result<Vec<Expanded>> {
     let times = Order::Map(program.schedule.flat_schedule()?);
     let mut expanded = Vec::new();
     for scalar in 0..program.arrays.len() {
@@ -62,6 +68,9 @@ pub fn expand(program: &mut Program, levels: &[Axis], short: &[ShortLoops]) -> R
             };
             let is_temporary = depth > 0 && !has_inner_loops && is_innermost(statements[0]);
             if has_inner_loops && depth > 0 && move_into_result(program, &web, &statements, depth)? {
+                continue;
+            }
+            if expansion == Expansion::Temporaries && !is_temporary {
                 continue;
             }
             if let Some(array) = give_array(program, &web, &statements, depth)? {

@@ -54,10 +54,20 @@ impl Options {
         let mut options = self.clone();
         options.optimizer.target = build.target(&self.optimizer.target);
         options.optimizer.reassociate |= build.reassociates;
+        if let Some(level) = build.level {
+            let compiler = &mut options.optimizer.compiler;
+            compiler.vector_bits = build.vector_bits.min(256);
+            // Below -O3, gcc makes vectors only where they need no further code.
+            compiler.versions_loops = level >= 3 || level == 2 && build.is_clang;
+            options.c.vectorizes = !compiler.versions_loops && self.optimizer.vectorize;
+            compiler.fuses =
+                !build.forbids_fusing && (build.has_fma && !build.discourages_fusing || self.contract);
+            (compiler.reassociates, compiler.has_vector_math) = (build.reassociates, build.reassociates);
+        }
         options.contract &= !build.forbids_fusing;
         options.c.target_attribute.clone_from(&build.target_attribute);
         options.c.fusing = match () {
-            () if build.forbids_fusing => Fusing::Never,
+            () if build.forbids_fusing || build.discourages_fusing => Fusing::Never,
             () if build.target_attribute.is_empty() => Fusing::AsInFile,
             () if build.has_fma => Fusing::AsFlagsSay,
             () => Fusing::Never,

@@ -77,6 +77,8 @@ fn fusing_follows_the_build() {
             ("", "-ffp-contract=fast", "", false),
             ("", "-march=haswell", "", true),
             ("", "-march=haswell -ffp-contract=off", "", false),
+            ("", "-march=haswell -std=c99", "", cc != "cc"),
+            ("", "-std=c99", "--contract", true),
             ("", "", "--contract", true),
             ("__attribute__((target(\"avx2,fma\")))\n", "", "", true),
             (forbid, "-march=haswell", "", false),

@@ -204,7 +204,7 @@ impl Machine<'_> {
             Op::Load(address) => self.load(self.address(address, lane), scalar)?,
             Op::Fetch(pointer) => self.load(self.int(*pointer), scalar)?,
             Op::Offset(pointer, bytes) => Int(self.int(*pointer) + self.int(*bytes)),
-            Op::Allocate { bytes, .. } => self.allocate(self.int(*bytes)),
+            Op::Allocate(bytes) => self.allocate(self.int(*bytes)),
             Op::HasFeatures => Int(1),
             Op::Threads => Int(3),
         })

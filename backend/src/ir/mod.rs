@@ -134,10 +134,7 @@ pub enum Op {
     /// A pointer plus a number of bytes, with no claim that the result is valid.
     Offset(Value, Value),
     /// So many bytes from the heap, or null.
-    Allocate {
-        bytes: Value,
-        zeroed: bool,
-    },
+    Allocate(Value),
     /// Whether the processor has [`Function::features`].
     HasFeatures,
     /// How many threads the program may use: at least one.

@@ -182,7 +182,7 @@ impl Verifier<'_> {
                 Op::Load(address) => self.is_access(address, ty),
                 Op::Fetch(_) => ty == lane && all_are(pointer),
                 Op::Offset(..) => ty == pointer && operands == [pointer, Ty::INDEX],
-                Op::Allocate { .. } => ty == pointer && all_are(Ty::INDEX),
+                Op::Allocate(_) => ty == pointer && all_are(Ty::INDEX),
                 Op::HasFeatures => ty == Ty::BOOL,
             }
     }

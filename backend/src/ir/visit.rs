@@ -42,7 +42,7 @@ impl Op {
             | Op::Splat(a)
             | Op::Extract(a, _)
             | Op::Fetch(a)
-            | Op::Allocate { bytes: a, .. } => change(a),
+            | Op::Allocate(a) => change(a),
             Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Offset(a, b) | Op::Shuffle(a, b, _) => {
                 [a, b].into_iter().for_each(change)
             }
@@ -60,7 +60,7 @@ impl Op {
 
     /// Whether its result depends on its operands alone.
     pub fn is_pure(&self) -> bool {
-        !matches!(self, Op::Load(_) | Op::Fetch(_) | Op::Allocate { .. } | Op::Threads)
+        !matches!(self, Op::Load(_) | Op::Fetch(_) | Op::Allocate(_) | Op::Threads)
     }
 
     /// Whether it is defined for all operands, so that it may run where the source does not run it.

@@ -4,7 +4,7 @@ use polyloom_presburger::Set;
 use polyloom_scop::{Array, BinaryOp, Comparison, Storage, Type};
 
 use super::{Lowering, identifier};
-use crate::ir::{Inst, Linear, Memory, MemoryId, Op, Place, Ty, Value};
+use crate::ir::{Address, Inst, Linear, Memory, MemoryId, Op, Place, Ty, Value};
 use crate::{Error, Result};
 
 /// Larger local arrays come from the heap, since a thread's stack may be small.
@@ -24,49 +24,151 @@ pub struct Binding {
     pub is_per_thread: bool,
 }
 
+/// Where an array of a version is to be.
+enum Home {
+    Caller(Value),
+    Stack(u32),
+    /// At this offset in the one block from the heap, with so many elements.
+    Heap {
+        offset: Value,
+        count: Value,
+    },
+}
+
+/// The bytes of the block from the heap: as they wrap around, and as they are.
+struct Block {
+    bytes: Value,
+    true_bytes: Value,
+}
+
 impl Lowering<'_> {
     /// Leaves the function if there is not enough memory. Returns what must be freed.
-    pub(super) fn bind_arrays(&mut self, arrays: &[Array], known: &Set) -> Result<Vec<Value>> {
-        let mut allocations = Vec::new();
-        self.arrays =
-            arrays.iter().map(|array| self.bind(array, known, &mut allocations)).collect::<Result<_>>()?;
-        Ok(allocations)
+    ///
+    /// All buffers share one block. glibc would give several back to the system after each call, and
+    /// fault their pages in again for the next.
+    pub(super) fn bind_arrays(&mut self, arrays: &[Array], known: &Set) -> Result<Option<Value>> {
+        let [bytes, true_bytes] = [Type::I64, Type::F64].map(|ty| self.builder.number(ty, 0));
+        let mut block = Block { bytes, true_bytes };
+        let mut homes = Vec::new();
+        for array in arrays {
+            let mut extents = self.extents(array, known)?;
+            homes.push((self.home(array, &mut extents, &mut block)?, extents));
+        }
+        let allocation =
+            homes.iter().any(|(home, _)| matches!(home, Home::Heap { .. })).then(|| self.allocate(&block));
+        self.arrays.clear();
+        for (array, (home, extents)) in arrays.iter().zip(homes) {
+            let place = match (home, allocation) {
+                (Home::Heap { offset, count }, Some((_, start))) => {
+                    let pointer = self.builder.op(Ty::scalar(Type::Pointer), Op::Offset(start, offset));
+                    if array.storage == Storage::Padded {
+                        self.clear(array, pointer, count)?;
+                    }
+                    Place::Pointer(pointer)
+                }
+                (Home::Caller(pointer) | Home::Heap { offset: pointer, .. }, _) => Place::Pointer(pointer),
+                (Home::Stack(count), _) => Place::Stack(count),
+            };
+            let binding = self.bind(array, place, &extents);
+            self.arrays.push(binding);
+        }
+        Ok(allocation.map(|(pointer, _)| pointer))
     }
 
-    fn bind(&mut self, array: &Array, known: &Set, allocations: &mut Vec<Value>) -> Result<Binding> {
+    fn extents(&mut self, array: &Array, known: &Set) -> Result<Vec<Linear>> {
         let is_local = !matches!(array.storage, Storage::Memory { .. });
-        let mut extents = Vec::new();
-        for (dimension, extent) in array.extents.iter().enumerate() {
-            extents.push(match extent {
-                Some(extent) if is_local || dimension > 0 || array.is_vector => {
-                    self.parameter_value(extent, known)?
-                }
-                _ if !is_local && dimension == 0 => 0.into(),
-                _ => return Err(Error::unsupported(format!("`{}` has an unknown size", array.name))),
-            });
-        }
+        let extent = |(dimension, extent): (usize, &Option<_>)| match extent {
+            Some(extent) if is_local || dimension > 0 || array.is_vector => {
+                self.parameter_value(extent, known)
+            }
+            _ if !is_local && dimension == 0 => Ok(0.into()),
+            _ => Err(Error::unsupported(format!("`{}` has an unknown size", array.name))),
+        };
+        array.extents.iter().enumerate().map(extent).collect()
+    }
+
+    /// A private array on the heap gets one more extent, for the threads.
+    fn home(&mut self, array: &Array, extents: &mut Vec<Linear>, block: &mut Block) -> Result<Home> {
         let bytes = array.element.bytes();
         let count = extents.iter().try_fold(1, |count: i64, extent| count.checked_mul(extent.as_constant()?));
-        let (mut spacing, mut is_per_thread) = (1, false);
-        let place = match (array.storage, count) {
+        match (array.storage, count) {
             (Storage::Memory { pitch, .. }, _) if pitch % bytes != 0 => {
                 return Err(Error::unsupported(format!("the elements of `{}` are not aligned", array.name)));
             }
-            (Storage::Memory { base, offset, pitch }, _) => {
-                spacing = pitch / bytes;
-                Place::Pointer(self.offset(self.inputs[base.0], offset))
+            (Storage::Memory { base, offset, .. }, _) => {
+                return Ok(Home::Caller(self.offset(self.inputs[base.0], offset)));
             }
             (_, Some(count @ 1..)) if count <= MAX_STACK_BYTES / i64::from(bytes) => {
-                Place::Stack(count as u32)
+                return Ok(Home::Stack(count as u32));
             }
-            _ => {
-                if let Some(threads) = self.threads.filter(|_| array.is_private) {
-                    extents.insert(0, threads.into());
-                    is_per_thread = true;
-                }
-                Place::Pointer(self.allocate(array, &extents, allocations))
-            }
-        };
+            _ => {}
+        }
+        if let Some(threads) = self.threads.filter(|_| array.is_private) {
+            extents.insert(0, threads.into());
+        }
+        let builder = &mut self.builder;
+        let [mut count, mut true_count] = [Type::I64, Type::F64].map(|ty| builder.number(ty, 1));
+        for extent in extents.iter() {
+            let extent = builder.max(extent.clone(), 0.into());
+            let extent = builder.index(extent);
+            count = builder.binary(BinaryOp::Mul, count, extent);
+            let extent = builder.cast(extent, Type::F64);
+            true_count = builder.binary(BinaryOp::Mul, true_count, extent);
+        }
+        let offset = block.bytes;
+        for (total, count) in [(&mut block.bytes, count), (&mut block.true_bytes, true_count)] {
+            let size = builder.number(builder.ty(count).scalar, bytes.into());
+            let size = builder.binary(BinaryOp::Mul, count, size);
+            *total = builder.binary(BinaryOp::Add, *total, size);
+        }
+        let [slack, mask] = [ALIGNMENT - 1, -ALIGNMENT].map(|number| builder.number(Type::I64, number));
+        let beyond = builder.binary(BinaryOp::Add, block.bytes, slack);
+        block.bytes = builder.binary(BinaryOp::And, beyond, mask);
+        Ok(Home::Heap { offset, count })
+    }
+
+    /// Returns the pointer to free, and the first aligned address behind it.
+    fn allocate(&mut self, block: &Block) -> (Value, Value) {
+        let limit = self.builder.number(Type::F64, MAX_HEAP_BYTES);
+        let possible = self.builder.compare(Comparison::Lt, block.true_bytes, limit);
+        self.require(possible);
+
+        let builder = &mut self.builder;
+        let [zero, slack, mask] =
+            [0, ALIGNMENT, ALIGNMENT - 1].map(|number| builder.number(Type::I64, number));
+        let bytes = builder.binary(BinaryOp::Add, block.bytes, slack);
+        let pointer = builder.op(Ty::scalar(Type::Pointer), Op::Allocate(bytes));
+        let address = builder.cast(pointer, Type::I64);
+        let granted = builder.compare(Comparison::Ne, address, zero);
+        self.require(granted);
+
+        let negated = self.builder.binary(BinaryOp::Sub, zero, address);
+        let gap = self.builder.binary(BinaryOp::And, negated, mask);
+        (pointer, self.builder.op(Ty::scalar(Type::Pointer), Op::Offset(pointer, gap)))
+    }
+
+    /// Fills an array with zeros. Compilers make a `memset` of this.
+    fn clear(&mut self, array: &Array, pointer: Value, count: Value) -> Result<()> {
+        let memory = self.builder.add_memory(Memory {
+            name: identifier(&array.name),
+            element: array.element,
+            place: Place::Pointer(pointer),
+            strides: vec![1.into()],
+            variable_lanes: None,
+            is_scratch: true,
+        });
+        self.outlined(|this| {
+            this.counted(0.into(), Linear::from(count) - 1, 1, |this, position| {
+                let zero = this.builder.number(array.element, 0);
+                this.builder.push(Inst::Store(Address { memory, subscripts: vec![position] }, zero));
+                Ok(())
+            })
+        })
+    }
+
+    fn bind(&mut self, array: &Array, place: Place, extents: &[Linear]) -> Binding {
+        let bytes = array.element.bytes();
+        let spacing = if let Storage::Memory { pitch, .. } = array.storage { pitch / bytes } else { 1 };
         let mut strides = vec![Linear::from(i64::from(spacing)); extents.len()];
         for dimension in (1..extents.len()).rev() {
             strides[dimension - 1] =
@@ -90,43 +192,8 @@ impl Lowering<'_> {
             }
             Place::Stack(_) => None,
         };
-        Ok(Binding {
-            position,
-            memory: self.builder.add_memory(memory),
-            is_private: array.is_private,
-            is_per_thread,
-        })
-    }
-
-    fn allocate(&mut self, array: &Array, extents: &[Linear], allocations: &mut Vec<Value>) -> Value {
-        let builder = &mut self.builder;
-        let mut bytes = builder.number(Type::I64, array.element.bytes().into());
-        let mut true_bytes = builder.cast(bytes, Type::F64);
-        for extent in extents {
-            let extent = builder.max(extent.clone(), 0.into());
-            let extent = builder.index(extent);
-            bytes = builder.binary(BinaryOp::Mul, bytes, extent);
-            let extent = builder.cast(extent, Type::F64);
-            true_bytes = builder.binary(BinaryOp::Mul, true_bytes, extent);
-        }
-        let limit = builder.number(Type::F64, MAX_HEAP_BYTES);
-        let possible = builder.compare(Comparison::Lt, true_bytes, limit);
-        self.require_or_free(possible, allocations);
-
-        let builder = &mut self.builder;
-        let [zero, slack, mask] =
-            [0, ALIGNMENT, ALIGNMENT - 1].map(|number| builder.number(Type::I64, number));
-        let bytes = builder.binary(BinaryOp::Add, bytes, slack);
-        let pointer = Ty::scalar(Type::Pointer);
-        let block = builder.op(pointer, Op::Allocate { bytes, zeroed: array.storage == Storage::Padded });
-        let address = builder.cast(block, Type::I64);
-        let granted = builder.compare(Comparison::Ne, address, zero);
-        self.require_or_free(granted, allocations);
-        allocations.push(block);
-
-        let negated = self.builder.binary(BinaryOp::Sub, zero, address);
-        let gap = self.builder.binary(BinaryOp::And, negated, mask);
-        self.builder.op(pointer, Op::Offset(block, gap))
+        let (memory, is_per_thread) = (self.builder.add_memory(memory), extents.len() > array.rank());
+        Binding { position, memory, is_private: array.is_private, is_per_thread }
     }
 
     /// Declares the arrays that are on the stack; for a thread, fresh copies of the private ones.

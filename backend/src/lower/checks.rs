@@ -1,7 +1,7 @@
 //! Obtains the inputs, and tests the assumptions about them.
 
 use polyloom_presburger::{Aff, Id, PwAff, Set, Space};
-use polyloom_scop::{BinaryOp, Comparison, Input, Origin, Type};
+use polyloom_scop::{BinaryOp, Comparison, Input, Origin, Type, Version};
 
 use super::Lowering;
 use crate::ir::{Op, Ty, Value};
@@ -13,7 +13,7 @@ const MAX_PARAMETER: i128 = 1 << 40;
 
 impl<'a> Lowering<'a> {
     /// Returns the parameter values that get past the tests.
-    pub(super) fn check_inputs(&mut self, remarks: &mut Vec<String>) -> Result<Set> {
+    pub(super) fn check_inputs(&mut self, versions: &[Version], remarks: &mut Vec<String>) -> Result<Set> {
         let scop = self.scop;
         let mut known = Set::universe(&Space::unit());
         let mut overlaps = self.overlap_tests()?;
@@ -35,6 +35,12 @@ impl<'a> Lowering<'a> {
                 self.add_parameter(input, value, &mut known)?;
             }
         }
+        // The cheapest test comes first, so that a tiny call pays for no other.
+        let nowhere = Set::empty(&Space::unit());
+        let wanted =
+            versions.iter().try_fold(nowhere, |all, version| all.union(&version.condition))?.coalesce()?;
+        let is_wanted = self.parameter_condition(&wanted, &known)?;
+        self.require(is_wanted);
         let open = scop.assumptions.gist(&known)?;
         if !open.plain_is_universe() {
             remarks

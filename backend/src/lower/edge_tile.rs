@@ -34,7 +34,7 @@ impl Lowering<'_> {
     }
 
     /// Gives code a function of its own. A compiler's time grows faster than a function does.
-    fn outlined(&mut self, lower: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn outlined(&mut self, lower: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.builder.open_sealed();
         lower(self)?;
         let body = self.builder.close(Vec::new());

@@ -45,7 +45,7 @@ pub fn function(
         worker: None,
         mode: Mode::default(),
     };
-    let valid = lowering.check_inputs(remarks)?;
+    let valid = lowering.check_inputs(versions, remarks)?;
     if !options.target.features.is_empty() {
         let supported = lowering.builder.op(Ty::BOOL, Op::HasFeatures);
         lowering.require(supported);
@@ -113,26 +113,21 @@ impl Lowering<'_> {
         let nest = nest::of(&version.program, &known)?;
         self.check_magnitudes(&nest, &mut Vec::new())?;
         self.threads = nest.has_parallel_loop().then_some(threads);
-        let allocations = self.bind_arrays(&version.program.arrays, &known)?;
+        let allocation = self.bind_arrays(&version.program.arrays, &known)?;
         self.builder.open_sealed();
         self.declare_stack_arrays(false);
         self.nest(&nest)?;
         let body = self.builder.close(Vec::new());
         self.builder.push(Inst::Checked(body));
-        allocations.into_iter().for_each(|pointer| self.builder.push(Inst::Free(pointer)));
+        allocation.into_iter().for_each(|pointer| self.builder.push(Inst::Free(pointer)));
         self.builder.push(Inst::Return(true));
         Ok(())
     }
 
     /// Leaves the function unless `condition` holds.
     fn require(&mut self, condition: Value) {
-        self.require_or_free(condition, &[]);
-    }
-
-    fn require_or_free(&mut self, condition: Value, allocations: &[Value]) {
         if self.builder.as_int(condition) != Some(1) {
-            let insts = allocations.iter().map(|pointer| Inst::Free(*pointer)).chain([Inst::Return(false)]);
-            let then = Block { insts: insts.collect(), yields: Vec::new() };
+            let then = Block { insts: vec![Inst::Return(false)], yields: Vec::new() };
             let condition = self.builder.not(condition);
             self.builder.push(Inst::If(Box::new(If {
                 condition,

@@ -3,7 +3,7 @@
 mod alias;
 mod collapse;
 mod contract;
-mod dead;
+pub mod dead;
 mod fields;
 mod flatten;
 mod forward;

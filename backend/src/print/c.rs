@@ -5,15 +5,16 @@
 
 use std::collections::HashSet;
 
-use polyloom_scop::UnaryOp;
+use polyloom_scop::{Type, UnaryOp};
 
 use super::c_dialect::{CDialect, feature_test};
 use super::c_expression::{Expressions, scalar_name, widens};
 use super::c_threads;
 use super::captures::{Captures, pointer_of};
+use super::comma_separated;
 use super::features::has_register;
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
-use crate::passes::unroll;
+use crate::passes::{dead, unroll};
 
 /// An expression is not inlined into another beyond this length, which also bounds its depth.
 const MAX_INLINE_LENGTH: usize = 160;
@@ -25,27 +26,47 @@ pub fn declaration(function: &Function) -> String {
 }
 
 pub fn definition(function: &Function, dialect: &CDialect, linkage: &str) -> String {
-    let uses = function.body.use_counts(function.types.len());
-    let mut printer = Printer {
-        function,
-        dialect,
-        expressions: Expressions::new(function),
-        uses,
-        outlined: Vec::new(),
-        text: String::new(),
-        indent: 1,
-        is_checked: false,
-        has_pin: false,
-    };
-    let parameters: Vec<_> = function.parameters.iter().map(|value| printer.declared(*value)).collect();
-    for unused in function.parameters.iter().filter(|value| printer.uses[value.0] == 0).collect::<Vec<_>>() {
-        printer.line(format!("(void){};", printer.expressions.value(*unused)));
-    }
-    printer.block(&function.body, &[]);
+    let name = &function.name;
+    let mut printer = Printer::new(function, dialect);
+    let parameters =
+        parameter_list(&function.parameters.iter().map(|it| printer.declared(*it)).collect::<Vec<_>>());
+    let arguments = comma_separated(function.parameters.iter().map(|it| printer.expressions.value(*it)));
     let (before, inside) = dialect.around(function, false);
-    let head = format!("{linkage} int {}({})", function.name, parameter_list(&parameters));
-    let entry = format!("__extension__\n{before}{head} {{\n{inside}{}}}\n", printer.text);
-    printer.preamble() + &printer.outlined.concat() + &entry
+    let body = printer.body();
+    let run =
+        format!("__attribute__((__noinline__)) static int {name}_run({parameters}) {{\n{inside}{body}}}\n");
+    // Only the tests of sizes are inlined into the caller, whose own loops so keep their registers.
+    let sizes = size_tests(function);
+    let tests = Printer::new(&sizes, dialect).body();
+    let tests = tests.strip_suffix("  return 1;\n").unwrap_or(&tests);
+    let entry =
+        format!("{linkage} int {name}({parameters}) {{\n{tests}  return {name}_run({arguments});\n}}\n");
+    printer.preamble()
+        + &printer.outlined.concat()
+        + &format!("__extension__\n{before}{run}__extension__\n{entry}")
+}
+
+/// The function up to the last of its early exits that depend on integer arguments alone. It then returns 1.
+fn size_tests(function: &Function) -> Function {
+    let is_on_integers = |inst: &&Inst| match inst {
+        Inst::Let(_, Op::HasFeatures | Op::Threads) => false,
+        Inst::Let(value, op) => {
+            let mut values =
+                inst.operands().into_iter().chain([*value]).map(|value| function.ty(value).scalar);
+            op.is_pure() && values.all(|ty| ty.is_integer() || ty == Type::Bool)
+        }
+        Inst::If(exit) => {
+            matches!((&exit.then.insts[..], &exit.otherwise.insts[..]), ([Inst::Return(false)], []))
+        }
+        _ => false,
+    };
+    let insts = function.body.insts.iter().take_while(is_on_integers).cloned().chain([Inst::Return(true)]);
+    let body = Block { insts: insts.collect(), yields: Vec::new() };
+    let (name, parameters, types) =
+        (function.name.clone(), function.parameters.clone(), function.types.clone());
+    let mut tests = Function { name, parameters, types, body, ..Function::default() };
+    dead::run(&mut tests);
+    tests
 }
 
 fn parameter_list(parameters: &[String]) -> String {
@@ -74,7 +95,31 @@ struct Printer<'a> {
     has_pin: bool,
 }
 
-impl Printer<'_> {
+impl<'a> Printer<'a> {
+    fn new(function: &'a Function, dialect: &'a CDialect) -> Self {
+        Self {
+            function,
+            dialect,
+            expressions: Expressions::new(function),
+            uses: function.body.use_counts(function.types.len()),
+            outlined: Vec::new(),
+            text: String::new(),
+            indent: 1,
+            is_checked: false,
+            has_pin: false,
+        }
+    }
+
+    fn body(&mut self) -> String {
+        for unused in
+            self.function.parameters.iter().filter(|value| self.uses[value.0] == 0).collect::<Vec<_>>()
+        {
+            self.line(format!("(void){};", self.expressions.value(*unused)));
+        }
+        self.block(&self.function.body, &[]);
+        std::mem::take(&mut self.text)
+    }
+
     fn preamble(&mut self) -> String {
         let name = &self.function.name;
         let mut text = self.dialect.definitions(self.function);

@@ -35,6 +35,8 @@ pub struct CDialect {
     pub fusing: Fusing,
     /// Options for the `target` attribute of each function with loops, such as `arch=haswell`.
     pub target_attribute: Vec<String>,
+    /// Whether gcc is told to vectorize the loops that are left to it, as it would only at `-O3`.
+    pub vectorizes: bool,
 }
 
 impl CDialect {
@@ -82,6 +84,10 @@ impl CDialect {
         let options: Vec<&str> = self.target_attribute.iter().chain(features).map(String::as_str).collect();
         if !options.is_empty() {
             before += &format!("__attribute__((__target__(\"{}\")))\n", options.join(","));
+        }
+        if with_loops && self.vectorizes {
+            // Older versions would forget the other flags of the build.
+            before += "#if __GNUC__ >= 12\n__attribute__((__optimize__(\"tree-vectorize\", \"vect-cost-model=dynamic\")))\n#endif\n";
         }
         if self.contraction(function).is_some() && (with_loops || self.fusing != Fusing::AsInFile) {
             before += &format!("{}_fusing_attribute\n", function.name);

@@ -181,11 +181,8 @@ impl<'a> Expressions<'a> {
                     self.value(*bytes)
                 )
             }
-            Op::Allocate { bytes, zeroed: false } => {
+            Op::Allocate(bytes) => {
                 format!("__builtin_malloc((__SIZE_TYPE__){})", self.value(*bytes))
-            }
-            Op::Allocate { bytes, zeroed: true } => {
-                format!("__builtin_calloc((__SIZE_TYPE__){}, 1)", self.value(*bytes))
             }
             Op::HasFeatures => format!("{}_supported()", self.function.name),
             Op::Threads => format!("((long long){}_threads())", self.function.name),

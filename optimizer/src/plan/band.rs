@@ -165,7 +165,6 @@ impl Planner<'_> {
 
     pub fn thread_mark(&mut self, group: &Group, is_parallel: bool) -> Option<LoopMark> {
         is_parallel.then(|| {
-            self.outcome.saves_work = true;
             self.remark(Remark::done(self.line(group), "shared among threads"));
             LoopMark::Parallel
         })

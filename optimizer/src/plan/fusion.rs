@@ -87,7 +87,7 @@ impl Planner<'_> {
 
     /// The band of a component that passes over its data once, so that fusion is its only source of reuse.
     fn streaming_band(&self, group: &Group) -> Result<Option<Vec<Axis>>> {
-        if group.depth() == 0 || (self.has_reuse(group) && self.options.fusion != Fusion::Max) {
+        if group.depth() == 0 || (self.has_reuse(group) && self.recipe.fusion != Fusion::Max) {
             return Ok(None);
         }
         let band = self.band_of_known_axes(group)?;
@@ -96,9 +96,9 @@ impl Planner<'_> {
 
     fn start(&self, first: &Cluster, later: &[Cluster]) -> Result<Option<Fused>> {
         let Cluster::Alone(group) = first else { return Ok(None) };
-        if self.options.fusion == Fusion::Min
+        if self.recipe.fusion == Fusion::Min
             || later.is_empty()
-            || (!group.tiled.is_empty() && self.options.fusion != Fusion::Max)
+            || (!group.tiled.is_empty() && self.recipe.fusion != Fusion::Max)
         {
             return Ok(None);
         }
@@ -131,7 +131,7 @@ impl Planner<'_> {
 
     /// Adds `next` to the cluster if that pays.
     fn join(&self, whole: &Group, fused: &mut Fused, next: &Group) -> Result<bool> {
-        let is_eager = self.options.fusion == Fusion::Max;
+        let is_eager = self.recipe.fusion == Fusion::Max;
         let (depth, leader_depth) = (next.depth(), fused.group.depth());
         let streamed =
             if depth == leader_depth { self.streamed_together(&fused.group, next)? } else { Vec::new() };
@@ -177,20 +177,18 @@ impl Planner<'_> {
         let group = &fused.group;
         let components = group.components();
         let deep = components.iter().filter(|component| component.depth() == group.depth()).count();
-        if deep < 2 && self.options.fusion != Fusion::Max {
+        if deep < 2 && self.recipe.fusion != Fusion::Max {
             return self.in_turn(&components);
         }
-        self.outcome.saves_traffic = true;
-        self.outcome.saves_work |= self.options.fusion == Fusion::Max;
         self.remark(Remark::done(self.line(group), format!("fused {deep} nests")));
         if group.is_spanned_by(&fused.shared) {
             return self.nest(group, &fused.shared);
         }
-        if self.options.fusion == Fusion::Max {
+        if self.recipe.fusion == Fusion::Max {
             return self.outer_loop(group, &fused.shared[0]);
         }
         let rows: Vec<Axis> = fused.shared.iter().filter(|axis| !fused.is_inner(axis)).cloned().collect();
-        let tiling = if self.options.tile {
+        let tiling = if self.recipe.tiles {
             self.user_tiling(&rows).unwrap_or_else(|| self.strips(&rows, None))
         } else {
             Vec::new()

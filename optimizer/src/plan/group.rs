@@ -1,6 +1,6 @@
 //! The instances that reach one point of the tree being built, and what is left to order among them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use polyloom_presburger::{Aff, Dim, Map, MultiAff, Optimum, Set, Space, UnionSet};
 use polyloom_schedule_tree::{Band, Node};
@@ -158,6 +158,18 @@ impl Group {
             }
         }
         Ok(found)
+    }
+
+    /// The statements at each value of `axis`, in order, if it is a constant for all.
+    pub fn by_position(&self, axis: &Axis) -> Option<Vec<Self>> {
+        let positions: BTreeSet<_> =
+            self.statements().map(|s| axis.of(s).as_constant()).collect::<Option<_>>()?;
+        Some(
+            positions
+                .iter()
+                .map(|at| self.select(|s| axis.of(s).as_constant().as_ref() == Some(at)))
+                .collect(),
+        )
     }
 
     /// The group as a loop over `axis` leaves it to its body.

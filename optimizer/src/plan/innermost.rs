@@ -72,17 +72,7 @@ impl Planner<'_> {
         let body = self.one_iteration(&row.inside(axis)?)?;
         let mut band = row.band([axis])?;
         band.members[0].loop_type = LoopType::Separate;
-        Ok(marked(self.vector_mark(row, lanes), band, body))
-    }
-
-    fn vector_mark(&mut self, group: &Group, mark: Option<LoopMark>) -> Option<LoopMark> {
-        let message = match mark? {
-            LoopMark::Vector(lanes) => format!("vectorized with {lanes} lanes"),
-            _ => "summed in vectors, in another order".to_owned(),
-        };
-        self.outcome.has_vectors = true;
-        self.remark(Remark::done(self.line(group), message));
-        mark
+        Ok(marked(lanes, band, body))
     }
 
     /// The width of the vectors for a lone statement that adds to one element, if it may do so in any order.
@@ -112,10 +102,13 @@ impl Planner<'_> {
             group.statements().map(|s| self.source[s].body.as_ref()).collect::<Option<_>>()?;
         let (narrowest, widest) =
             bodies.iter().map(|body| widths(&body.value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        // A call takes its lanes one by one, and saves all vector registers each time.
+        let mut is_call =
+            |part: &Expr| matches!(part.kind(), ExprKind::Call(function, _) if function.name() != "fabs");
         let pays = self.options.vectorize
             && strides.iter().all(suits)
             && count(Stride::Far) <= count(Stride::Unit)
-            && bodies.iter().all(|body| body.guard.is_none())
+            && bodies.iter().all(|body| body.guard.is_none() && !body.value.any(&mut is_call))
             && widest <= 2 * narrowest;
         Some(self.options.target.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
     }
@@ -165,7 +158,11 @@ impl Planner<'_> {
             .statements()
             .filter_map(|s| Some(size(&self.source[s].body.as_ref()?.value) * self.instances_in_body(s)))
             .sum();
-        if order.outer.is_empty() || operations == 0 || group.deepest().count() < group.parts.len() {
+        if !self.recipe.jams
+            || order.outer.is_empty()
+            || operations == 0
+            || group.deepest().count() < group.parts.len()
+        {
             return Ok(None);
         }
         // Branches that take turns are harder to predict, and each miss stalls all the copies.
@@ -221,7 +218,6 @@ impl Planner<'_> {
 
         let body = self.one_iteration(&group.inside_all(&order.axes())?)?;
         let copies = marked([LoopMark::Unroll(jam.factor as u32)], group.band([&copy])?, body);
-        self.outcome.saves_work = true;
         let purpose = if lanes.is_some() {
             "to reuse what is in registers"
         } else {
@@ -231,6 +227,6 @@ impl Planner<'_> {
             self.line(group),
             format!("unrolled {} times and jammed, {purpose}", jam.factor),
         ));
-        group.loops(&outer, marked(self.vector_mark(group, lanes), band, copies))
+        group.loops(&outer, marked(lanes, band, copies))
     }
 }

@@ -20,7 +20,7 @@ pub mod strides;
 mod tiles;
 mod transpose;
 
-use polyloom_presburger::{Aff, Dim, Map, Set, UnionSet};
+use polyloom_presburger::{Dim, Map, Set};
 use polyloom_schedule_tree::{Node, ScheduleTree};
 use polyloom_scop::{Array, LoopMark, Program, Statement};
 
@@ -31,13 +31,14 @@ pub use self::innermost::widths;
 use self::short::ShortLoops;
 use self::strides::{Footprint, Stride};
 pub use self::tiles::cache_bytes;
-use crate::product::{Packing, Sides, unit};
+use crate::product::unit;
+use crate::recipe::{Expansion, Recipe};
 use crate::{Options, Remark, Result};
 
 #[derive(Clone)]
 pub struct Planner<'a> {
     pub options: &'a Options,
-
+    pub recipe: Recipe,
     /// The region's, and then the buffers.
     pub arrays: Vec<Array>,
     /// The region's, and then the copies.
@@ -50,7 +51,6 @@ pub struct Planner<'a> {
     /// By statement; those beyond its end have none.
     pub short: Vec<ShortLoops>,
     pub root: Group,
-    pub packing: Packing,
     pub outcome: Outcome,
 }
 
@@ -58,15 +58,11 @@ pub struct Planner<'a> {
 #[derive(Clone, Default)]
 pub struct Outcome {
     pub remarks: Vec<Remark>,
-    /// Whether something was done that pays at any size.
-    pub saves_work: bool,
-    /// Whether something was done that pays once the data has outgrown the caches.
-    pub saves_traffic: bool,
-    pub has_vectors: bool,
+    pub has_products: bool,
+    /// Whether a scalar has become a matrix that outgrows the caches at some sizes.
+    pub has_growing_scalars: bool,
     /// Parameter values outside these sets must not run the tree.
     pub requirements: Vec<Set>,
-    /// The sizes of each product that has no loop around it.
-    pub products: Vec<Option<Sides>>,
 }
 
 impl<'a> Planner<'a> {
@@ -78,6 +74,7 @@ impl<'a> Planner<'a> {
         together: &[Vec<usize>],
         known: &Set,
         options: &'a Options,
+        recipe: Recipe,
     ) -> Result<Self> {
         let statements = program.statements.clone();
         let mut root =
@@ -94,7 +91,7 @@ impl<'a> Planner<'a> {
         }
         let mut planner = Self {
             options,
-
+            recipe,
             arrays: program.arrays.clone(),
             footprints: statements
                 .iter()
@@ -105,12 +102,18 @@ impl<'a> Planner<'a> {
             levels,
             short,
             root,
-            packing: Packing::Both,
             outcome: Outcome::default(),
         };
         for bundle in together.iter().chain(&planner.tuple_bodies()) {
-            for pair in bundle.windows(2) {
-                planner.glue(pair[0], pair[1])?;
+            for (position, &later) in bundle.iter().enumerate() {
+                // A statement under a condition ties its neighbours only where it runs.
+                for &earlier in bundle[..position].iter().rev() {
+                    planner.glue(earlier, later)?;
+                    let [a, b] = [earlier, later].map(|s| planner.source[s].domain.reset_tuple_id());
+                    if a.dim(Dim::Set) != b.dim(Dim::Set) || b.is_subset(&a)? {
+                        break;
+                    }
+                }
             }
         }
         Ok(planner)
@@ -155,9 +158,35 @@ impl<'a> Planner<'a> {
 
     pub fn plan(mut self) -> Result<(Program, Outcome)> {
         let root = std::mem::take(&mut self.root);
-        let node = self.group(&root)?;
+        let node = match self.recipe.expansion {
+            Expansion::InStrips(size) => self.in_strips(&root, 0, size)?,
+            _ => self.group(&root)?,
+        };
         let tree = ScheduleTree::new(root.filter(), node)?;
         Ok((Program::new(self.arrays, self.statements, tree), self.outcome))
+    }
+
+    /// Cuts each outermost loop of the source into strips, and plans one strip. The order is legal, as
+    /// no dependence goes backwards along such a loop.
+    fn in_strips(&mut self, group: &Group, level: usize, size: i64) -> Result<Node> {
+        let Some(axis) = self.levels.get(level).cloned().filter(|_| group.depth() > 1) else {
+            return self.group(group);
+        };
+        let Some(parts) = group.by_position(&axis) else {
+            let strips = axis.block(size)?;
+            let mut strip = group.clone();
+            strip.outer.push(strips.clone());
+            let is_parallel = self.wants_threads(group) && group.carried(&axis)?.is_none();
+            strip.is_threaded = is_parallel;
+            return Ok(marked(
+                self.thread_mark(group, is_parallel),
+                group.band([&strips])?,
+                self.group(&strip)?,
+            ));
+        };
+        let branches =
+            parts.iter().map(|part| Ok((part.statement_filter(), self.in_strips(part, level + 1, size)?)));
+        Ok(sequence(branches.collect::<Result<_>>()?))
     }
 
     pub fn group(&mut self, group: &Group) -> Result<Node> {
@@ -214,18 +243,14 @@ impl<'a> Planner<'a> {
     /// The order of the source from `level` on, which is legal for any group.
     pub fn as_written(&self, group: &Group, level: usize) -> Result<Node> {
         let Some(axis) = self.levels.get(level) else { return Ok(Node::leaf()) };
-        let positions: Option<std::collections::BTreeSet<_>> =
-            group.statements().map(|s| Aff::as_constant(axis.of(s))).collect();
-        let Some(positions) = positions else {
+        let Some(parts) = group.by_position(axis) else {
             let extent = group.statements().filter_map(|s| self.short_extent(s, axis)).max();
             let unroll = extent.map(|extent| LoopMark::Unroll(extent as u32));
             return Ok(marked(unroll, group.band([axis])?, self.as_written(group, level + 1)?));
         };
-        let branch = |position| -> Result<(UnionSet, Node)> {
-            let part = group.select(|s| axis.of(s).as_constant().as_ref() == Some(position));
-            Ok((part.statement_filter(), self.as_written(&part, level + 1)?))
-        };
-        Ok(sequence(positions.iter().map(branch).collect::<Result<_>>()?))
+        let branches =
+            parts.iter().map(|part| Ok((part.statement_filter(), self.as_written(part, level + 1)?)));
+        Ok(sequence(branches.collect::<Result<_>>()?))
     }
 
     pub fn add_statement(&mut self, statement: Statement) -> usize {

@@ -120,7 +120,7 @@ impl Planner<'_> {
         }
         let is_even = order.is_independent && has_one_shape(group, &order)?;
         let bodies = group.inside_all(&order.outer)?.components();
-        let shares_loop = is_even || bodies.len() == 1 || self.options.fusion == Fusion::Max;
+        let shares_loop = is_even || bodies.len() == 1 || self.recipe.fusion == Fusion::Max;
         // A chain of operations is slower than any cache, unless the operations are not known at all.
         let is_known = group.statements().all(|s| self.source[s].body.is_some());
         let mut is_recurrence = false;
@@ -159,7 +159,6 @@ impl Planner<'_> {
             loops.any(|row| dot(&row, &step) != 0)
         };
         if !order.outer.is_empty() && group.deepest().any(is_moved) {
-            self.outcome.saves_work = true;
             self.remark(Remark::done(
                 self.line(group),
                 "interchanged, so that the innermost loop walks along rows",

@@ -68,7 +68,6 @@ impl Planner<'_> {
         for (position, side) in sides.iter().enumerate().filter(|side| !side.1.parts.is_empty()) {
             branches.push((side.filter(), plan(self, side, position == 1)?));
         }
-        self.outcome.saves_work = true;
         self.remark(Remark::done(
             self.line(group),
             "split at the iteration that writes what the others read",

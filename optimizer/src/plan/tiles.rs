@@ -10,7 +10,7 @@ use super::Planner;
 use super::axis::{Axis, isolated, marked};
 use super::group::Group;
 use super::nest::Order;
-use crate::{Fusion, Remark, Result};
+use crate::{Remark, Result};
 
 /// Rows that fused nests process in turn. A multiple of every unroll factor.
 pub const STRIP_ROWS: i64 = 8;
@@ -85,7 +85,7 @@ impl Planner<'_> {
         let is_fused = !shares_loop && group.components().len() > 1;
         let sizes = self.cache_sizes(group, order);
         let (tiling, purpose) = match self.user_tiling(&axes) {
-            _ if !self.options.tile => (Tiling::new(), ""),
+            _ if !self.recipe.tiles => (Tiling::new(), ""),
             Some(tiling) => (tiling, "as asked"),
             None if self.has_reuse(group) && (!is_recurrence || needs_wavefront) => {
                 (axes.iter().cloned().zip(sizes).collect(), "for reuse")
@@ -117,9 +117,6 @@ impl Planner<'_> {
             };
             return Ok(independent.map(|axis| (axis.clone(), size(axis))).into_iter().collect());
         }
-        self.outcome.saves_traffic = true;
-        self.outcome.saves_work |=
-            order.is_strided || !self.options.tile_sizes.is_empty() || self.options.fusion == Fusion::Max;
         let sizes: Vec<_> = tiling.iter().map(|tile| tile.1.to_string()).collect();
         self.remark(Remark::done(self.line(group), format!("tiled {} {purpose}", sizes.join(" x "))));
         Ok(tiling)

@@ -21,7 +21,7 @@ const SQUARE: i64 = 16;
 impl Planner<'_> {
     /// The nest of a group that `band` spans, after copies of its strided operands, if it needs any.
     pub(super) fn with_transposed_operands(&mut self, group: &Group, band: &[Axis]) -> Result<Option<Node>> {
-        let is_wanted = self.options.tile && self.options.pack && self.options.vectorize;
+        let is_wanted = self.recipe.transposes;
         if !is_wanted
             || !group.outer.is_empty()
             || group.depth() < 3
@@ -51,7 +51,6 @@ impl Planner<'_> {
             branches.push((copies.statement_filter(), node));
             extension = extension.add_map(&Map::from_range(&self.statements[copy.statement].domain))?;
         }
-        self.outcome.saves_work = true;
         self.remark(Remark::done(
             self.line(group),
             "reads a transposed copy of an operand, to have it in rows",

@@ -111,7 +111,7 @@ impl Planner<'_> {
         let result = &self.footprints[product.statement][product.target];
         let touch =
             self.footprints[statement].iter().filter(|f| f.array == result.array).max_by_key(|f| f.is_write);
-        let wanted = self.options.tile && self.options.fusion != Fusion::Min && whole.outer.is_empty();
+        let wanted = self.recipe.tiles && self.recipe.fusion != Fusion::Min && whole.outer.is_empty();
         let Some(touch) = touch.filter(|_| wanted && neighbour.depth() == nest.parallel_dimensions().count())
         else {
             return Ok(false);

@@ -85,7 +85,7 @@ impl Planner<'_> {
                     (rows + operands[1]) * vectors + operands[0] + spare <= target.vector_registers.into()
                 };
                 // A small product is mostly edges, unless the block is small and a power of two.
-                let (tallest, widest) = if self.packing == Packing::Neither { (4, 2) } else { (8, 4) };
+                let (tallest, widest) = if self.recipe.packing == Packing::Neither { (4, 2) } else { (8, 4) };
                 let heights = [1, 2, 4, 6, 8].into_iter().filter(|rows| *rows <= tallest);
                 let blocks = heights.flat_map(|rows| (1..=widest).map(move |vectors| (rows, vectors)));
                 // The most updates for each load.

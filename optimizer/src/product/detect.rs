@@ -92,7 +92,10 @@ impl Planner<'_> {
         let written = &footprints[target];
         let (accumulators, reads): (Vec<_>, Vec<_>) =
             footprints.iter().filter(|f| !f.is_write).partition(|f| f.same_element(written));
-        if !self.options.patterns || free.len() < 3 || free.len() < part.free.len() || accumulators.is_empty()
+        if !self.recipe.micro_kernels
+            || free.len() < 3
+            || free.len() < part.free.len()
+            || accumulators.is_empty()
         {
             return Err(None);
         }

@@ -46,7 +46,7 @@ impl Planner<'_> {
         let Some(first) = products.first() else { return Ok(None) };
         let is_simple =
             |p: &Product| p.reduction.len() == 1 && p.operands.is_some() && self.has_plain_body(p.statement);
-        if self.options.tile && group.parts.len() <= MAX_STATEMENTS && products.iter().all(is_simple) {
+        if self.recipe.tiles && group.parts.len() <= MAX_STATEMENTS && products.iter().all(is_simple) {
             let [height, width] = self.blocking(first, None).register;
             let both = num_integer::lcm(height, width);
             let sizes = [(OUTER_STEPS / both).max(1) * both, INNER_STEPS];

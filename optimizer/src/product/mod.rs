@@ -13,7 +13,6 @@ mod pack;
 
 pub use attach::ProductNest;
 pub use detect::{same_value, unit};
-use polyloom_presburger::PwAff;
 
 /// Which operands are copied into buffers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,17 +21,4 @@ pub enum Packing {
     /// Only the operands that are loaded in vectors.
     Columns,
     Neither,
-}
-
-/// The sizes of a plain product, for choosing among versions.
-#[derive(Clone, Debug)]
-pub struct Sides {
-    pub rows: PwAff,
-    pub columns: PwAff,
-    pub depth: PwAff,
-    pub lanes: i64,
-    /// The columns of a cache block.
-    pub block_columns: i64,
-    /// Whether the operands of the rows, and those of the columns, are as cheap to read where they are.
-    pub is_direct: [bool; 2],
 }

@@ -13,16 +13,16 @@
 
 use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
 use polyloom_schedule_tree::{LoopType, Node};
-use polyloom_scop::{ExprKind, LoopMark};
+use polyloom_scop::LoopMark;
 
+use super::Packing;
 use super::attach::ProductNest;
 use super::blocking::Blocking;
-use super::detect::{Side, unit};
-use super::{Packing, Sides};
+use super::detect::Side;
 use crate::plan::Planner;
 use crate::plan::axis::{Axis, isolated, marked};
 use crate::plan::group::{Group, sequence};
-use crate::plan::strides::{Stride, constant};
+use crate::plan::strides::constant;
 use crate::rewrite::drop_unused_reads;
 use crate::{Remark, Result};
 
@@ -84,7 +84,7 @@ impl Planner<'_> {
     pub fn product_nest(&mut self, nest: &ProductNest) -> Result<Node> {
         let layout = self.layout(nest)?;
         let (product, group) = (&nest.product, &nest.group);
-        let packing = if self.options.tile && self.options.pack { self.packing } else { Packing::Neither };
+        let packing = self.recipe.packing;
         let batches: Vec<Axis> = product.batch.iter().map(|d| nest.axes[*d].clone()).collect();
         let mut outer_blocks = layout.block_loops(&product.rows)?;
         if nest.depth.is_none() {
@@ -143,7 +143,7 @@ impl Planner<'_> {
             .for_each(|part| part.domain = self.source[product.statement].domain.clone());
         let ranges = (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
         let mut layout = Layout { nest, blocking, blocks: vec![None; nest.axes.len()], ranges };
-        if self.options.tile {
+        if self.recipe.tiles {
             layout.share(&product.rows, blocking.cache[0])?;
             layout.share(&product.columns, blocking.cache[1])?;
             // The second cache is the tighter limit, so here a row that is longer than assumed is cut.
@@ -238,37 +238,20 @@ impl Planner<'_> {
         let (nest, Blocking { register, cache, depth, lanes }) = (layout.nest, layout.blocking);
         let product = &nest.product;
         let mut message = format!("a product, with a {} x {} register block", register[0], register[1]);
-        if self.options.tile {
+        if self.recipe.tiles {
             message += &format!(" in cache blocks of {} x {} x {depth}", cache[0], cache[1]);
         }
         if packing == Packing::Both && product.operands.is_some() {
             message += " and packed operands";
         }
-        self.outcome.saves_work = true;
         self.remark(Remark::done(self.source[product.statement].line, message));
 
-        let is_plain = nest.group.outer.is_empty() && nest.axes.len() == 3 + product.batch.len();
-        let is_direct = [Side::Rows, Side::Columns].map(|side| {
-            let along = unit(product.register_dimension(side), nest.axes.len());
-            product.operands_of(side).all(|operand| match operand.kind() {
-                ExprKind::Load(access) => {
-                    side == Side::Rows
-                        || self.footprints[product.statement][*access].stride(&along) == Stride::Unit
-                }
-                _ => false,
-            })
-        });
-        let [rows, columns, depth] =
-            [product.rows[0], product.columns[0], product.reduction[0].0].map(|d| layout.extent(d));
-        let sides = Sides {
-            rows: rows?,
-            columns: columns?,
-            depth: depth?,
-            lanes,
-            block_columns: cache[1],
-            is_direct,
-        };
-        self.outcome.products.push(is_plain.then_some(sides));
+        self.outcome.has_products = true;
+        // Without a buffer there is no padding, so columns that do not fill their vectors would be scalar.
+        if packing == Packing::Neither && !self.options.has_overrides() {
+            let columns = layout.extent(product.register_dimension(Side::Columns))?;
+            self.outcome.requirements.push(columns.modulo(lanes)?.zero_set()?);
+        }
         Ok(())
     }
 }

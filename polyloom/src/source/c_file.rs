@@ -97,12 +97,10 @@ fn transform(
         return unchanged(Vec::new());
     }
     let plan = written.optimize()?;
-    if !region.marked && !plan.is_profitable {
-        let mut notes: Vec<_> = plan.report().iter().filter(|note| note.missed).cloned().collect();
-        if notes.is_empty() {
-            notes.push(Note::missed("the cost model expects no gain".to_owned()));
-        }
-        return unchanged(notes);
+    // A module has a function for each marked region, since its caller may have no loops of its own.
+    let is_wanted = region.marked && (emit.is_module() || !plan.is_as_written());
+    if !is_wanted && !plan.is_profitable {
+        return unchanged(plan.report().iter().filter(|note| note.missed).cloned().collect());
     }
     let compiled = emit.is_code().then(|| plan.lower_for(name, caller)).transpose()?;
     let notes = compiled.as_ref().map_or(plan.report(), Compiled::report).to_vec();

@@ -28,12 +28,20 @@ const VECTOR_MACROS: [&str; 6] =
 pub struct Build {
     /// Whether a flag, a pragma or an attribute turns contraction off.
     pub forbids_fusing: bool,
+    /// Whether gcc's ISO mode turns it off, as long as nobody asks for it.
+    pub discourages_fusing: bool,
     /// Whether its instruction set has fused multiply-adds.
     pub has_fma: bool,
     /// Whether floating-point sums may be reordered.
     pub reassociates: bool,
     /// What the function's `target` attribute or pragma says, such as `avx2` or `arch=haswell`.
     pub target_attribute: Vec<String>,
+    /// The number after `-O`, if the flags ask for speed.
+    pub level: Option<u8>,
+    /// The widest vectors that the compiler may use on its own.
+    pub vector_bits: u32,
+    /// Whether the compiler is clang, and not gcc.
+    pub is_clang: bool,
     x86: Option<Levels>,
 }
 
@@ -101,7 +109,22 @@ impl Build {
             let is_named = flags.processor.as_ref().is_some_and(|name| name != "native");
             Levels { given, allowed: limits.min().unwrap_or(FEATURES.len()), is_named }
         });
-        Ok(Self { forbids_fusing, has_fma, reassociates: flags.reassociates(), target_attribute, x86 })
+        let vector_bits =
+            [("__AVX512F__", 512), ("__AVX__", 256)].into_iter().find(|(name, _)| defines(name));
+        Ok(Self {
+            forbids_fusing,
+            discourages_fusing: defines("__STRICT_ANSI__")
+                && !defines("__clang__")
+                && flags.contraction != Contraction::Fast
+                && !flags.reassociates(),
+            has_fma,
+            reassociates: flags.reassociates(),
+            target_attribute,
+            level: flags.level(),
+            vector_bits: vector_bits.map_or(128, |(_, bits)| bits),
+            is_clang: defines("__clang__"),
+            x86,
+        })
     }
 
     /// The processor to write code for. The [native](Target::native) one gives way to any that the

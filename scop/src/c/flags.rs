@@ -228,7 +228,9 @@ impl Flags {
         let mut flags = self.clone();
         for flag in local {
             match Effect::of(flag) {
-                Some(Effect::Level { is_for_speed: true }) if !self.is_loose => {}
+                Some(effect @ Effect::Level { is_for_speed: true }) if !self.is_loose => {
+                    flags.add(flag, effect)
+                }
                 Some(
                     effect @ (Effect::Neutral
                     | Effect::SignedWraps
@@ -255,6 +257,12 @@ impl Flags {
             Some((flag, false)) => Some(format!("`{flag}` does not ask for speed")),
             Some((_, true)) => None,
         })
+    }
+
+    /// The number after `-O`, if the flags ask for speed.
+    pub fn level(&self) -> Option<u8> {
+        let (flag, _) = self.level.as_ref().filter(|(_, is_for_speed)| *is_for_speed)?;
+        Some(flag[2..].parse().unwrap_or(if self.is_fast() { 3 } else { 1 }))
     }
 
     fn is_fast(&self) -> bool {

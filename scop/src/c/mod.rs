@@ -311,8 +311,7 @@ fn foreign_dialect(tokens: &Tokens, unit: &Unit, compiler: &Compiler) -> Option<
     {
         return Some(format!("the file observes floating-point exceptions, with `{name}`"));
     }
-    let is_allocator =
-        |symbol: &&Symbol| symbol.user_defined && matches!(symbol.name, "malloc" | "calloc" | "free");
+    let is_allocator = |symbol: &&Symbol| symbol.user_defined && matches!(symbol.name, "malloc" | "free");
     if let Some(symbol) = unit.symbols.iter().find(is_allocator) {
         return Some(format!("the file defines `{}`, which generated code may call", symbol.name));
     }

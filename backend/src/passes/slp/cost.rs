@@ -5,13 +5,15 @@ use std::collections::HashSet;
 use polyloom_scop::{BinaryOp, Type};
 
 use super::{Facts, Surroundings, rows};
-use crate::ir::{Function, Inst, Linear, Op, Ty, Value};
+use crate::ir::{CACHE_LINE, Function, Inst, Linear, Op, Place, Ty, Value};
 use crate::passes::alias::Reference;
 
 /// For each lane of a vector that is wider than a register: compilers take it apart in memory.
 const OVERSIZED: u32 = 64;
 /// A load waits for a recent store that gave it only some of its bytes.
 const STALL: u32 = 12;
+/// A vector as long as a cache line straddles two unless it is aligned, which nothing here knows.
+const STRADDLE: u32 = 2;
 /// Within this many bytes, any shuffle is one instruction.
 const SHUFFLE_BYTES: u32 = 16;
 
@@ -37,6 +39,10 @@ pub fn of(insts: &[Inst], function: &Function, facts: &Facts, around: &Surroundi
         let (Inst::Let(value, _) | Inst::Store(_, value)) = inst else { continue };
         let ty = function.ty(*value);
         total += if ty.bytes() > facts.settings.vector_bytes { OVERSIZED * ty.lanes } else { 0 };
+        let is_in_memory = inst
+            .address()
+            .is_some_and(|at| matches!(function.memories[at.memory.0].place, Place::Pointer(_)));
+        total += if is_in_memory && varies && i64::from(ty.bytes()) >= CACHE_LINE { STRADDLE } else { 0 };
         let Inst::Let(_, op) = inst else {
             total += u32::from(varies);
             continue;

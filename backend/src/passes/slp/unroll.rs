@@ -3,13 +3,20 @@
 //! Unrolling keeps the order of all instances, so only the dependence graph decides what is legal.
 
 use super::graph::Graph;
-use super::{MAX_LENGTH, Pass, Surroundings, cost, lane_counts, roots, rows};
+use super::{Candidate, MAX_LENGTH, Pass, Surroundings, cost, lane_counts, roots, rows};
 use crate::Result;
 use crate::ir::{Block, For, Function, Inst, Linear, Op};
 use crate::passes::unroll::{copy, split};
 
 /// A vector body that costs no more is repeated once, as counting and branching would be much of it.
-const SHORT_BODY: u32 = 16;
+const SHORT_BODY: u32 = 24;
+
+/// So many iterations in vectors.
+struct Unrolled {
+    candidate: Candidate,
+    factor: u32,
+    remarks: Vec<String>,
+}
 
 impl Pass<'_> {
     /// The loops that replace `scan`, whose body is the best that was made of one `original` iteration.
@@ -23,6 +30,7 @@ impl Pass<'_> {
         let each = cost::of(&scan.body.insts, self.function, self.facts, around);
         let most_iterations =
             scan.upper.offset_from(&scan.lower).map_or(i64::MAX, |span| span / scan.step + 1);
+        let mut best: Option<Unrolled> = None;
         for lanes in lane_counts(self.facts.settings.vector_bytes / bytes) {
             let factor = lanes >> tuple.trailing_zeros().min(lanes.ilog2());
             if factor == 1
@@ -44,26 +52,34 @@ impl Pass<'_> {
             let (after, before) = (candidate.cost, factor * each);
             let converts = candidate.insts.iter().any(|inst| is_conversion(inst, self.function));
             let pays = if tuple == 1 { 4 * after < before && !converts } else { 4 * after < 3 * before };
-            if !pays {
-                continue;
-            }
-            self.log.crossed.extend(candidate.crossed);
-            self.log.remarks.extend(roots.iter().filter_map(|root| root.subject(&graph, self.function)).map(
-                |subject| {
+            // Narrower vectors are tried for as long as they make an iteration cheaper.
+            if best
+                .as_ref()
+                .is_some_and(|wider| !pays || wider.candidate.cost * factor <= after * wider.factor)
+            {
+                break;
+            } else if pays {
+                let describe = |subject| {
                     format!(
                         "bundles {subject} of {factor} iterations into vectors of {lanes} lanes, \
-                     which cost {after} instead of {before}"
+                         which cost {after} instead of {before}"
                     )
-                },
-            ));
-            let (mut insts, mut factor) = (candidate.insts, i64::from(factor));
-            if tuple > 1 && after <= SHORT_BODY && 2 * factor <= most_iterations {
-                insts.extend(copy(self.function, &insts, scan.counter, &(Linear::from(scan.counter) + step)));
-                factor *= 2;
+                };
+                let remarks =
+                    roots.iter().filter_map(|root| root.subject(&graph, self.function)).map(describe);
+                best = Some(Unrolled { remarks: remarks.collect(), candidate, factor });
             }
-            return Ok(Some(split(self.function, scan, Block { insts, yields: Vec::new() }, factor)));
         }
-        Ok(None)
+        let Some(Unrolled { candidate, factor, remarks }) = best else { return Ok(None) };
+        self.log.crossed.extend(candidate.crossed);
+        self.log.remarks.extend(remarks);
+        let (mut insts, mut factor) = (candidate.insts, i64::from(factor));
+        if tuple > 1 && candidate.cost <= SHORT_BODY && 2 * factor <= most_iterations {
+            let next = Linear::from(scan.counter) + scan.step * factor;
+            insts.extend(copy(self.function, &insts, scan.counter, &next));
+            factor *= 2;
+        }
+        Ok(Some(split(self.function, scan, Block { insts, yields: Vec::new() }, factor)))
     }
 
     /// The number and the size of adjacent elements that an iteration stores where the one before stopped.

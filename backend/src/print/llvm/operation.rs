@@ -178,12 +178,7 @@ impl Printer<'_> {
             Op::Offset(pointer, bytes) => {
                 format!("getelementptr i8, {}, {}", self.typed(*pointer), self.typed(*bytes))
             }
-            Op::Allocate { bytes, zeroed: false } => {
-                self.call("ptr", "malloc", &[("i64", &self.value(*bytes))], "")
-            }
-            Op::Allocate { bytes, zeroed: true } => {
-                self.call("ptr", "calloc", &[("i64", &self.value(*bytes)), ("i64", "1")], "")
-            }
+            Op::Allocate(bytes) => self.call("ptr", "malloc", &[("i64", &self.value(*bytes))], ""),
             Op::HasFeatures => {
                 let needed =
                     self.function.features.iter().flat_map(|f| features::bit(f)).fold(0, |a, b| a | b);

@@ -91,9 +91,9 @@ impl Printer<'_> {
                 format!("{}.wrapping_offset({} as isize)", self.value(*pointer), self.value(*bytes))
             }
             // Always zeroed: the safe function must stay safe if the source reads what it never wrote.
-            Op::Allocate { bytes, .. } => {
-                self.needs_external("calloc(count: usize, size: usize) -> *mut core::ffi::c_void");
-                format!("calloc({} as usize, 1).cast()", self.value(*bytes))
+            Op::Allocate(bytes) => {
+                self.needs_external("malloc(size: usize) -> *mut core::ffi::c_void");
+                format!("malloc({} as usize).cast()", self.value(*bytes))
             }
             Op::HasFeatures => {
                 let test = |feature: &String| {

@@ -12,6 +12,13 @@ use polyloom::presburger::Budget;
 pub const DEFAULT_STEPS: u64 = 200_000_000;
 const MAX_BYTES: usize = 64 << 20;
 
+pub fn assignment<T: std::str::FromStr>(text: &str) -> Result<(String, T), &'static str> {
+    let pair = text
+        .split_once('=')
+        .and_then(|(name, value)| Some((name.trim().to_owned(), value.trim().parse().ok()?)));
+    pair.ok_or("expected NAME=INTEGER")
+}
+
 /// A file that was read.
 pub struct Text {
     /// What to call it in a message.

@@ -52,9 +52,18 @@ pub struct Args {
     /// With --emit llvm or rust, also write the C file that calls the output
     #[arg(long, value_name = "OUT.c")]
     host: Option<PathBuf>,
+    /// With --report, also give each recipe's estimated cycles for these parameters
+    #[arg(long, value_name = "NAME=VALUE,..", value_parser = assignments)]
+    at: Vec<Assignments>,
     /// Print time_ns=N on standard error
     #[arg(long)]
     time: bool,
+}
+
+type Assignments = Vec<(String, i64)>;
+
+fn assignments(text: &str) -> Result<Assignments, &'static str> {
+    text.split(',').map(crate::job::assignment).collect()
 }
 
 impl Job {
@@ -114,7 +123,8 @@ pub fn run(args: &Args) -> crate::Outcome {
     if let Some(mistake) = args.mistake() {
         clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
     }
-    let options = args.job.tuning.options()?;
+    let mut options = args.job.tuning.options()?;
+    options.optimizer.estimate_at.clone_from(&args.at);
     let mut source = args.job.read(&args.job.file, args.job.compiler())?;
     if let Some(schedule) = &args.schedule {
         source = source.with_schedule(args.job.read(schedule, args.job.compiler())?)?;

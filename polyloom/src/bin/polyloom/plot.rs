@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Values for the parameters, and for dimensions to hold fixed
-    #[arg(long, value_name = "NAME=VALUE,..", value_delimiter = ',', value_parser = assignment)]
+    #[arg(long, value_name = "NAME=VALUE,..", value_delimiter = ',', value_parser = crate::job::assignment::<Int>)]
     at: Vec<(String, Int)>,
     /// The dimensions that grow to the right and upwards [default: the first two without a value]
     #[arg(long, value_name = "RIGHT,UP", value_parser = axes)]
@@ -48,12 +48,6 @@ pub struct Args {
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = "For C")]
     defines: Vec<OsString>,
-}
-
-fn assignment(text: &str) -> Result<(String, Int), &'static str> {
-    let parsed =
-        text.split_once('=').and_then(|(name, value)| Some((name.trim().into(), value.trim().parse().ok()?)));
-    parsed.ok_or("expected a name and an integer, as in n=10")
 }
 
 fn axes(text: &str) -> Result<(String, String), &'static str> {

@@ -49,6 +49,9 @@ pub struct Tuning {
     /// The register block of a product
     #[arg(long, default_value = "full", value_name = "full|latency|MRxNR", value_parser = micro_kernel)]
     micro_kernel: MicroKernel,
+    /// Run this recipe at all sizes, whatever the cost model expects
+    #[arg(long, value_name = "NAME", value_parser = polyloom::optimizer::RECIPES)]
+    recipe: Option<String>,
     /// The most steps of work for one stage of one region
     #[arg(long, value_name = "STEPS", default_value_t = Options::DEFAULT_STEPS)]
     pub budget: u64,
@@ -82,6 +85,10 @@ impl Tuning {
         options.budget = Budget::new().with_steps(self.budget);
         options.contract = self.contract;
         let optimizer = &mut options.optimizer;
+        if self.budget != Options::DEFAULT_STEPS {
+            optimizer.steps = self.budget;
+        }
+        optimizer.recipe.clone_from(&self.recipe);
         optimizer.parallel = self.parallel;
         optimizer.reassociate = self.reassociate;
         optimizer.fusion = self.fusion;

@@ -1,0 +1,341 @@
+//! An innermost loop with the unrolled loops inside it: all that runs out of registers.
+
+use polyloom_scop::nest::{Instance, Loop, Nest, RegisterTile, Shape, as_literal, is_invariant, slope};
+use polyloom_scop::{Expr, ExprKind, Storage};
+
+use super::machine::*;
+use super::point::Point;
+use super::work::{Chains, Operations, Usage};
+use super::{Model, Part};
+use crate::plan::widths;
+
+/// Compilers unroll a loop of constant length completely up to about here.
+const MAX_PEELED_TRIPS: i64 = 8;
+/// Compilers make vectors of fields that lie up to this many elements apart, with shuffles.
+const MAX_INTERLEAVED: i64 = 4;
+
+pub fn is_unrolled(scan: &Loop) -> bool {
+    let span =
+        as_literal(&scan.upper).zip(as_literal(&scan.lower)).map(|(last, first)| last.saturating_sub(first));
+    scan.unroll.is_some() || span.is_some_and(|span| span < MAX_PEELED_TRIPS)
+}
+
+fn has_constant_length(scan: &Loop) -> bool {
+    as_literal(&scan.lower).and(as_literal(&scan.upper)).is_some()
+}
+
+/// How the iterations of a line share instructions.
+#[derive(Clone, Copy)]
+pub struct Line {
+    lanes: u32,
+    /// Whether it is the C compiler that makes the vectors.
+    is_automatic: bool,
+    /// Cycles by which a scalar iteration delays the next, and by which a vector does.
+    chain: f64,
+    vector_chain: f64,
+    /// The least that a whole run takes, if the next one reads what it has stored.
+    least: f64,
+}
+
+/// The loops around a statement that keep values in registers, each with its trip count.
+#[derive(Clone, Default)]
+pub struct Scope {
+    loops: Vec<(usize, f64)>,
+    /// The depth of the loop that runs in vectors, and their lanes.
+    lanes: Option<(usize, u32)>,
+    is_automatic: bool,
+}
+
+/// What one call of a statement costs wherever it stands.
+pub struct Call<'a> {
+    pub instance: &'a Instance<'a>,
+    operations: Operations,
+    widest: u32,
+    /// The accesses to distinct elements in memory, and whether each jumps from line to line.
+    accesses: Vec<(usize, bool)>,
+}
+
+impl<'a> Call<'a> {
+    /// `depth` is that of the innermost loop that is not unrolled.
+    pub fn new(instance: &'a Instance<'a>, depth: Option<usize>, strided: &[bool], model: &Model) -> Self {
+        let all = &instance.statement.accesses;
+        let varies = |part: &Expr| match *part.kind() {
+            ExprKind::Load(access) => {
+                instance.is_local_scalar(access)
+                    || instance.same_element(access, instance.body.target)
+                    || depth.is_none_or(|depth| !instance.stays(access, depth))
+            }
+            ExprKind::Affine(_) | ExprKind::Holds(_) => true,
+            _ => false,
+        };
+        let operations =
+            Operations::of(instance, &model.compiler, &|expr| !expr.any(&mut |part| varies(part)));
+        let is_first = |at: usize| {
+            !(0..at).any(|other| all[other].kind == all[at].kind && instance.same_element(at, other))
+        };
+        let accesses = (0..all.len()).filter(|at| !instance.is_local_scalar(*at) && is_first(*at));
+        let accesses = accesses.map(|at| (at, strided[at])).collect();
+        Self { instance, operations, widest: widths(&instance.body.value).1, accesses }
+    }
+
+    /// Whether SLP will make its vectors, with lanes as narrow as the values.
+    fn writes_tuples(&self, depth: usize, model: &Model) -> bool {
+        !model.is_source
+            && field_step(self.instance, self.instance.body.target, depth).is_some_and(|step| step > 1)
+    }
+
+    /// The instructions of one instance, or of one vector of them.
+    pub fn usage(&self, scope: &Scope, model: &Model) -> Usage {
+        let lanes = scope.lanes.map_or(1, |(_, lanes)| lanes);
+        let bits = if scope.is_automatic { model.compiler.vector_bits } else { model.target.vector_bits };
+        let registers = (8 * self.widest * lanes).div_ceil(bits.max(128));
+        // Compilers know instructions that widen as they add, such as those for sums of differences.
+        let narrows =
+            model.is_source || scope.lanes.is_some_and(|(depth, _)| self.writes_tuples(depth, model));
+        let widens = narrows && lanes > 1 && self.operations.resizes > 0.0;
+        let is_sum =
+            scope.lanes.is_some_and(|(depth, _)| self.instance.stays(self.instance.body.target, depth));
+        let registers = f64::from(registers)
+            * if widens && is_sum {
+                1.0 / 16.0
+            } else if widens {
+                0.5
+            } else {
+                1.0
+            };
+        let Operations { mut inline, calls, resizes } = self.operations;
+        if lanes > 1 {
+            // Integer vectors share the floating-point units, and about one more.
+            (inline.floats, inline.others) =
+                (inline.floats + (inline.others + resizes) * 2.0 / 3.0, (inline.others + resizes) / 3.0);
+        }
+        inline.divider *= f64::from((8 * self.widest * lanes).div_ceil(256)) / registers;
+        let mut usage = inline * registers;
+        usage += calls
+            * if scope.is_automatic && model.compiler.has_vector_math { registers } else { lanes.into() };
+        for &(access, is_strided) in &self.accesses {
+            let stays = |(depth, _): &&(usize, f64)| self.instance.stays(access, *depth);
+            let shared: f64 = scope.loops.iter().filter(stays).map(|(_, trips)| trips.max(1.0)).product();
+            let (moves, others) = match scope.lanes.filter(|(depth, _)| !self.instance.stays(access, *depth))
+            {
+                // Rows that lie far apart crowd the sets of L1 and of the TLB.
+                None => (if is_strided { 1.5 } else { 1.0 }, 0.0),
+                Some((depth, lanes)) => match field_step(self.instance, access, depth) {
+                    // A vector in the caller's memory may straddle two lines, the more often the longer it is.
+                    Some(1) if !self.instance.is_local(access) => (
+                        1.0 + f64::from(lanes * self.instance.array(access).element.bytes()).min(64.0)
+                            / 128.0,
+                        0.0,
+                    ),
+                    Some(1) => (1.0, 0.0),
+                    Some(-1) => (1.0, 1.0),
+                    // Compilers sort fields into vectors of their own. SLP leaves tuples as they lie.
+                    Some(_) if scope.is_automatic => {
+                        (1.25, if self.writes_tuples(depth, model) { 0.0 } else { 3.0 })
+                    }
+                    _ => (lanes.into(), lanes.into()),
+                },
+            };
+            let is_write = self.instance.statement.accesses[access].is_write();
+            *if is_write { &mut usage.stores } else { &mut usage.loads } += moves / shared;
+            usage.others += others / shared;
+        }
+        usage
+    }
+}
+
+/// The elements by which a counter moves an access, if it stays within a few of them.
+fn field_step(instance: &Instance, access: usize, depth: usize) -> Option<i64> {
+    let array = instance.array(access);
+    let mut pitch = match array.storage {
+        Storage::Memory { pitch, .. } => Some(i64::from(pitch / array.element.bytes())),
+        _ => Some(1),
+    };
+    let mut step = 0_i64;
+    for (dimension, subscript) in instance.subscripts[access].iter().enumerate().rev() {
+        match slope(subscript.as_ref()?, depth)? {
+            0 => {}
+            moved => step = step.checked_add(moved.checked_mul(pitch?)?)?,
+        }
+        pitch =
+            pitch.zip(array.constant_extent(dimension)).and_then(|(pitch, extent)| pitch.checked_mul(extent));
+    }
+    (step.abs() <= MAX_INTERLEAVED).then_some(step)
+}
+
+impl Line {
+    /// `parent` is the loop around it.
+    pub fn of(scan: &Loop, parent: Option<&Loop>, model: &Model) -> Self {
+        let [(mut chain, depth), (unsplit, _)] =
+            [false, true].map(|splits| Chains::of(scan, &model.compiler, splits));
+        // A loop that stays rolled keeps its accumulators in memory.
+        if chain > 0.0 && scan.body.loops().any(|inner| !has_constant_length(inner)) {
+            chain += FORWARD_LATENCY;
+        }
+        let accumulates = |parent: &Loop| {
+            scan.body.instances().any(|call| {
+                let target = call.body.target;
+                let is_read =
+                    (0..call.subscripts.len()).any(|at| at != target && call.same_element(at, target));
+                is_read && call.stays(target, parent.depth) && !call.stays(target, scan.depth)
+            })
+        };
+        let least = if parent.is_some_and(accumulates) { depth + FORWARD_LATENCY } else { 0.0 };
+        let line =
+            |lanes, is_automatic, vector_chain| Self { lanes, is_automatic, chain, vector_chain, least };
+        match (scan.lanes, scan.as_sum(model.compiler.reassociates)) {
+            (Some(lanes), _) => line(lanes, false, 0.0),
+            (_, Some(sum)) => line(sum.lanes, false, chain),
+            _ if unsplit == 0.0 => line(automatic_lanes(scan, model), true, chain),
+            _ => line(1, false, 0.0),
+        }
+    }
+}
+
+/// The lanes with which the C compiler runs a loop that has no recurrence.
+fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
+    let compiler = &model.compiler;
+    let mut narrowest = 8;
+    for call in scan.body.instances() {
+        let mut is_call = |part: &Expr| matches!(part.kind(), ExprKind::Call(..)) && part.can_trap();
+        let is_masked = call.body.guard.is_some() || !call.is_branch_free(scan.depth);
+        let target = call.body.target;
+        let fits = (compiler.has_vector_math || !call.body.value.any(&mut is_call))
+            && (!is_masked || model.is_source && compiler.vector_bits >= 256)
+            && field_step(call, target, scan.depth).is_some()
+            // A reduction needs no test for overlap.
+            && (compiler.versions_loops || has_constant_length(scan) && call.stays(target, scan.depth));
+        if !fits
+            || !scan.body.nodes().into_iter().flat_map(Nest::controls).all(|at| is_invariant(at, scan.depth))
+        {
+            return 1;
+        }
+        narrowest = narrowest.min(widths(&call.body.value).0);
+    }
+    if model.reloads_pointers { 1 } else { (compiler.vector_bits / 8 / narrowest).max(1) }
+}
+
+impl Model<'_> {
+    /// The instructions of one run of `part`, which has no loops but unrolled ones.
+    fn usage(&self, part: &Part, scope: &mut Scope, point: &mut Point) -> Usage {
+        let mut total = Usage::default();
+        match part {
+            Part::Sequence(parts) => parts.iter().for_each(|part| total += self.usage(part, scope, point)),
+            Part::If(condition, sides) => {
+                total = self.usage(&sides[usize::from(!point.holds(condition))], scope, point);
+                let varies = scope.loops.iter().any(|(depth, _)| !is_invariant(condition, *depth));
+                total.others += if varies { 2.0 } else { 0.5 };
+            }
+            Part::Call(call) => total = self.calls[*call].usage(scope, self),
+            Part::Loop(inner) => {
+                let (scan, (lower, trips)) = (inner.scan, point.trips(inner.scan));
+                let is_rolled = !has_constant_length(scan);
+                let lanes = i64::from(scan.lanes.filter(|_| scope.lanes.is_none()).unwrap_or(1));
+                let rest = if is_rolled { trips % lanes } else { (trips % lanes).count_ones().into() };
+                point.set(scan.depth, lower + trips / 2 * scan.step);
+                for (lanes, count) in
+                    [(lanes, trips / lanes), (1, rest)].into_iter().filter(|part| part.1 > 0)
+                {
+                    let outer = scope.lanes;
+                    scope.lanes = outer.or((lanes > 1).then_some((scan.depth, lanes as u32)));
+                    // A loop that stays rolled loads its operands anew.
+                    scope.loops.push((scan.depth, if is_rolled { 1.0 } else { count as f64 }));
+                    total += self.usage(&inner.body, scope, point) * count as f64;
+                    total.others += if is_rolled { LOOP_INSTRUCTIONS * count as f64 } else { 0.0 };
+                    scope.loops.pop();
+                    scope.lanes = outer;
+                }
+                total.stalls += if is_rolled { LOOP_CYCLES * (1.0 + f64::from(lanes > 1)) } else { 0.0 };
+            }
+        }
+        total
+    }
+
+    /// The cycles of `part`, outside any loop that runs out of registers.
+    pub(super) fn straight_line(&self, part: &Part, point: &mut Point) -> f64 {
+        self.usage(part, &mut Scope::default(), point).cycles(self.target)
+    }
+
+    /// The cycles of one run of an innermost loop, whose counter is set to a typical value.
+    pub(super) fn line(&self, line: Line, scan: &Loop, body: &Part, trips: i64, point: &mut Point) -> f64 {
+        let mut run = |lanes: u32, count: i64, chain: f64| {
+            if count == 0 {
+                return 0.0;
+            }
+            let (count, lanes) = (count as f64, (lanes > 1).then_some((scan.depth, lanes)));
+            let is_automatic = line.is_automatic && lanes.is_some();
+            let mut scope = Scope { loops: vec![(scan.depth, count)], lanes, is_automatic };
+            let mut usage = self.usage(body, &mut scope, point);
+            usage.others += LOOP_INSTRUCTIONS;
+            let overlap = 1.0 + WINDOW / (usage.instructions() * count);
+            count * usage.cycles(self.target).max(chain / overlap)
+        };
+        let lanes = i64::from(line.lanes);
+        if lanes == 1 {
+            return run(1, trips, line.chain).max(line.least);
+        }
+        // Compilers put one vector of half the width into the remainder.
+        let has_half = line.is_automatic && lanes > 2 && trips % lanes >= lanes / 2;
+        let rest = trips % if has_half { lanes / 2 } else { lanes };
+        let vectors = run(line.lanes, trips / lanes + i64::from(has_half), line.vector_chain);
+        let (mut cycles, mut setup) = (vectors + run(1, rest, line.chain), VECTOR_LOOP_CYCLES);
+        if line.is_automatic {
+            // For a constant length, the compiler knows which parts run.
+            (cycles, setup) = (
+                cycles.min(run(1, trips, line.chain)),
+                if has_constant_length(scan) { 0.0 } else { setup / 2.0 },
+            );
+        } else if trips >= lanes {
+            // The lanes of a sum are added one by one.
+            cycles += line.vector_chain * lanes as f64 / 2.0;
+        }
+        (cycles + setup).max(line.least)
+    }
+
+    /// The cycles of one register tile with so many steps, rows and columns.
+    pub(super) fn register_tile(
+        &self,
+        tile: &RegisterTile,
+        call: &Call,
+        [steps, rows, columns]: [f64; 3],
+    ) -> f64 {
+        let lanes = f64::from(tile.lanes);
+        let is_strided =
+            call.accesses.iter().any(|&(access, is_strided)| is_strided && !call.instance.is_local(access));
+        let slowdown = if is_strided && steps > STRIDED_TILE_STEPS && !tile.is_often_partial() {
+            STRIDED_TILE_FACTOR
+        } else {
+            1.0
+        };
+        let run = |rows: f64, count: f64, lanes: Option<(usize, u32)>| {
+            let mut loops: Vec<_> = tile.outer.iter().map(|scan| (scan.depth, 1.0)).collect();
+            loops[0].1 = steps;
+            loops.extend(
+                [(tile.rows.depth, rows), (tile.columns.depth, count)]
+                    .into_iter()
+                    .filter(|_| lanes.is_some()),
+            );
+            let mut usage = call.usage(&Scope { loops, lanes, is_automatic: false }, self) * (rows * count);
+            usage.others += LOOP_INSTRUCTIONS;
+            slowdown * steps * usage.cycles(self.target).max(self.target.fma_latency.min(5).into())
+        };
+        let in_vectors = Some((tile.columns.depth, tile.lanes));
+        let fills_vectors = columns % lanes == 0.0;
+        if rows == f64::from(tile.whole.rows) && fills_vectors {
+            return TILE_CYCLES + run(rows, columns / lanes, in_vectors);
+        }
+        let fits = |shape: &Shape| {
+            let width = f64::from(shape.columns);
+            rows <= shape.rows.into() && (columns == width || tile.is_padded && columns <= width)
+        };
+        let Some(shape) = tile.shapes().into_iter().find(fits) else {
+            // As written: the accumulators stay in memory, and the short loops are rolled.
+            let each = Usage { loads: 1.0, stores: 1.0, others: LOOP_INSTRUCTIONS, ..Usage::default() };
+            let around = steps * rows * (VECTOR_LOOP_CYCLES + columns * each.cycles(self.target));
+            return TILE_CYCLES + PARTIAL_TILE_CYCLES + around + run(rows, columns, None) / 2.0;
+        };
+        let strip = f64::from(tile.strip(shape).columns);
+        let computing = (columns / strip).ceil() * run(shape.rows.into(), strip / lanes, in_vectors);
+        TILE_CYCLES + PARTIAL_TILE_CYCLES + COPY_CYCLES * rows * columns + computing
+    }
+}

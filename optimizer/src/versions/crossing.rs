@@ -1,0 +1,353 @@
+//! Finds where the costs cross: boxes of sizes in which one candidate beats what would run otherwise.
+//!
+//! All candidates are priced at a sample of the grid, where the source starts as the best. A box begins
+//! as the whole grid. Its sides are peeled back until it holds no sample at which the candidate could
+//! be slower than the source, and for as long as that raises its gain. Then its corners are priced. One
+//! that fails joins the samples, and the box is peeled again. The box with the largest gain is kept,
+//! and the search repeats. This follows Friedman and Fisher's bump hunting (1999).
+
+use std::collections::HashMap;
+
+use polyloom_astgen::Expr as Index;
+
+use super::sizes::{Cell, GRID, Sizes};
+use crate::Result;
+use crate::cost::{Cost, Model, Point};
+
+/// The share of its instructions' time by which generated code may exceed its estimate.
+const MARGIN: f64 = 0.2;
+/// The share by which it may exceed the source where both mostly wait for memory.
+const NOISE: f64 = 0.03;
+/// Two candidates whose estimates differ by less, as a logarithm, count as equal.
+const RESOLUTION: f64 = 0.2;
+/// The least speedup, at some size, for which code is worth generating.
+const MIN_SPEEDUP: f64 = 1.15;
+/// The least mean gain, as a logarithm, that pays for a further version, and for a further test of sizes.
+const MIN_VERSION_GAIN: f64 = 0.05;
+const MIN_BOX_GAIN: f64 = 0.015;
+const MAX_VERSIONS: usize = 3;
+const MAX_BOXES: usize = 5;
+/// Cycles beyond which nobody runs the source, so that a gain there counts for nothing.
+const MAX_CYCLES: f64 = 1e12;
+/// Unsafe corners that join the samples before a box is peeled again.
+const CORNERS_AT_ONCE: usize = 4;
+/// Samples spread over the grid, for each size.
+const SAMPLES_EACH: usize = 50;
+/// The position of 256 in the grid: a size that is neither thin nor huge.
+const ORDINARY: usize = 24;
+
+/// A way to run the region.
+pub struct Priced<'a> {
+    pub model: Model<'a>,
+    /// The parameters for which it may run.
+    pub applies: Index,
+}
+
+/// The sizes from one cell to another, and who takes them.
+#[derive(Clone)]
+pub struct Choice {
+    pub candidate: usize,
+    pub low: Cell,
+    pub high: Cell,
+}
+
+impl Choice {
+    fn holds(&self, cell: &Cell) -> bool {
+        (0..cell.len()).all(|size| (self.low[size]..=self.high[size]).contains(&cell[size]))
+    }
+}
+
+struct Sample {
+    cell: Cell,
+    weight: f64,
+    source: f64,
+    /// By candidate, where it applies.
+    costs: Vec<Option<Cost>>,
+    /// The cost under the choices so far.
+    best: f64,
+}
+
+impl Sample {
+    fn safe_cost(&self, candidate: usize) -> Option<f64> {
+        self.costs[candidate].filter(|cost| is_safe(*cost, self.source)).map(|cost| cost.total)
+    }
+
+    /// What it is worth to go from one cost to another.
+    fn gain(&self, before: f64, after: f64) -> f64 {
+        let gain = (before / after).ln();
+        if before < self.source && gain.abs() < RESOLUTION { 0.0 } else { self.weight * gain }
+    }
+}
+
+/// Whether a candidate is sure not to be slower than the source.
+fn is_safe(cost: Cost, source: f64) -> bool {
+    cost.total + MARGIN * cost.core <= source
+        || 2.0 * cost.core < cost.total && cost.total <= (1.0 + NOISE) * source
+}
+
+pub struct Crossing<'a> {
+    sizes: &'a Sizes,
+    source: &'a Model<'a>,
+    candidates: &'a [Priced<'a>],
+    samples: Vec<Sample>,
+    points: HashMap<Cell, Option<(Point, f64)>>,
+    safe: HashMap<(usize, Cell), bool>,
+    /// Earlier ones give way to later ones.
+    choices: Vec<Choice>,
+}
+
+impl<'a> Crossing<'a> {
+    /// Prices the cells in which all sizes are equal.
+    pub fn new(sizes: &'a Sizes, source: &'a Model<'a>, candidates: &'a [Priced<'a>]) -> Result<Self> {
+        let (samples, points, safe, choices) = Default::default();
+        let mut crossing = Self { sizes, source, candidates, samples, points, safe, choices };
+        for position in 1..GRID.len() {
+            // Large squares are what most programs spend their time on.
+            crossing
+                .sample(vec![position; sizes.last.len()], if position >= ORDINARY { 8.0 } else { 2.0 })?;
+        }
+        Ok(crossing)
+    }
+
+    /// The parameters of a cell, and the cost of the source there.
+    fn point(&mut self, cell: &Cell) -> Result<Option<(Point, f64)>> {
+        if !self.points.contains_key(cell) {
+            let point = self.sizes.point(cell)?.map(|point| (self.source.cost(&point).total, point));
+            self.points.insert(cell.clone(), point.map(|(cost, point)| (point, cost)));
+        }
+        Ok(self.points[cell].clone())
+    }
+
+    fn cost(&self, candidate: usize, point: &Point) -> Result<Option<Cost>> {
+        let Priced { model, applies } = &self.candidates[candidate];
+        polyloom_presburger::tick(model.steps())?;
+        Ok(point.holds(applies).then(|| model.cost(point)))
+    }
+
+    fn sample(&mut self, mut cell: Cell, weight: f64) -> Result<()> {
+        cell.iter_mut().zip(&self.sizes.last).for_each(|(at, last)| *at = (*at).min(*last));
+        if self.samples.iter().any(|sample| sample.cell == cell) {
+            return Ok(());
+        }
+        let Some((point, source)) = self.point(&cell)? else { return Ok(()) };
+        let costs =
+            (0..self.candidates.len()).map(|one| self.cost(one, &point)).collect::<Result<Vec<_>>>()?;
+        let taken = self.choices.iter().rev().filter(|choice| choice.holds(&cell));
+        let best =
+            taken.filter_map(|choice| costs[choice.candidate]).next().map_or(source, |cost| cost.total);
+        let weight = if source < MAX_CYCLES { weight } else { 0.0 };
+        self.samples.push(Sample { cell, weight, source, costs, best });
+        Ok(())
+    }
+
+    /// The largest speedup of a candidate among the samples.
+    pub fn best_speedup(&self, candidate: usize) -> f64 {
+        let counted = self.samples.iter().filter(|sample| sample.weight > 0.0);
+        counted.filter_map(|sample| Some(sample.source / sample.costs[candidate]?.total)).fold(0.0, f64::max)
+    }
+
+    /// Whether a candidate gains enough at some size.
+    pub fn pays(&self, candidate: usize) -> bool {
+        self.best_speedup(candidate) >= MIN_SPEEDUP
+    }
+
+    /// The boxes, of which later ones take precedence. `is_allowed` says which candidates may be chosen.
+    pub fn choices(&mut self, is_allowed: impl Fn(usize) -> bool) -> Result<Vec<Choice>> {
+        self.choices.clear();
+        self.samples.iter_mut().for_each(|sample| sample.best = sample.source);
+        let allowed: Vec<usize> = (0..self.candidates.len()).filter(|one| is_allowed(*one)).collect();
+        if !allowed.iter().any(|candidate| self.pays(*candidate)) {
+            return Ok(Vec::new());
+        }
+        self.spread_samples()?;
+        let chosen = self.worth_their_code(&allowed);
+        while self.choices.len() < MAX_BOXES {
+            let mut best: Option<(f64, Choice)> = None;
+            for &candidate in &chosen {
+                let price = if self.choices.is_empty() { 0.0 } else { MIN_BOX_GAIN };
+                best = self.verified_box(candidate, best.as_ref().map_or(price, |best| best.0))?.or(best);
+            }
+            let Some((_, choice)) = best else { break };
+            for sample in self.samples.iter_mut().filter(|sample| choice.holds(&sample.cell)) {
+                sample.best = sample.costs[choice.candidate].map_or(sample.best, |cost| cost.total);
+            }
+            self.choices.push(choice);
+        }
+        Ok(self.choices.clone())
+    }
+
+    /// The few candidates that gain most together, if each could take exactly the samples at which it is best.
+    fn worth_their_code(&self, allowed: &[usize]) -> Vec<usize> {
+        let mut best: Vec<f64> = self.samples.iter().map(|sample| sample.source).collect();
+        let (mut chosen, weights) =
+            (Vec::new(), self.samples.iter().map(|sample| sample.weight).sum::<f64>());
+        while chosen.len() < MAX_VERSIONS {
+            let gain = |candidate: &usize| {
+                let each = self.samples.iter().zip(&best).filter_map(|(sample, best)| {
+                    Some(sample.gain(*best, sample.safe_cost(*candidate)?).max(0.0))
+                });
+                (*candidate, each.sum::<f64>() / weights)
+            };
+            // Of two that gain the same, the earlier recipe is taken.
+            let gains = allowed.iter().rev().filter(|one| !chosen.is_empty() || self.pays(**one)).map(gain);
+            let least = if chosen.is_empty() { 0.0 } else { MIN_VERSION_GAIN };
+            let Some((candidate, _)) = gains.filter(|one| one.1 > least).max_by(|a, b| a.1.total_cmp(&b.1))
+            else {
+                break;
+            };
+            for (sample, best) in self.samples.iter().zip(&mut best) {
+                *best = best.min(sample.safe_cost(candidate).unwrap_or(*best));
+            }
+            chosen.push(candidate);
+        }
+        chosen
+    }
+
+    /// Adds thin shapes, and points of a Kronecker sequence, which spreads evenly in any dimension.
+    fn spread_samples(&mut self) -> Result<()> {
+        let count = self.sizes.last.len();
+        for (size, position) in (0..count).flat_map(|size| [1, 3, 8, 12, 16, 20].map(|at| (size, at))) {
+            let mut cell = vec![ORDINARY + 1; count];
+            cell[size] = position;
+            self.sample(cell, 2.0)?;
+        }
+        let roots = (2_u32..).filter(|n| (2..*n).all(|d| n % d != 0)).map(|prime| f64::from(prime).sqrt());
+        let roots: Vec<f64> = roots.take(count).collect();
+        for number in 1..=SAMPLES_EACH * count.min(6) {
+            let position =
+                |(root, last): (&f64, &usize)| ((number as f64 * root).fract() * *last as f64) as usize + 1;
+            self.sample(roots.iter().zip(&self.sizes.last).map(position).collect(), 1.0)?;
+        }
+        Ok(())
+    }
+
+    /// The best box of a candidate whose corners are safe, if its mean gain is above `to_beat`.
+    fn verified_box(&mut self, candidate: usize, to_beat: f64) -> Result<Option<(f64, Choice)>> {
+        while let Some((gain, choice)) = self.peeled_box(candidate)?.filter(|found| found.0 > to_beat) {
+            let known = self.samples.len();
+            for corner in corners(&choice) {
+                if self.samples.len() < known + CORNERS_AT_ONCE && !self.is_safe_at(candidate, &corner)? {
+                    self.sample(corner, 0.0)?;
+                }
+            }
+            if self.samples.len() == known {
+                return Ok(Some((gain, choice)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_safe_at(&mut self, candidate: usize, cell: &Cell) -> Result<bool> {
+        let key = (candidate, cell.clone());
+        if !self.safe.contains_key(&key) {
+            let is_safe = match self.point(cell)? {
+                Some((point, source)) => {
+                    self.cost(candidate, &point)?.is_none_or(|cost| is_safe(cost, source))
+                }
+                None => true,
+            };
+            self.safe.insert(key.clone(), is_safe);
+        }
+        Ok(self.safe[&key])
+    }
+
+    /// A box without unsafe samples, and its mean gain.
+    fn peeled_box(&self, candidate: usize) -> Result<Option<(f64, Choice)>> {
+        // For each sample: its cell, what the candidate gains there, and whether that is unsafe.
+        let mut inside: Vec<(&Cell, f64, bool)> = Vec::new();
+        for sample in &self.samples {
+            inside.extend(sample.costs[candidate].map(|cost| {
+                (&sample.cell, sample.gain(sample.best, cost.total), !is_safe(cost, sample.source))
+            }));
+        }
+        let all = inside.clone();
+        let mut choice =
+            Choice { candidate, low: vec![0; self.sizes.last.len()], high: self.sizes.last.clone() };
+        loop {
+            polyloom_presburger::tick(1 + inside.len() as u64 / 16)?;
+            let is_clean = inside.iter().all(|sample| !sample.2);
+            // The cut that gives up least for each unsafe sample that it removes; with none left, one that gains.
+            let mut best: Option<(f64, Choice)> = None;
+            for (size, from_above) in (0..choice.low.len()).flat_map(|size| [(size, false), (size, true)]) {
+                let mut slices = [(0.0, 0); GRID.len()];
+                for (cell, gain, is_unsafe) in &inside {
+                    slices[cell[size]] =
+                        (slices[cell[size]].0 + gain, slices[cell[size]].1 + usize::from(*is_unsafe));
+                }
+                let (mut cut, mut lost, mut removed) = (choice.clone(), 0.0, 0);
+                while cut.low[size] < cut.high[size] {
+                    let end = if from_above { &mut cut.high[size] } else { &mut cut.low[size] };
+                    (lost, removed) = (lost + slices[*end].0, removed + slices[*end].1);
+                    *end = if from_above { *end - 1 } else { *end + 1 };
+                    let price = if is_clean { lost } else { lost.max(0.0) / removed as f64 };
+                    let helps = if is_clean { lost < -1e-9 } else { removed > 0 };
+                    if helps && best.as_ref().is_none_or(|best| price < best.0) {
+                        best = Some((price, cut.clone()));
+                    }
+                }
+            }
+            match best {
+                Some((_, cut)) => choice = cut,
+                None if is_clean => break,
+                None => return Ok(None),
+            }
+            inside.retain(|sample| choice.holds(sample.0));
+        }
+        widen(&mut choice, &all, &self.sizes.last);
+        let gain: f64 = all.iter().filter(|sample| choice.holds(sample.0)).map(|sample| sample.1).sum();
+        Ok(Some((gain / self.samples.iter().map(|sample| sample.weight).sum::<f64>(), choice)))
+    }
+}
+
+/// Gives back the slices that later cuts have made harmless.
+fn widen(choice: &mut Choice, samples: &[(&Cell, f64, bool)], last: &Cell) {
+    for (size, upwards) in (0..last.len()).flat_map(|size| [(size, true), (size, false)]) {
+        let (mut wider, mut gain, mut best) = (choice.clone(), 0.0, 0.0);
+        while if upwards { wider.high[size] < last[size] } else { wider.low[size] > 0 } {
+            let end = if upwards { &mut wider.high[size] } else { &mut wider.low[size] };
+            *end = if upwards { *end + 1 } else { *end - 1 };
+            let end = *end;
+            let slice = samples.iter().filter(|sample| sample.0[size] == end && wider.holds(sample.0));
+            if slice.clone().any(|sample| sample.2) {
+                break;
+            }
+            gain += slice.map(|sample| sample.1).sum::<f64>();
+            // Larger sizes are taken for free, and smaller ones only for a gain.
+            if gain > best || upwards && gain == best {
+                (*choice, best) = (wider.clone(), gain);
+            }
+        }
+    }
+}
+
+/// Cells on the surface of a box, at which it is likeliest to be wrong.
+fn corners(choice: &Choice) -> Vec<Cell> {
+    let Choice { low, high, .. } = choice;
+    let levels = |size: usize| {
+        let mut levels = [low[size], low[size] + 1, ORDINARY, high[size]]
+            .map(|at| at.clamp(low[size], high[size]))
+            .to_vec();
+        levels.dedup();
+        levels
+    };
+    if low.len() <= 3 {
+        let extend = |cells: Vec<Cell>, size| {
+            cells
+                .iter()
+                .flat_map(|cell| levels(size).into_iter().map(|at| [&cell[..], &[at]].concat()))
+                .collect()
+        };
+        return (0..low.len()).fold(vec![Vec::new()], extend);
+    }
+    // With more sizes, all are at one level but one.
+    let mut cells = Vec::new();
+    for level in 0..4 {
+        let base: Cell = (0..low.len()).map(|size| levels(size)[level.min(levels(size).len() - 1)]).collect();
+        for size in 0..low.len() {
+            cells.extend(
+                levels(size).into_iter().map(|at| [&base[..size], &[at], &base[size + 1..]].concat()),
+            );
+        }
+    }
+    cells
+}

@@ -1,0 +1,119 @@
+//! Chooses which candidates get code, and the sizes at which each runs.
+
+mod crossing;
+pub mod memory;
+mod sizes;
+
+use polyloom_presburger::{Set, Space};
+use polyloom_scop::nest::{self, Nest};
+use polyloom_scop::{Scop, Version};
+
+use self::crossing::{Choice, Crossing, Priced};
+use self::sizes::Sizes;
+use crate::cost::{Model, Point};
+use crate::recipe::Candidate;
+use crate::{Options, Result};
+
+/// What the cost model makes of some candidates.
+pub struct Selection {
+    /// The main one first, each with the position of its candidate.
+    pub versions: Vec<(usize, Version)>,
+    /// For each candidate, the most that it is expected to gain.
+    pub speedups: Vec<f64>,
+    /// Whether one of them is worth its code.
+    pub pays: bool,
+    /// For each of [`Options::estimate_at`] that is valid, the cycles of the source and of the candidates that apply.
+    pub asked: Vec<Option<Vec<(String, f64)>>>,
+}
+
+/// `nests` has the loops of each candidate. `prove` is asked about each version before it is taken; a
+/// candidate that it refuses is left out, and the others are chosen anew.
+pub fn select(
+    scop: &Scop,
+    candidates: &[&Candidate],
+    nests: &[Nest],
+    options: &Options,
+    mut prove: impl FnMut(usize, &Version) -> Result<bool>,
+) -> Result<Selection> {
+    let (sizes, anything) = (Sizes::of(scop)?, Set::universe(&Space::unit()));
+    let written = nest::of(&scop.program, &scop.facts(&anything)?)?;
+    let source = Model::of_source(scop, &written, options);
+    let mut priced = Vec::new();
+    for (candidate, nest) in candidates.iter().zip(nests) {
+        let applies = polyloom_astgen::parameter_condition(&candidate.version.condition, &anything);
+        let applies = applies.map_err(polyloom_scop::Error::from)?;
+        priced.push(Priced { model: Model::of_version(&candidate.version.program, nest, options), applies });
+    }
+    let mut crossing = Crossing::new(&sizes, &source, &priced)?;
+    let mut proved: Vec<Option<bool>> = vec![None; candidates.len()];
+    let versions = loop {
+        let versions = if options.has_overrides() {
+            candidates
+                .iter()
+                .take(usize::from(proved.first() != Some(&Some(false))))
+                .map(|one| (0, one.version.clone()))
+                .collect()
+        } else {
+            conditions(scop, &sizes, candidates, &crossing.choices(|one| proved[one] != Some(false))?)?
+        };
+        for (position, _) in &versions {
+            if proved[*position].is_none() {
+                // A proof for all the sizes that it allows holds wherever it is chosen.
+                proved[*position] = Some(prove(*position, &candidates[*position].version)?);
+            }
+        }
+        if versions.iter().all(|(position, _)| proved[*position] == Some(true)) {
+            break versions;
+        }
+    };
+    let pays = versions.iter().any(|(position, _)| crossing.pays(*position));
+    let estimates = |point: Point| {
+        let applying = candidates.iter().zip(&priced).filter(|(_, one)| point.holds(&one.applies));
+        let each =
+            applying.map(|(candidate, one)| (candidate.version.label.clone(), one.model.cost(&point).total));
+        [("source".to_owned(), source.cost(&point).total)].into_iter().chain(each).collect()
+    };
+    let asked = options.estimate_at.iter().map(|values| Ok(sizes.named_point(values)?.map(estimates)));
+    let asked = asked.collect::<Result<_>>()?;
+    Ok(Selection {
+        asked,
+        versions,
+        speedups: (0..candidates.len()).map(|one| crossing.best_speedup(one)).collect(),
+        pays,
+    })
+}
+
+/// Each chosen candidate with the parameters for which it is the last choice that applies. Versions are
+/// tried in order, so a condition need not leave out what an earlier one takes.
+fn conditions(
+    scop: &Scop,
+    sizes: &Sizes,
+    candidates: &[&Candidate],
+    choices: &[Choice],
+) -> Result<Vec<(usize, Version)>> {
+    let mut versions: Vec<(usize, Version)> = Vec::new();
+    for choice in choices {
+        let own = &candidates[choice.candidate].version;
+        let taken = sizes.between(&choice.low, &choice.high)?.intersect(&own.condition)?;
+        let position =
+            versions.iter().position(|(known, _)| *known == choice.candidate).unwrap_or_else(|| {
+                let nowhere = Set::empty(&Space::unit());
+                versions.push((choice.candidate, Version::new(&own.label, nowhere, own.program.clone())));
+                versions.len() - 1
+            });
+        for (_, earlier) in &mut versions[..position] {
+            earlier.condition = earlier.condition.subtract(&taken)?.coalesce()?;
+        }
+        let condition = &mut versions[position].1.condition;
+        *condition = condition.union(&taken)?.coalesce()?;
+    }
+    let mut reachable = Vec::new();
+    let valid = scop.context.intersect(&scop.assumptions)?;
+    let instances = scop.program.schedule.domain().intersect_params(&valid)?;
+    for (position, version) in versions {
+        if !instances.intersect_params(&version.condition)?.is_empty()? {
+            reachable.push((position, version));
+        }
+    }
+    Ok(reachable)
+}
