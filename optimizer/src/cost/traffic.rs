@@ -31,7 +31,8 @@ impl Walk {
             // A loop over tiles moves an access through the lower bounds of the loops inside it.
             let mut gains = vec![0.0; loops.last().map_or(0, |(_, scan)| scan.depth + 1)];
             gains[loops[position].1.depth] = loops[position].1.step as f64;
-            for (_, inner) in &loops[position + 1..] {
+            // A position in a register tile starts at zero, except at an edge.
+            for (_, inner) in loops[position + 1..].iter().filter(|(_, inner)| inner.unroll.is_none()) {
                 gains[inner.depth] = trend(&inner.lower, &gains);
             }
             // A subscript from data is taken to stay in its row.

@@ -102,9 +102,7 @@ impl<'a> Crossing<'a> {
         let (samples, points, safe, choices) = Default::default();
         let mut crossing = Self { sizes, source, candidates, samples, points, safe, choices };
         for position in 1..GRID.len() {
-            // Large squares are what most programs spend their time on.
-            crossing
-                .sample(vec![position; sizes.last.len()], if position >= ORDINARY { 8.0 } else { 2.0 })?;
+            crossing.sample(vec![position; sizes.last.len()], 4.0)?;
         }
         Ok(crossing)
     }
@@ -135,7 +133,8 @@ impl<'a> Crossing<'a> {
         let taken = self.choices.iter().rev().filter(|choice| choice.holds(&cell));
         let best =
             taken.filter_map(|choice| costs[choice.candidate]).next().map_or(source, |cost| cost.total);
-        let weight = if source < MAX_CYCLES { weight } else { 0.0 };
+        // Programs spend their time in their long calls.
+        let weight = if source < MAX_CYCLES { weight * (source.log10() - 2.0).clamp(0.5, 6.0) } else { 0.0 };
         self.samples.push(Sample { cell, weight, source, costs, best });
         Ok(())
     }
