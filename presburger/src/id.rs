@@ -40,6 +40,11 @@ impl Id {
         &self.0.name
     }
 
+    /// Whether it carries data.
+    pub fn has_user(&self) -> bool {
+        self.0.user.is_some()
+    }
+
     /// The data, if it has type `T`.
     pub fn user<T: Any>(&self) -> Option<&T> {
         self.0.user.as_ref()?.downcast_ref()

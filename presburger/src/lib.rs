@@ -19,6 +19,7 @@
 //! | maps | [`BasicMap`] | [`Map`] | [`UnionMap`] |
 //! | functions | [`Aff`] | [`PwAff`] | [`UnionPwAff`] |
 //! | tuples of functions | [`MultiAff`] | [`PwMultiAff`] | [`UnionPwMultiAff`] |
+//! | tuples whose outputs have their own pieces | | [`MultiPwAff`] | [`MultiUnionPwAff`] |
 //!
 //! Values are immutable, cheap to clone, `Send` and `Sync`. Parameters match by name. The meaning
 //! of a result is promised, its form is not: in particular, a disjunct may hold no point, which
@@ -56,8 +57,8 @@ mod notation;
 mod api;
 
 pub use api::{
-    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Stride,
-    UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, MultiId, MultiPwAff, MultiUnionPwAff,
+    MultiVal, Point, PwAff, PwMultiAff, Set, Stride, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
 };
 pub use arith::{Int, Rational};
 pub use budget::{Budget, Charge, tick};

@@ -27,6 +27,19 @@ fn a_mismatch_names_both_spaces() -> Result<()> {
 }
 
 #[test]
+fn a_mismatch_in_user_data_says_so() -> Result<()> {
+    let named = |id| Set::universe(&Space::named_set(&id, 1));
+    let [plain, first, second] = [Id::new("S"), Id::with_user("S", 1), Id::with_user("S", 2)].map(named);
+    assert_eq!(
+        first.union(&second).unwrap_err().to_string(),
+        "the spaces { S[i0] } and { S[i0] } do not match: two identifiers are named `S`, and each has its own user data"
+    );
+    let nested = first.product(&first)?.apply(&plain.product(&first)?.identity()?);
+    assert!(nested.unwrap_err().to_string().ends_with("named `S`, and only one has user data"));
+    Ok(())
+}
+
+#[test]
 fn deep_text_is_refused_and_long_text_is_read() {
     for opener in ["(", "not ", "- ", "floor(", "2*", "exists e : ", "true implies ", "true ? 1 : "] {
         assert!(refusal(&format!("{{ [i] : {}i", opener.repeat(100_000))).contains("nesting"), "{opener}");

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use polyloom_presburger::{Dim, Id, Set, UnionPwAff, UnionSet};
+use polyloom_presburger::{Dim, Id, MultiUnionPwAff, Set, UnionSet};
 
 use crate::check::{Filters, check};
 use crate::yaml::{self, Value};
@@ -90,7 +90,7 @@ fn read_kind(value: &Value) -> Result<Kind> {
 }
 
 fn read_band(value: &Value) -> Result<Band> {
-    let mut band = Band::new(read_members(value.require("schedule")?)?);
+    let mut band = Band::new(value.require("schedule")?.parse::<MultiUnionPwAff>()?.elements().to_vec());
     band.permutable = value.get("permutable").map_or(Ok(false), read_flag)?;
     if let Some(list) = value.get("coincident") {
         let flags = list.items()?;
@@ -115,41 +115,6 @@ fn read_flag(value: &Value) -> Result<bool> {
         "1" | "true" => Ok(true),
         _ => Err(value.error("expected 0 or 1")),
     }
-}
-
-/// Reads `[params] -> Name[{ .. }, { .. }]`: each pair of braces is a function of these parameters.
-///
-/// isl writes a band without members as `([] : { domain })`; the domain says nothing new.
-fn read_members(value: &Value) -> Result<Vec<UnionPwAff>> {
-    let text = value.text()?;
-    let head = &text[..text.find('{').unwrap_or(text.len())];
-    let parameters = head.find("->").map_or("", |arrow| &head[..arrow + 2]);
-    let expected =
-        |at: usize, what| Err(value.error_at(at, format!("expected {what} in the list of band members")));
-    let Some(open) = head[parameters.len()..].find('[') else {
-        return expected(parameters.len(), "`[`");
-    };
-    let skip_space = |at: usize| text.len() - text[at..].trim_start().len();
-    let mut at = skip_space(parameters.len() + open + 1);
-    let mut members = Vec::new();
-    while !text[at..].starts_with(']') {
-        let Some(length) = text[at..].find('}') else {
-            return expected(at, "`{ .. }`");
-        };
-        let own_parameters = !text[at..].starts_with('{');
-        members.push(value.parse_part(if own_parameters { "" } else { parameters }, at..at + length + 1)?);
-        at = skip_space(at + length + 1);
-        match text[at..].chars().next() {
-            Some(',') => at = skip_space(at + 1),
-            Some(']') => {}
-            _ => return expected(at, "`,` or `]`"),
-        }
-    }
-    at = skip_space(at + 1);
-    if at < text.len() && !(members.is_empty() && text[at..].starts_with(':')) {
-        return expected(at, "nothing more");
-    }
-    Ok(members)
 }
 
 fn apply_option(band: &mut Band, option: &Set) -> Result<()> {

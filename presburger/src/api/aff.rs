@@ -140,42 +140,23 @@ impl Aff {
         self.0.eval(point.space(), &point.values)
     }
 
-    /// `self + value`.
-    pub fn add_constant(&self, value: impl Into<Int>) -> Self {
-        self.with(self.0.expr.plus_constant(&value.into()))
+    /// Replaces the constant term of the numerator.
+    pub fn set_constant(&self, value: impl Into<Int>) -> Self {
+        self.with_entry(0, value.into())
     }
 
-    /// `self * factor`.
-    pub fn scale(&self, factor: impl Into<Int>) -> Self {
-        self.with(self.0.expr.scaled(&factor.into(), &Int::ONE))
+    /// Replaces the coefficient of a variable in the numerator, outside floors.
+    pub fn set_coefficient(&self, kind: Dim, position: usize, value: impl Into<Int>) -> Result<Self> {
+        Ok(self.with_entry(1 + self.0.domain.vars(kind.in_set(), position, 1)?.start, value.into()))
     }
 
-    /// `self / divisor`, not rounded. The divisor must be positive.
-    pub fn scale_down(&self, divisor: impl Into<Int>) -> Result<Self> {
-        Ok(self.with(self.0.expr.scaled(&Int::ONE, &divisor.into().positive()?)))
+    fn with_entry(&self, column: usize, value: Int) -> Self {
+        let Expr { locals, mut numerator, denominator } = self.0.expr.clone();
+        numerator.set(column, value);
+        self.with(Expr::new(locals, numerator, denominator))
     }
 
-    /// `self - modulus * floor(self / modulus)`. The modulus must be positive.
-    pub fn modulo(&self, modulus: impl Into<Int>) -> Result<Self> {
-        Ok(self.with(self.0.expr.modulo(&modulus.into().positive()?)))
-    }
-
-    /// `-self`.
-    pub fn neg(&self) -> Self {
-        self.with(self.0.expr.negated())
-    }
-
-    /// Rounds down.
-    pub fn floor(&self) -> Self {
-        self.with(self.0.expr.floor())
-    }
-
-    /// Rounds up.
-    pub fn ceil(&self) -> Self {
-        self.with(self.0.expr.ceil())
-    }
-
-    fn with(&self, expr: Expr) -> Self {
+    pub(super) fn with(&self, expr: Expr) -> Self {
         Self(Affine::new(self.0.domain.clone(), expr))
     }
 
@@ -270,6 +251,12 @@ impl MultiAff {
     /// Names the input or output tuple.
     pub fn set_tuple_id(&self, kind: Dim, id: &Id) -> Self {
         Self(Multi { space: self.0.space.set_tuple_id(kind, id), exprs: self.0.exprs.clone() })
+    }
+
+    /// `[x -> y] -> [self(x) -> other(y)]`.
+    pub fn product(&self, other: &Self) -> Result<Self> {
+        let pairs = Space::map_from_domain_and_range(&self.space().domain(), &other.space().domain())?;
+        self.pullback(&Self::domain_map(&pairs)?)?.range_product(&other.pullback(&Self::range_map(&pairs)?)?)
     }
 
     /// The graph. An output that is not an integer has no image.

@@ -20,21 +20,31 @@ use crate::{Dim, Int, Result, Space};
 pub struct Constraint {
     aff: Aff,
     is_equality: bool,
+    /// For a constraint of a map, how many of the dimensions of `aff` are inputs.
+    n_in: Option<usize>,
 }
 
 impl Constraint {
-    pub(crate) fn from_parts((aff, is_equality): (Affine, bool)) -> Self {
-        Self { aff: Aff(aff), is_equality }
+    /// A constraint of a set or map in `space`.
+    pub(crate) fn of(space: &Space, (aff, is_equality): (Affine, bool)) -> Self {
+        Self { aff: Aff(aff), is_equality, n_in: space.is_map().then(|| space.dim(Dim::In)) }
+    }
+
+    /// Where `n` dimensions of a kind start among those of the expression.
+    fn locate(&self, kind: Dim, first: usize, n: usize) -> Result<usize> {
+        let Some(n_in) = self.n_in else { return Ok(first) };
+        self.space().unwrap()?.vars(kind, first, n)?;
+        Ok(if kind == Dim::Out { n_in + first } else { first })
     }
 
     /// `aff = 0`.
     pub fn equality(aff: &Aff) -> Self {
-        Self { aff: aff.numerator(), is_equality: true }
+        Self { aff: aff.numerator(), is_equality: true, n_in: None }
     }
 
     /// `aff >= 0`.
     pub fn inequality(aff: &Aff) -> Self {
-        Self { aff: aff.numerator(), is_equality: false }
+        Self { aff: aff.numerator(), is_equality: false, n_in: None }
     }
 
     /// Whether the expression is zero, rather than not negative.
@@ -52,6 +62,15 @@ impl Constraint {
         self.aff.domain_space()
     }
 
+    /// The number of dimensions of a kind: of the map, for a constraint of a map.
+    pub fn dim(&self, kind: Dim) -> usize {
+        match (kind, self.n_in) {
+            (Dim::In, Some(n_in)) => n_in,
+            (Dim::Out, Some(n_in)) => self.aff.dim(kind) - n_in,
+            _ => self.aff.dim(kind),
+        }
+    }
+
     /// The constant term.
     pub fn constant(&self) -> Int {
         self.aff.constant()
@@ -59,17 +78,17 @@ impl Constraint {
 
     /// The coefficient of a dimension outside floors.
     ///
-    /// For a constraint of a map, `Dim::Set` counts the inputs, then the outputs.
+    /// For a constraint of a map, `Dim::In` and `Dim::Out` are those of the map.
     ///
     /// # Panics
     /// If there is no such dimension.
     pub fn coefficient(&self, kind: Dim, position: usize) -> Int {
-        self.aff.coefficient(kind, position)
+        self.aff.coefficient(kind, self.locate(kind, position, 1).unwrap_or_else(|error| panic!("{error}")))
     }
 
     /// Whether one of the dimensions occurs, also inside a floor.
     pub fn involves_dims(&self, kind: Dim, first: usize, n: usize) -> Result<bool> {
-        self.aff.involves_dims(kind, first, n)
+        self.aff.involves_dims(kind, self.locate(kind, first, n)?, n)
     }
 
     /// The points that satisfy the constraint.

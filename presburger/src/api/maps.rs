@@ -148,7 +148,7 @@ macro_rules! any_map {
                 fn uncurry() -> Result<Self>;
                 /// `[a -> c] -> [b -> d]` from `[a -> b] -> [c -> d]`.
                 fn zip() -> Result<Self>;
-                /// `a -> [c -> b]` from `a -> [b -> c]`.
+                /// `a -> [c -> b]` from `a -> [b -> c]`. The pair keeps its name if `b` and `c` have one space.
                 fn range_reverse() -> Result<Self>;
                 /// Removes the nesting of the input tuple.
                 fn flatten_domain() -> Self;
@@ -250,6 +250,16 @@ impl Map {
     /// `x -> y` where both agree on the first `n` dimensions, in a set space or a map space.
     pub fn equal_first(space: &Space, n: usize) -> Result<Self> {
         Relation::equal_on_first(space, Some(n)).map(Self)
+    }
+
+    /// The pairs `x -> y` for which `function(x) -> y` is in the map.
+    pub fn preimage_domain_pw_multi_aff(&self, function: &PwMultiAff) -> Result<Self> {
+        function.to_map()?.apply_range(self)
+    }
+
+    /// The pairs `x -> y` for which `x -> function(y)` is in the map.
+    pub fn preimage_range_pw_multi_aff(&self, function: &PwMultiAff) -> Result<Self> {
+        self.apply_range(&function.to_map()?.reverse())
     }
 
     forward! {

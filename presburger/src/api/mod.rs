@@ -35,8 +35,16 @@ macro_rules! wrapper {
 }
 
 mod aff;
+mod arithmetic;
+mod bindings;
+mod constants;
 mod constraint;
+mod domains;
+mod geometry;
 mod maps;
+mod multi;
+mod nesting;
+mod ordering;
 mod piecewise;
 mod point;
 mod relations;
@@ -45,8 +53,10 @@ mod solver;
 mod text;
 
 pub use aff::{Aff, MultiAff};
+pub use constants::{MultiId, MultiVal};
 pub use constraint::Constraint;
 pub use maps::{BasicMap, FixedBox, Map, UnionMap};
+pub use multi::{MultiPwAff, MultiUnionPwAff};
 pub use piecewise::{PwAff, PwMultiAff, UnionPwAff, UnionPwMultiAff};
 pub use point::Point;
 pub use sets::{BasicSet, Set, Stride, UnionSet};

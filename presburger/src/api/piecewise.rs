@@ -2,7 +2,6 @@
 
 use super::aff::comparisons;
 use super::{Aff, Map, MultiAff, Point, Set, UnionMap, UnionSet};
-use crate::conjunct::Expr;
 use crate::function::{Comparison, Multi, Piecewise, UnionPiecewise};
 use crate::solve::Goal;
 use crate::{Dim, Id, Int, Rational, Result, Space};
@@ -63,45 +62,6 @@ wrapper!(UnionPwAff(UnionPiecewise), UnionPwMultiAff(UnionPiecewise));
 macro_rules! any_function {
     ($($type:ident, $set:ident, $inner:ident;)*) => {$(
         impl $type {
-            /// `-self`.
-            pub fn neg(&self) -> Self {
-                Self(self.0.map_exprs(Expr::negated))
-            }
-
-            /// Rounds down.
-            pub fn floor(&self) -> Self {
-                Self(self.0.map_exprs(Expr::floor))
-            }
-
-            /// Rounds up.
-            pub fn ceil(&self) -> Self {
-                Self(self.0.map_exprs(Expr::ceil))
-            }
-
-            /// `self + value`.
-            pub fn add_constant(&self, value: impl Into<Int>) -> Self {
-                let value = value.into();
-                Self(self.0.map_exprs(|expr| expr.plus_constant(&value)))
-            }
-
-            /// `self * factor`.
-            pub fn scale(&self, factor: impl Into<Int>) -> Self {
-                let factor = factor.into();
-                Self(self.0.map_exprs(|expr| expr.scaled(&factor, &Int::ONE)))
-            }
-
-            /// `self / divisor`, not rounded. The divisor must be positive.
-            pub fn scale_down(&self, divisor: impl Into<Int>) -> Result<Self> {
-                let divisor = divisor.into().positive()?;
-                Ok(Self(self.0.map_exprs(|expr| expr.scaled(&Int::ONE, &divisor))))
-            }
-
-            /// `self - modulus * floor(self / modulus)`. The modulus must be positive.
-            pub fn modulo(&self, modulus: impl Into<Int>) -> Result<Self> {
-                let modulus = modulus.into().positive()?;
-                Ok(Self(self.0.map_exprs(|expr| expr.modulo(&modulus))))
-            }
-
             forward! {
                 /// The points where the function is defined.
                 fn domain() -> $set;
@@ -320,6 +280,13 @@ impl PwMultiAff {
         self.0.space.dim(kind)
     }
 
+    /// `[x -> y] -> [self(x) -> other(y)]`.
+    pub fn product(&self, other: &Self) -> Result<Self> {
+        let pairs = Space::map_from_domain_and_range(&self.domain_space(), &other.domain_space())?;
+        let (left, right) = (MultiAff::domain_map(&pairs)?.into(), MultiAff::range_map(&pairs)?.into());
+        self.pullback(&left)?.range_product(&other.pullback(&right)?)
+    }
+
     /// Names the input or output tuple.
     pub fn set_tuple_id(&self, kind: Dim, id: &Id) -> Self {
         Self(Piecewise { space: self.0.space.set_tuple_id(kind, id), ..self.0.clone() })
@@ -366,6 +333,8 @@ impl UnionPwMultiAff {
     forward! {
         /// One output, which every space must have.
         fn at(position: usize) -> Result<UnionPwAff>;
+        /// `x -> [self(x) -> other(x)]`.
+        fn range_product(other: &Self) -> Result<Self>;
         /// `x -> [self(x), other(x)]`.
         fn flat_range_product(other: &Self) -> Result<Self>;
     }

@@ -237,7 +237,7 @@ macro_rules! conjunctions {
             /// A floor is known by its definition, which is not listed as a constraint. It is an
             /// error if there is an existential variable: see `compute_divs` and `remove_unknown_divs`.
             pub fn constraints(&self) -> Result<Vec<Constraint>> {
-                Ok(self.0.constraints()?.into_iter().map(Constraint::from_parts).collect())
+                Ok(self.0.constraints()?.into_iter().map(|parts| Constraint::of(self.space(), parts)).collect())
             }
 
             forward! {

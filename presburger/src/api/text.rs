@@ -4,32 +4,21 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::{
-    Aff, BasicMap, BasicSet, Map, MultiAff, PwAff, PwMultiAff, Set, UnionMap, UnionPwAff, UnionPwMultiAff,
-    UnionSet,
+    Aff, BasicMap, BasicSet, Map, MultiAff, MultiId, MultiPwAff, MultiUnionPwAff, MultiVal, Point, PwAff,
+    PwMultiAff, Set, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
 };
 use crate::notation::{self, Kind, Print};
-use crate::{Error, Result};
+use crate::{Error, Result, Space};
 
-macro_rules! notation {
+/// Reading, for a type that has `Display`.
+macro_rules! readable {
     ($($type:ident: $read:expr;)*) => {$(
         impl FromStr for $type {
             type Err = Error;
 
             fn from_str(text: &str) -> Result<Self> {
-                let read: fn(&str) -> Result<_> = $read;
-                read(text).map(Self)
-            }
-        }
-
-        impl fmt::Display for $type {
-            fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                self.0.print(out)
-            }
-        }
-
-        impl fmt::Debug for $type {
-            fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                self.0.print(out)
+                let read: fn(&str) -> Result<Self> = $read;
+                read(text)
             }
         }
 
@@ -49,6 +38,31 @@ macro_rules! notation {
     )*};
 }
 
+macro_rules! printable {
+    ($($type:ident: $print:expr;)*) => {$(
+        impl fmt::Display for $type {
+            fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                let print: fn(&Self, &mut fmt::Formatter) -> fmt::Result = $print;
+                print(self, out)
+            }
+        }
+
+        impl fmt::Debug for $type {
+            fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                fmt::Display::fmt(self, out)
+            }
+        }
+    )*};
+}
+
+/// Both, for a wrapper of what `$read` gives.
+macro_rules! notation {
+    ($($type:ident: $read:expr;)*) => {$(
+        readable! { $type: |text| { let read: fn(&str) -> Result<_> = $read; read(text).map(Self) }; }
+        printable! { $type: |value, out| value.0.print(out); }
+    )*};
+}
+
 notation! {
     BasicSet: |text| notation::read_conjunction(text, Kind::Set);
     BasicMap: |text| notation::read_conjunction(text, Kind::Map);
@@ -64,19 +78,57 @@ notation! {
     UnionPwMultiAff: |text| notation::read_functions(text, false);
 }
 
+readable! {
+    Space: notation::read_space;
+    Point: read_point;
+    MultiVal: |text| notation::read_values(text).map(|(space, elements)| Self { space, elements });
+    MultiId: |text| notation::read_ids(text).map(|(space, elements)| Self { space, elements });
+    MultiPwAff: |text| {
+        let (space, slots) = notation::read_outputs(text)?;
+        Self::assemble(&space, slots.into_iter().map(PwAff).collect())
+    };
+    MultiUnionPwAff: |text| {
+        let (range, list, domain) = notation::read_function_list(text)?;
+        let function = Self::new(&range, &list.into_iter().map(UnionPwAff).collect::<Vec<_>>())?;
+        domain.map_or_else(|| Ok(function.clone()), |domain| function.intersect_domain(&UnionSet(domain)))
+    };
+}
+
+printable! {
+    MultiVal: |values, out| notation::print_values(out, &values.space, &values.elements);
+    MultiId: |ids, out| notation::print_ids(out, &ids.space, &ids.elements);
+    MultiPwAff: |function, out| {
+        notation::print_outputs(out, &function.space, &function.slots.iter().map(|slot| &slot.0).collect::<Vec<_>>())
+    };
+    MultiUnionPwAff: |function, out| {
+        let list: Vec<_> = function.elements().iter().map(|element| &element.0).collect();
+        let domain = list.is_empty().then(|| function.slots[0].0.domain());
+        notation::print_function_list(out, &function.space, &list, domain.as_ref())
+    };
+}
+
+fn read_point(text: &str) -> Result<Point> {
+    let set: Set = text.parse()?;
+    match set.sample_point()? {
+        Some(point) if set.is_subset(&point.to_set())? => Ok(point),
+        _ => Err(Error::parse(text, 0, "expected one point, with a value for each parameter")),
+    }
+}
+
 impl UnionPwAff {
     /// Reads a list such as `[n] -> [{ S[i] -> [(i)] }, { S[i] -> [(n)] }]`.
     ///
     /// A name before the list is ignored. In the form `([...] : { domain })`, the functions are
     /// restricted to the domain.
     pub fn parse_list(text: &str) -> Result<Vec<Self>> {
-        Ok(notation::read_function_list(text)?.into_iter().map(Self).collect())
+        Ok(text.parse::<MultiUnionPwAff>()?.elements().to_vec())
     }
 
     /// Prints what [`parse_list`](Self::parse_list) reads.
     pub fn display_list(list: &[Self]) -> impl fmt::Display {
         fmt::from_fn(move |out| {
-            notation::print_function_list(out, &list.iter().map(|item| &item.0).collect::<Vec<_>>())
+            let items: Vec<_> = list.iter().map(|item| &item.0).collect();
+            notation::print_function_list(out, &Space::set(list.len()), &items, None)
         })
     }
 }

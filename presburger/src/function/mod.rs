@@ -7,9 +7,11 @@
 mod affine;
 mod multi;
 mod piecewise;
+mod reshape;
 mod union;
 
 pub(crate) use affine::{Affine, Comparison};
 pub(crate) use multi::Multi;
 pub(crate) use piecewise::Piecewise;
+pub(crate) use reshape::Reshaping;
 pub(crate) use union::UnionPiecewise;

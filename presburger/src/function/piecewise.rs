@@ -46,14 +46,12 @@ impl Piecewise {
     }
 
     /// The same function in a space with more parameters, or with a domain tuple that it lacks.
-    fn embedded(&self, space: Space) -> Self {
-        let (columns, n_var) =
-            (aligning_columns(&self.space.domain(), &space.params), space.offset(Dim::Out));
-        let embed = |piece: &Piece| Piece {
-            domain: piece.domain.iter().map(|part| part.rearranged(&columns, n_var).into()).collect(),
-            values: piece.values.iter().map(|expr| expr.rearranged(&columns, n_var)).collect(),
-        };
-        Self { space, pieces: self.pieces.iter().map(embed).collect() }
+    pub fn embedded(&self, space: Space) -> Self {
+        if space == self.space {
+            return Self { space, pieces: self.pieces.clone() };
+        }
+        let columns = aligning_columns(&self.space.domain(), &space.params);
+        self.rearranged(space, &columns)
     }
 
     /// The function on the parameters of both and, if it has no domain tuple, on that of `domain`.
@@ -126,33 +124,36 @@ impl Piecewise {
         Ok(Relation { space: self.space.clone(), parts })
     }
 
-    pub fn map_exprs(&self, transform: impl Fn(&Expr) -> Expr) -> Self {
-        let map = |piece: &Piece| Piece {
-            domain: piece.domain.clone(),
-            values: piece.values.iter().map(&transform).collect(),
-        };
-        self.with_pieces(self.pieces.iter().map(map).collect())
+    /// Replaces the values of each piece by those for `space`, which has the same domain.
+    pub fn map_values(&self, space: Space, change: impl Fn(&[Expr]) -> Vec<Expr>) -> Self {
+        let change = |piece: &Piece| Piece { domain: piece.domain.clone(), values: change(&piece.values) };
+        Self {
+            space,
+            pieces: self.pieces.iter().filter(|piece| !piece.domain.is_empty()).map(change).collect(),
+        }
+    }
+
+    /// Transforms each output, given its position.
+    pub fn map_exprs(&self, transform: impl Fn(usize, &Expr) -> Expr) -> Self {
+        self.map_values(self.space.clone(), |values| {
+            values.iter().enumerate().map(|(at, expr)| transform(at, expr)).collect()
+        })
     }
 
     pub fn at(&self, position: usize) -> Result<Self> {
         self.space.vars(Dim::Out, position, 1)?;
-        let pick = |piece: &Piece| Piece {
-            domain: piece.domain.clone(),
-            values: vec![piece.values[position].clone()],
-        };
-        Ok(Self {
-            space: self.space.domain().with_scalar_range(),
-            pieces: self.pieces.iter().map(pick).collect(),
-        })
+        Ok(self.map_values(self.space.domain().with_scalar_range(), |values| vec![values[position].clone()]))
     }
 
     pub fn involves_dims(&self, kind: Dim, first: usize, n: usize) -> Result<bool> {
-        let vars = self.space.domain().vars(kind.in_set(), first, n)?;
-        let involves = |piece: &Piece| {
+        Ok(self.involves(self.space.domain().vars(kind.in_set(), first, n)?))
+    }
+
+    pub(super) fn involves(&self, vars: std::ops::Range<usize>) -> bool {
+        self.pieces.iter().any(|piece| {
             piece.domain.iter().any(|part| part.involves(vars.clone()))
                 || piece.values.iter().any(|expr| expr.involves(vars.clone()))
-        };
-        Ok(self.pieces.iter().any(involves))
+        })
     }
 
     /// Combines the values of two functions on the same domain, where both are defined.

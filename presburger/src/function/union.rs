@@ -29,7 +29,7 @@ impl UnionPiecewise {
         Self::new(self.space(), self.members().iter().flat_map(results).collect::<Result<_>>()?)
     }
 
-    pub fn map_exprs(&self, transform: impl Fn(&Expr) -> Expr) -> Self {
+    pub fn map_exprs(&self, transform: impl Fn(usize, &Expr) -> Expr) -> Self {
         self.map_members(|member| member.map_exprs(&transform))
     }
 
@@ -55,6 +55,12 @@ impl UnionPiecewise {
 
     pub fn union_add(&self, other: &Self) -> Result<Self> {
         Self::new(self.space(), self.members().iter().chain(other.members()).cloned().collect())
+    }
+
+    pub fn range_product(&self, other: &Self) -> Result<Self> {
+        self.flat_map(|member| {
+            other.with_input(member.space.input.as_ref()).map(|partner| member.range_product(partner))
+        })
     }
 
     pub fn flat_range_product(&self, other: &Self) -> Result<Self> {

@@ -2,6 +2,8 @@
 //!
 //! The variables are those of the space, then one for each quantified variable in scope.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 
 use super::syntax::{Definition, Form, Node, Operator, PieceSyntax, Relator};
@@ -37,8 +39,8 @@ pub(super) fn relation(text: &str, piece: &PieceSyntax) -> Result<Relation> {
 }
 
 pub(super) fn function(text: &str, piece: &PieceSyntax) -> Result<Piecewise> {
-    match explicit_function(text, piece)? {
-        Some(function) => Ok(function),
+    match explicit_pieces(text, piece, 0..piece.space.dim(Dim::Out))? {
+        Some(pieces) => Ok(Piecewise { space: piece.space.clone(), pieces }),
         None => relation(text, piece)?.as_pw_multi_aff().map_err(|error| {
             if error.is_budget_exhausted() {
                 error
@@ -49,8 +51,12 @@ pub(super) fn function(text: &str, piece: &PieceSyntax) -> Result<Piecewise> {
     }
 }
 
-/// The function, if its tuple gives each output in terms of the inputs.
-fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise>> {
+/// The pieces of the `wanted` outputs, if the tuple gives each output in terms of the inputs.
+pub(super) fn explicit_pieces(
+    text: &str,
+    piece: &PieceSyntax,
+    wanted: Range<usize>,
+) -> Result<Option<Vec<Piece>>> {
     let (n_in, n_out) = (piece.space.offset(Dim::Out), piece.space.dim(Dim::Out));
     let (on_inputs, outputs) =
         piece.definitions.split_at(piece.definitions.partition_point(|definition| definition.var < n_in));
@@ -59,7 +65,7 @@ fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise
     }
     let mut evaluator = Evaluator::new(text, piece);
     let mut tuples = vec![(evaluator.region(on_inputs, piece.condition.as_ref())?, Vec::new())];
-    for output in outputs {
+    for output in &outputs[wanted] {
         let (cases, mut longer) = (evaluator.cases(&output.value)?, Vec::new());
         evaluator.check_expansion(&output.value, tuples.len() * cases.len())?;
         for (region, values) in &tuples {
@@ -86,7 +92,7 @@ fn explicit_function(text: &str, piece: &PieceSyntax) -> Result<Option<Piecewise
             pieces = best_of(pieces, vec![Piece { domain, values }], Goal::Min)?;
         }
     }
-    Ok(Some(Piecewise { space: piece.space.clone(), pieces }))
+    Ok(Some(pieces))
 }
 
 /// Quantifies the last `n` variables.
@@ -350,21 +356,55 @@ impl<'a> Evaluator<'a> {
             Form::Conditional(parts) => {
                 let [condition, then, otherwise] = &**parts;
                 let holds = self.restrict(self.universe(), condition)?;
-                let mut cases = Cases::new();
-                for (region, branch) in [(holds.clone(), then), (self.complement(holds)?, otherwise)] {
-                    for Case { guard, value } in self.cases(branch)? {
-                        self.check_expansion(node, cases.len() + region.len())?;
-                        let case = |part: &Conjunct| Case {
-                            guard: both(&Some(part.clone().into()), &guard),
-                            value: value.clone(),
-                        };
-                        cases.extend(region.iter().map(case));
-                    }
-                }
-                Ok(cases)
+                let (then, otherwise) = (self.cases(then)?, self.cases(otherwise)?);
+                let mut cases = self.within(&then, &holds, node)?;
+                cases.append(&mut self.within(&otherwise, &self.complement(holds)?, node)?);
+                self.check_expansion(node, cases.len()).map(|()| cases)
             }
+            Form::Pieces(pieces) => pieces.iter().try_fold(Cases::new(), |sum, (value, condition)| {
+                let mut cases = self.cases(value)?;
+                if let Some(condition) = condition {
+                    let holds = self.restrict(self.universe(), condition)?;
+                    cases = self.within(&cases, &holds, value)?;
+                }
+                self.union_add(sum, cases, value)
+            }),
             _ => Err(self.error(node, "expected an expression, found a condition")),
         }
+    }
+
+    /// The cases, defined in `region` alone.
+    fn within(&self, cases: &[Case], region: &[Conjunct], node: &Node) -> Result<Cases> {
+        self.check_expansion(node, cases.len() * region.len())?;
+        let restricted = |case: &Case, part: &Conjunct| Case {
+            guard: both(&Some(part.clone().into()), &case.guard),
+            value: case.value.clone(),
+        };
+        Ok(cases.iter().flat_map(|case| region.iter().map(move |part| restricted(case, part))).collect())
+    }
+
+    /// The sum where both are defined, and elsewhere the one that is.
+    fn union_add(&self, mut left: Cases, mut right: Cases, node: &Node) -> Result<Cases> {
+        let guard =
+            |case: &Case| case.guard.as_deref().cloned().unwrap_or_else(|| Conjunct::universe(self.n_var));
+        self.check_expansion(node, left.len() * right.len())?;
+        let mut sum = Cases::new();
+        for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
+            let shared = guard(a).conjunction(&guard(b));
+            if !shared.is_empty()? {
+                sum.push(Case {
+                    guard: Some(shared.into()),
+                    value: self.apply(&a.value, Operator::Add, &b.value, node)?,
+                });
+            }
+        }
+        if !sum.is_empty() {
+            let outside = |cases: &Cases| self.complement(cases.iter().map(guard).collect());
+            (left, right) =
+                (self.within(&left, &outside(&right)?, node)?, self.within(&right, &outside(&left)?, node)?);
+        }
+        left.extend(right.into_iter().chain(sum));
+        self.check_expansion(node, left.len()).map(|()| left)
     }
 
     /// The operand that `wins` against the others.

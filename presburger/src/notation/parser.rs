@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::lexer::{Lexeme, Token, tokenize};
-use super::syntax::{Braces, Definition, Form, Node, Operator, PieceSyntax, Relator};
+use super::syntax::{Braces, Definition, Form, FunctionList, Node, Operator, PieceSyntax, Relator};
 use crate::function::Comparison;
 use crate::limits::{MAX_DIGITS, MAX_DIMENSIONS, MAX_NESTING};
 use crate::space::Tuple;
@@ -169,21 +169,31 @@ impl<'a> Parser<'a> {
         (self.ahead(usize::from(is_word)).token == Token::Mark(b'[')).then_some(usize::from(is_word))
     }
 
-    /// Whether a tuple starts here and `->` follows it.
-    fn at_tuple_and_arrow(&self) -> bool {
-        let Some(start) = self.tuple_start() else {
-            return false;
-        };
-        let mut depth = 0;
+    /// The token after the `->`, if a tuple starts here and `->` follows it.
+    fn after_tuple_and_arrow(&self) -> Option<Token> {
+        let (start, mut depth) = (self.tuple_start()?, 0);
         let close = self.lexemes[self.next + start..].iter().position(|lexeme| {
             depth +=
                 i32::from(lexeme.token == Token::Mark(b'[')) - i32::from(lexeme.token == Token::Mark(b']'));
             depth == 0
-        });
-        close.is_some_and(|close| self.ahead(start + close + 1).token == Token::Arrow)
+        })?;
+        (self.ahead(start + close + 1).token == Token::Arrow).then(|| self.ahead(start + close + 2).token)
     }
 
-    /// Adds the parameters of a prefix `[..] ->`.
+    /// Adds the parameters of a prefix `[..] ->`, if there is one.
+    fn prefix(&mut self, params: Parameters<'a>, is_present: bool) -> Result<Parameters<'a>> {
+        if !is_present {
+            return Ok(params);
+        }
+        let params = self.parameters(params)?;
+        self.expect(Token::Arrow, "`->`").map(|_| params)
+    }
+
+    fn parameter_space(&mut self, params: &Parameters<'a>) -> Space {
+        Space::from_params(params.names.iter().map(|name| self.id(name)).collect::<Vec<_>>())
+    }
+
+    /// Adds the parameters of a list `[..]`.
     fn parameters(&mut self, mut params: Parameters<'a>) -> Result<Parameters<'a>> {
         self.expect_mark(b'[')?;
         let n_outer = params.names.len();
@@ -205,7 +215,6 @@ impl<'a> Parser<'a> {
             }
             Ok(())
         })?;
-        self.expect(Token::Arrow, "`->`")?;
         Ok(params)
     }
 
@@ -220,13 +229,16 @@ impl<'a> Parser<'a> {
         self.braces_within(Parameters::default())
     }
 
-    fn braces_within(&mut self, mut params: Parameters<'a>) -> Result<Braces> {
-        if self.peek() == Token::Mark(b'[') {
-            params = self.parameters(params)?;
-        }
-        let space = Space::from_params(params.names.iter().map(|name| self.id(name)).collect::<Vec<_>>());
+    fn braces_within(&mut self, params: Parameters<'a>) -> Result<Braces> {
+        let mut params = self.prefix(params, self.peek() == Token::Mark(b'['))?;
         let offset = self.offset();
         self.expect_mark(b'{')?;
+        // The Omega calculator declares parameters inside the braces.
+        if self.ahead(0).text == "Sym" && self.ahead(1).token == EQUALS {
+            self.next += 2;
+            params = self.parameters(params)?;
+        }
+        let space = self.parameter_space(&params);
         let mut pieces = Vec::new();
         while !self.eat_mark(b'}') {
             pieces.push(self.piece(&params, &space)?);
@@ -238,23 +250,23 @@ impl<'a> Parser<'a> {
     }
 
     /// `[params] -> name[braces, ..]`, perhaps as `[params] -> (name[..] : domain)`.
-    pub fn list(&mut self) -> Result<(Vec<Braces>, Option<Braces>)> {
-        let params = if self.at_tuple_and_arrow() {
-            self.parameters(Parameters::default())?
-        } else {
-            Parameters::default()
-        };
+    pub fn list(&mut self) -> Result<FunctionList> {
+        let params = self.prefix(Parameters::default(), self.after_tuple_and_arrow().is_some())?;
         let has_domain = self.eat_mark(b'(');
-        self.next += self.tuple_start().unwrap_or(0);
-        self.expect_mark(b'[')?;
-        let list = self.elements(|this| this.braces_within(params.clone()))?;
+        let params = self.prefix(params, has_domain && self.after_tuple_and_arrow().is_some())?;
+        let (offset, mut elements) = (self.offset(), Vec::new());
+        let tuple = self.tuple_of(&mut |this| {
+            this.braces_within(params.clone()).map(|element| elements.push(element)).map(|()| None)
+        })?;
+        let range = self.parameter_space(&params).with_tuples(None, Some(tuple)).checked();
+        let range = range.map_err(|error| Error::parse(self.text, offset, error.cause()))?;
         if !has_domain {
-            return Ok((list, None));
+            return Ok(FunctionList { range, elements, domain: None });
         }
         self.expect_mark(b':')?;
-        let domain = self.braces_within(params)?;
+        let domain = Some(self.braces_within(params)?);
         self.expect_mark(b')')?;
-        Ok((list, Some(domain)))
+        Ok(FunctionList { range, elements, domain })
     }
 
     fn piece(&mut self, params: &Parameters<'a>, space: &Space) -> Result<PieceSyntax> {
@@ -272,7 +284,8 @@ impl<'a> Parser<'a> {
                 input = output.replace(self.tuple()?);
             }
         }
-        let has_condition = self.eat_mark(b':') && !matches!(self.peek(), Token::Mark(b';' | b'}'));
+        let has_colon = self.eat_mark(b':') || (self.ahead(0).text == "|" && self.eat(Token::Or));
+        let has_condition = has_colon && !matches!(self.peek(), Token::Mark(b';' | b'}'));
         let condition = has_condition.then(|| self.expression(Commas::Continue)).transpose()?;
         let space = space
             .with_tuples(input, output)
@@ -288,16 +301,22 @@ impl<'a> Parser<'a> {
     }
 
     fn tuple(&mut self) -> Result<Tuple> {
+        self.tuple_of(&mut Self::dimension)
+    }
+
+    /// A tuple in which `element` reads each dimension, and returns its name.
+    fn tuple_of(&mut self, element: &mut dyn FnMut(&mut Self) -> Result<Option<Id>>) -> Result<Tuple> {
         let start = self.tuple_start().ok_or_else(|| self.unexpected("a tuple"))?;
         let id = (start == 1).then(|| self.id(self.ahead(0).text));
         self.next += start + 1;
-        if !self.at_tuple_and_arrow() {
-            return Ok(Tuple::flat(id, self.elements(Self::dimension)?));
+        // Before braces, `[..] ->` is a list of parameters.
+        if self.after_tuple_and_arrow().is_none_or(|next| next == Token::Mark(b'{')) {
+            return Ok(Tuple::flat(id, self.elements(element)?));
         }
         self.nested(|this| {
-            let left = this.tuple()?;
+            let left = this.tuple_of(element)?;
             this.expect(Token::Arrow, "`->`")?;
-            let pair = Tuple::pair(&left, &this.tuple()?);
+            let pair = Tuple::pair(&left, &this.tuple_of(element)?);
             this.expect_mark(b']')?;
             Ok(if id.is_some() { pair.named(id) } else { pair })
         })
@@ -328,7 +347,9 @@ impl<'a> Parser<'a> {
         if has_low {
             self.define(var, Comparison::Eq)?;
         }
-        if self.eat_mark(b':') {
+        let is_range =
+            has_low && self.definitions.last().is_some_and(|last| last.comparison != Comparison::Eq);
+        if !is_range && self.eat_mark(b':') {
             if let Some(low) = self.definitions.last_mut().filter(|_| has_low) {
                 low.comparison = Comparison::Ge;
             }
@@ -340,8 +361,24 @@ impl<'a> Parser<'a> {
     }
 
     fn define(&mut self, var: usize, comparison: Comparison) -> Result<()> {
-        let value = self.value()?;
-        self.definitions.push(Definition { var, comparison, value });
+        let mut value = self.value()?;
+        match &mut value.form {
+            // `(low:high)` looks like one piece until its second half turns out to be no condition.
+            Form::Pieces(pieces)
+                if comparison == Comparison::Eq
+                    && matches!(&pieces[..], [(_, Some(high))] if !high.is_condition()) =>
+            {
+                let (low, high) = pieces.swap_remove(0);
+                let bounds =
+                    [(Comparison::Ge, low)].into_iter().chain(high.map(|high| (Comparison::Le, high)));
+                self.definitions.extend(bounds.map(|(comparison, value)| Definition {
+                    var,
+                    comparison,
+                    value,
+                }));
+            }
+            _ => self.definitions.push(Definition { var, comparison, value }),
+        }
         Ok(())
     }
 
@@ -540,10 +577,19 @@ impl<'a> Parser<'a> {
                 let quotient = chain(dividend, vec![(Operator::Divide, self.value()?)]).into();
                 if opener == Token::FloorD { Form::Floor(quotient) } else { Form::Ceil(quotient) }
             }
-            _ => self.expression(Commas::Continue)?.form,
+            _ => self.parenthesized()?,
         };
         self.expect_mark(if opener == Token::Mark(b'[') { b']' } else { b')' })?;
         Ok(form)
+    }
+
+    /// An expression or a condition, or pieces `value : condition; value : condition`.
+    fn parenthesized(&mut self) -> Result<Form> {
+        let mut pieces = self.separated(Token::Mark(b';'), |this| {
+            let value = this.expression(Commas::Continue)?;
+            Ok((value, this.eat_mark(b':').then(|| this.expression(Commas::Continue)).transpose()?))
+        })?;
+        Ok(if let [(_, None)] = pieces[..] { pieces.swap_remove(0).0.form } else { Form::Pieces(pieces) })
     }
 }
 

@@ -5,11 +5,11 @@ use std::fmt::{self, Formatter, Write};
 
 use super::lexer::{Token, classify};
 use crate::arith::{Row, Vector};
-use crate::conjunct::{Conjunct, Expr, Locals, Part};
+use crate::conjunct::{Conjunct, Expr, Locals, Part, Piece};
 use crate::function::{Affine, Multi, Piecewise, UnionPiecewise};
 use crate::relation::{Family, Member, Relation};
 use crate::space::Tuple;
-use crate::{Dim, Int, Space};
+use crate::{Dim, Id, Int, Rational, Space};
 
 pub(crate) trait Print {
     fn print(&self, out: &mut Formatter) -> fmt::Result;
@@ -45,7 +45,20 @@ impl Print for Affine {
 }
 
 pub(crate) fn print_space(out: &mut Formatter, space: &Space) -> fmt::Result {
+    if space.is_params() {
+        return braces(out, space, |out| out.write_char(':'));
+    }
     Relation::universe(space.clone()).print(out)
+}
+
+/// Each identifier is spelled as it would be as a parameter.
+pub(crate) fn print_ids(out: &mut Formatter, space: &Space, ids: &[Id]) -> fmt::Result {
+    let all = Space::from_params(space.params.iter().chain(ids).cloned());
+    let names = Names::of(&all);
+    let name = |id| &names.vars[all.params.iter().take_while(|param| *param != id).count()];
+    braces(out, space, |out| {
+        tuples(out, space, &mut |out, var| out.write_str(name(&ids[var - space.params.len()])))
+    })
 }
 
 pub(crate) fn print_constraint(out: &mut Formatter, aff: &Affine, is_equality: bool) -> fmt::Result {
@@ -54,16 +67,80 @@ pub(crate) fn print_constraint(out: &mut Formatter, aff: &Affine, is_equality: b
     Relation::of(Some(conjunct), aff.domain.clone()).print(out)
 }
 
-pub(crate) fn print_function_list(out: &mut Formatter, list: &[&UnionPiecewise]) -> fmt::Result {
-    let space = list.iter().fold(Space::unit(), |all, item| all.with_params(all.merged_params(item.space())));
-    parameters(out, &space)?;
-    out.write_char('[')?;
-    joined(out, ", ", list, |out, item| {
-        out.write_str("{ ")?;
-        item.over(&space.params).print_pieces(out)?;
-        out.write_str(" }")
-    })?;
-    out.write_char(']')
+/// `range` with an element of `list` for each dimension, and with `domain` unless that is every parameter value.
+pub(crate) fn print_function_list(
+    out: &mut Formatter,
+    range: &Space,
+    list: &[&UnionPiecewise],
+    domain: Option<&Family<Relation>>,
+) -> fmt::Result {
+    fn bare(out: &mut Formatter, pieces: &impl Pieces) -> fmt::Result {
+        braces(out, &Space::unit(), |out| pieces.print_pieces(out))
+    }
+    let range = list.iter().fold(range.clone(), |all, item| all.with_params(all.merged_params(item.space())));
+    let domain = domain
+        .filter(|domain| !domain.only().is_ok_and(|only| only.space.is_params() && only.plain_is_universe()));
+    parameters(out, &range)?;
+    out.write_str(if domain.is_some() { "(" } else { "" })?;
+    tuples(out, &range, &mut |out, var| bare(out, &*list[var - range.params.len()].over(&range.params)))?;
+    domain.map_or(Ok(()), |domain| {
+        out.write_str(" : ")?;
+        bare(out, domain)?;
+        out.write_char(')')
+    })
+}
+
+pub(crate) fn print_values(out: &mut Formatter, space: &Space, values: &[Rational]) -> fmt::Result {
+    braces(out, space, |out| {
+        tuples(out, space, &mut |out, var| write!(out, "{}", values[var - space.params.len()]))
+    })
+}
+
+/// A function whose outputs have their own pieces. Without outputs, `slots` holds a function on its domain.
+pub(crate) fn print_outputs(out: &mut Formatter, space: &Space, slots: &[&Piecewise]) -> fmt::Result {
+    let (names, first_out) = (Names::of(&space.domain()), space.offset(Dim::Out));
+    let piece = |out: &mut Formatter, piece: &Piece| {
+        value(out, &names, &piece.values[0])?;
+        condition(out, &names, &piece.domain)
+    };
+    braces(out, space, |out| {
+        tuples(
+            out,
+            space,
+            &mut |out, var| match var.checked_sub(first_out).map(|at| &slots[at].pieces[..]) {
+                None => out.write_str(&names.vars[var]),
+                Some([]) => out.write_str("(0 : false)"),
+                Some([only]) if only.domain.iter().any(|part| part.is_universe()) => piece(out, only),
+                Some(pieces) => {
+                    out.write_char('(')?;
+                    joined(out, "; ", pieces, piece)?;
+                    out.write_char(')')
+                }
+            },
+        )?;
+        if space.dim(Dim::Out) == 0 { condition(out, &names, &slots[0].domain().parts) } else { Ok(()) }
+    })
+}
+
+/// The value of an output, in parentheses.
+fn value(out: &mut Formatter, names: &Names, Expr { locals, numerator, denominator }: &Expr) -> fmt::Result {
+    let rows = Rows { names, locals, local_names: Vec::new() };
+    out.write_char('(')?;
+    if denominator.is_one() {
+        rows.sum(out, numerator.row())
+    } else {
+        rows.quotient(out, numerator.row(), "/", denominator)
+    }?;
+    out.write_char(')')
+}
+
+/// ` : condition`, unless the domain is plainly everything.
+fn condition(out: &mut Formatter, names: &Names, domain: &[Part]) -> fmt::Result {
+    if domain.iter().any(|part| part.is_universe()) {
+        return Ok(());
+    }
+    out.write_str(if domain.is_empty() { " : false" } else { " : " })?;
+    joined(out, " or ", domain, |out, part| conjunction(out, names, part, &[]))
 }
 
 fn joined<T>(
@@ -370,26 +447,11 @@ impl Pieces for Piecewise {
     fn print_pieces(&self, out: &mut Formatter) -> fmt::Result {
         let (names, first_out) = (Names::of(&self.space.domain()), self.space.offset(Dim::Out));
         let piece = |out: &mut Formatter, values: &[Expr], domain: &[Part]| {
-            tuples(out, &self.space, &mut |out, var| {
-                let Some(Expr { locals, numerator, denominator }) =
-                    var.checked_sub(first_out).map(|at| &values[at])
-                else {
-                    return out.write_str(&names.vars[var]);
-                };
-                let rows = Rows { names: &names, locals, local_names: Vec::new() };
-                out.write_char('(')?;
-                if denominator.is_one() {
-                    rows.sum(out, numerator.row())
-                } else {
-                    rows.quotient(out, numerator.row(), "/", denominator)
-                }?;
-                out.write_char(')')
+            tuples(out, &self.space, &mut |out, var| match var.checked_sub(first_out) {
+                Some(at) => value(out, &names, &values[at]),
+                None => out.write_str(&names.vars[var]),
             })?;
-            if domain.iter().any(|part| part.is_universe()) {
-                return Ok(());
-            }
-            out.write_str(if domain.is_empty() { " : false" } else { " : " })?;
-            joined(out, " or ", domain, |out, part| conjunction(out, &names, part, &[]))
+            condition(out, &names, domain)
         };
         if self.pieces.is_empty() {
             return piece(out, &vec![Expr::constant(first_out, Int::ZERO); self.space.dim(Dim::Out)], &[]);

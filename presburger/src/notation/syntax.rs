@@ -12,6 +12,13 @@ pub(super) struct Braces {
     pub pieces: Vec<PieceSyntax>,
 }
 
+/// `[params] -> name[braces, braces]`, perhaps nested, and perhaps with `: domain`.
+pub(super) struct FunctionList {
+    pub range: Space,
+    pub elements: Vec<Braces>,
+    pub domain: Option<Braces>,
+}
+
 /// `tuple -> tuple : condition`.
 pub(super) struct PieceSyntax {
     pub offset: usize,
@@ -36,6 +43,13 @@ pub(super) struct Node {
     pub form: Form,
 }
 
+impl Node {
+    pub fn is_condition(&self) -> bool {
+        use Form::{And, Compare, Exists, Not, Or, Truth};
+        matches!(self.form, Truth(_) | Compare(..) | And(_) | Or(_) | Not(_) | Exists { .. })
+    }
+}
+
 pub(super) enum Form {
     Number(Int),
     /// A parameter or a dimension.
@@ -51,6 +65,8 @@ pub(super) enum Form {
     Max(Vec<Node>),
     /// Condition, value if it holds, value if not.
     Conditional(Box<[Node; 3]>),
+    /// Values, each with the condition under which it is defined. Where several are, they add up.
+    Pieces(Vec<(Node, Option<Node>)>),
 
     Truth(bool),
     /// Lists of expressions, each related to the next.

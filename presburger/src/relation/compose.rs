@@ -258,8 +258,35 @@ impl Relation {
 
     pub fn range_reverse(&self) -> Result<Self> {
         let (a, (b, c)) = (self.n_in(), self.factors(Dim::Out)?);
-        let space = self.between(self.input(), Tuple::pair(c, b));
+        let space = self.space.map_tuple(Dim::Out, Tuple::reversed);
         Ok(self.permuted(space, &[(a, 0), (b.len(), a + c.len()), (c.len(), a)]))
+    }
+
+    pub fn range_curry(&self) -> Result<Self> {
+        let pair = Self::empty(self.space.range().unwrap()?).curry()?.space.wrap();
+        let output = pair.tuple_or_empty(Dim::Set).named(self.output().id().cloned());
+        Ok(self.with_space(self.between(self.input(), output)))
+    }
+
+    /// Intersects with a map or a set, `factor`, whose range is the tuple `inner` at `offset` in this range.
+    fn restrict_factor(&self, factor: &Self, inner: &Tuple, offset: usize) -> Result<Self> {
+        let input = self.space.input.clone().filter(|_| factor.space.is_map());
+        self.space.with_tuples(input, Some(inner.clone())).expect_equal_tuples(&factor.space)?;
+        let theirs = [(factor.n_in(), 0), (inner.len(), self.n_in() + offset)];
+        self.join(&self.whole(), factor, &theirs, self.space.clone(), 0)
+    }
+
+    pub fn intersect_range_factor_domain(&self, factor: &Self) -> Result<Self> {
+        self.restrict_factor(factor, self.factors(Dim::Out)?.0, 0)
+    }
+
+    pub fn intersect_range_factor_range(&self, factor: &Self) -> Result<Self> {
+        let (left, right) = self.factors(Dim::Out)?;
+        self.restrict_factor(factor, right, left.len())
+    }
+
+    pub fn intersect_range_wrapped_domain(&self, set: &Self) -> Result<Self> {
+        self.intersect_range_factor_domain(set)
     }
 
     pub fn flatten_domain(&self) -> Self {

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 use super::Relation;
-use crate::conjunct::Columns;
+use crate::arith::Matrix;
+use crate::conjunct::{Columns, Conjunct, map_parts};
+use crate::space::Tuple;
 use crate::{Dim, Error, Id, Result, Space};
 
 /// Where the constant and `n_var` variables go when the variables `moved` are taken out and put
 /// back at `target`, counted without them.
-fn moving(n_var: usize, moved: &Range<usize>, target: usize) -> Columns {
+pub(crate) fn moving(n_var: usize, moved: &Range<usize>, target: usize) -> Columns {
     let place = |var: usize| {
         if moved.contains(&var) {
             return target + var - moved.start;
@@ -17,6 +19,22 @@ fn moving(n_var: usize, moved: &Range<usize>, target: usize) -> Columns {
         if without < target { without } else { without + moved.len() }
     };
     std::iter::once(0).chain((0..n_var).map(|var| 1 + place(var))).collect()
+}
+
+/// The space after `n` dimensions move to another kind, and where the constant and the variables go.
+pub(crate) fn moved(
+    space: &Space,
+    to: Dim,
+    position: usize,
+    from: Dim,
+    first: usize,
+    n: usize,
+) -> Result<(Space, Columns)> {
+    let vars = space.vars(from, first, n)?;
+    let without = space.drop_dims(from, first, n)?;
+    let target = without.vars(to, position, 0)?.start;
+    let with = without.splice(to, position..position, space.dim_ids(from)[first..first + n].to_vec())?;
+    Ok((with, moving(space.n_var(), &vars, target)))
 }
 
 impl Relation {
@@ -83,11 +101,19 @@ impl Relation {
     }
 
     pub fn drop_constraints_involving_dims(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
-        let vars = self.space.vars(kind, first, n)?;
+        self.keep_constraints(self.space.vars(kind, first, n)?, false)
+    }
+
+    pub fn drop_constraints_not_involving_dims(&self, kind: Dim, first: usize, n: usize) -> Result<Self> {
+        self.keep_constraints(self.space.vars(kind, first, n)?, true)
+    }
+
+    /// Keeps the constraints that mention `vars` if `involving`, and else the others.
+    fn keep_constraints(&self, vars: Range<usize>, involving: bool) -> Result<Self> {
         self.map_parts(|part| {
             let (dependent, mut part) = (part.locals.dependent_columns(vars.clone()), part.clone());
             for rows in [&mut part.equalities, &mut part.inequalities] {
-                rows.retain(|_, row| !row.terms().any(|(column, _)| dependent[column]));
+                rows.retain(|_, row| row.terms().any(|(column, _)| dependent[column]) == involving);
             }
             part.simplified()
         })
@@ -106,12 +132,25 @@ impl Relation {
     }
 
     pub fn move_dims(&self, to: Dim, position: usize, from: Dim, first: usize, n: usize) -> Result<Self> {
-        let moved = self.space.vars(from, first, n)?;
-        let without = self.space.drop_dims(from, first, n)?;
-        let target = without.vars(to, position, 0)?.start;
-        let space =
-            without.splice(to, position..position, self.space.dim_ids(from)[first..first + n].to_vec())?;
-        Ok(self.rearranged(space, &moving(self.space.n_var(), &moved, target)))
+        let (space, columns) = moved(&self.space, to, position, from, first, n)?;
+        Ok(self.rearranged(space, &columns))
+    }
+
+    pub fn lift(&self) -> Result<Self> {
+        let (n_var, n_local) =
+            (self.space.n_var(), self.parts.iter().map(|part| part.locals.len()).max().unwrap_or(0));
+        let local = Tuple::anonymous(n_local).named(Some("local".into()));
+        let lifted = Tuple::pair(&self.space.tuple_or_empty(Dim::Set), &local).named(Some("lifted".into()));
+        let space = self.space.with_tuples(None, Some(lifted)).checked()?;
+        let parts = map_parts(&self.parts, |part| {
+            let (system, columns): (_, Columns) = (part.system(), (0..part.width()).collect());
+            let mut flat = Conjunct::universe(n_var + n_local);
+            flat.equalities = Matrix::selection(part.width()..flat.width(), flat.width());
+            flat.equalities.append_scattered(&system.equalities, &columns);
+            flat.inequalities.append_scattered(&system.inequalities, &columns);
+            flat.simplified()
+        })?;
+        Ok(Self { space, parts })
     }
 
     pub fn set_dim_id(&self, kind: Dim, position: usize, id: &Id) -> Result<Self> {

@@ -19,6 +19,7 @@ mod order;
 mod shape;
 mod union;
 
+pub(crate) use dimensions::{moved, moving};
 pub(crate) use family::{Family, Member};
 pub(crate) use optimize::Located;
 pub(crate) use union::Union;

@@ -133,6 +133,18 @@ impl Union {
         self.members().iter().filter(|member| member.space.output == space.output)
     }
 
+    fn its_range_factor_domain(&self, space: &Space) -> Option<&Relation> {
+        self.find_tuples(space.input.as_ref(), Some(space.factors(Dim::Out)?.0))
+    }
+
+    fn its_range_factor_range(&self, space: &Space) -> Option<&Relation> {
+        self.find_tuples(space.input.as_ref(), Some(space.factors(Dim::Out)?.1))
+    }
+
+    fn its_range_wrapped_domain(&self, space: &Space) -> Option<&Relation> {
+        self.find_tuples(None, Some(space.factors(Dim::Out)?.0))
+    }
+
     fn every(&self, _: &Space) -> &[Relation] {
         self.members()
     }
@@ -140,11 +152,12 @@ impl Union {
     member_wise! {
         lexmin lexmax coalesce detect_equalities remove_redundancies compute_divs make_disjoint
         remove_divs remove_unknown_divs affine_hull simple_hull unshifted_simple_hull convex_hull
-        domain range domain_map range_map identity: if |_| true;
+        domain range domain_map range_map identity lift: if |_| true;
         unwrap: if Space::is_wrapping;
         deltas deltas_map: if |space| space.input == space.output;
         curry domain_factor_domain domain_factor_range: if |space| space.tuple_is_wrapping(Dim::In);
         uncurry range_reverse range_factor_domain range_factor_range: if |space| space.tuple_is_wrapping(Dim::Out);
+        range_curry: if |space| space.factors(Dim::Out).is_some_and(|(left, _)| left.factors().is_some());
         zip factor_domain factor_range: if |space| space.tuple_is_wrapping(Dim::In) && space.tuple_is_wrapping(Dim::Out);
     }
 
@@ -155,6 +168,9 @@ impl Union {
         apply apply_range: with starting_at_its_range;
         apply_domain range_product flat_range_product: with same_domain;
         domain_product flat_domain_product preimage: with same_range;
+        intersect_range_factor_domain: with its_range_factor_domain;
+        intersect_range_factor_range: with its_range_factor_range;
+        intersect_range_wrapped_domain: with its_range_wrapped_domain;
         product pair_with: with every;
     }
 

@@ -89,6 +89,33 @@ impl Tuple {
         Self(Arc::new(Node { id: self.0.id.clone(), content, ..*self.0 }))
     }
 
+    /// With a name for each dimension.
+    pub fn with_dim_ids(&self, ids: &[Id]) -> Self {
+        let content = match self.factors() {
+            None => Content::Flat(ids.iter().cloned().map(Some).collect()),
+            Some((left, right)) => {
+                Content::Pair(left.with_dim_ids(&ids[..left.len()]), right.with_dim_ids(&ids[left.len()..]))
+            }
+        };
+        Self(Arc::new(Node { id: self.0.id.clone(), content, ..*self.0 }))
+    }
+
+    /// Swaps nested tuples. The name stays only if that leaves the space as it was.
+    pub fn reversed(&self) -> Self {
+        match self.factors() {
+            Some((left, right)) => {
+                Self::pair(right, left).named(self.id().filter(|_| left == right).cloned())
+            }
+            None => self.clone(),
+        }
+    }
+
+    /// Adds the names of this tuple and of those in it.
+    pub fn collect_ids<'a>(&'a self, ids: &mut Vec<&'a Id>) {
+        ids.extend(self.id());
+        self.factors().into_iter().flat_map(<[&Self; 2]>::from).for_each(|factor| factor.collect_ids(ids));
+    }
+
     /// A nested tuple loses its name and nesting. A flat one stays.
     pub fn flattened(&self) -> Self {
         if self.factors().is_none() {

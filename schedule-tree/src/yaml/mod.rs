@@ -125,22 +125,9 @@ impl Value {
 
     /// Reads a scalar in isl's notation. An error has its location in the whole document.
     pub fn parse<T: FromStr<Err = polyloom_presburger::Error>>(&self) -> Result<T> {
-        self.parse_part("", 0..self.text()?.len())
-    }
-
-    /// Reads `prefix` followed by the bytes `part` of a scalar.
-    pub(crate) fn parse_part<T: FromStr<Err = polyloom_presburger::Error>>(
-        &self,
-        prefix: &str,
-        part: std::ops::Range<usize>,
-    ) -> Result<T> {
-        let text = self.text()?;
-        format!("{prefix}{}", &text[part.clone()]).parse().map_err(|error: polyloom_presburger::Error| {
-            let Some(at) = error.offset() else {
-                return Error::from(error).at(self.location);
-            };
-            let offset = at.checked_sub(prefix.len()).map_or(at, |past| part.start + past);
-            self.error_at(offset, error.cause())
+        self.text()?.parse().map_err(|error: polyloom_presburger::Error| match error.offset() {
+            Some(offset) => self.error_at(offset, error.cause()),
+            None => Error::from(error).at(self.location),
         })
     }
 

@@ -54,8 +54,8 @@ pub struct Graph {
 pub type Rows = BTreeMap<usize, Vector>;
 
 fn coefficients(constraint: &Constraint) -> Vector {
-    let of =
-        |kind| (0..constraint.space().dim(kind)).map(move |position| constraint.coefficient(kind, position));
+    let aff = constraint.aff();
+    let of = |kind| (0..aff.dim(kind)).map(move |position| aff.coefficient(kind, position));
     [constraint.constant()].into_iter().chain(of(Dim::Param)).chain(of(Dim::Set)).collect()
 }
 

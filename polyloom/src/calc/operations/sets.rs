@@ -65,6 +65,7 @@ with_common_operations! {
         "lex_ge" | ">>=" => lex_ge,
     }
 
+    "lift" (a: set) => a.lift()?;
     "wrap" (a: map) => a.wrap();
     "unwrap" (a: set) => a.unwrap()?;
     "reverse" (a: map) => a.reverse();
@@ -78,6 +79,10 @@ with_common_operations! {
     "domain_map" (a: map) => a.domain_map()?;
     "range_map" | "ran_map" (a: map) => a.range_map()?;
     "range_reverse" (a: map) => a.range_reverse()?;
+    "domain_reverse" (a: map) => a.domain_reverse()?;
+    "wrapped_reverse" (a: set) => a.wrapped_reverse()?;
+    "range_curry" (a: map) => a.range_curry()?;
+    "is_identity" (a: map) => a.is_identity()?;
     "factor_domain" (a: map) => a.factor_domain()?;
     "factor_range" (a: map) => a.factor_range()?;
     "domain_factor_domain" (a: map) => a.domain_factor_domain()?;
