@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use polyloom_presburger::{Budget, Result, UnionMap, UnionPwMultiAff, UnionSet};
+use polyloom_presburger::{Budget, MultiPwAff, MultiUnionPwAff, Result, UnionMap, UnionPwMultiAff, UnionSet};
 
 /// Checks one type, if `$text` is of that type.
 macro_rules! round_trip {
@@ -18,6 +18,8 @@ fn check(text: &str) -> Result<()> {
     round_trip!(text, UnionSet);
     round_trip!(text, UnionMap);
     round_trip!(text, UnionPwMultiAff);
+    round_trip!(text, MultiPwAff);
+    round_trip!(text, MultiUnionPwAff);
     Ok(())
 }
 
