@@ -45,6 +45,8 @@ pub enum ErrorKind {
     InvalidArgument,
     /// An optimum or an enumeration does not end.
     Unbounded,
+    /// No result was found that is proved to be exact.
+    Inexact,
     /// One of the [`limits`](crate::limits) was passed.
     Limit,
     /// The steps of a [`Budget`](crate::Budget) are used up.

@@ -20,6 +20,7 @@
 //! | functions | [`Aff`] | [`PwAff`] | [`UnionPwAff`] |
 //! | tuples of functions | [`MultiAff`] | [`PwMultiAff`] | [`UnionPwMultiAff`] |
 //! | tuples whose outputs have their own pieces | | [`MultiPwAff`] | [`MultiUnionPwAff`] |
+//! | counts | [`QPolynomial`] | [`PwQPolynomial`] | [`UnionPwQPolynomial`] |
 //!
 //! Values are immutable, cheap to clone, `Send` and `Sync`. Parameters match by name. The meaning
 //! of a result is promised, its form is not: in particular, a disjunct may hold no point, which
@@ -37,7 +38,7 @@
 #![forbid(unsafe_code)]
 
 // Each layer uses only those before it: numbers and matrices, solvers on rows, conjunctions of
-// constraints, relations and functions in a space, their notation, and the public types.
+// constraints, relations and functions in a space, closures and counts, their notation, and the public types.
 mod arith;
 mod budget;
 mod error;
@@ -48,9 +49,13 @@ mod space;
 mod solve;
 
 mod conjunct;
+mod polytope;
 
 mod function;
 mod relation;
+
+mod closure;
+mod count;
 
 mod notation;
 
@@ -59,6 +64,10 @@ mod api;
 pub use api::{
     Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, MultiId, MultiPwAff, MultiUnionPwAff,
     MultiVal, Point, PwAff, PwMultiAff, Set, Stride, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+};
+pub use api::{Chamber, Generators, Vertex, Vertices};
+pub use api::{
+    PwQPolynomial, PwQPolynomialFold, QPolynomial, Term, UnionPwQPolynomial, UnionPwQPolynomialFold,
 };
 pub use arith::{Int, Rational};
 pub use budget::{Budget, Charge, tick};
@@ -90,4 +99,10 @@ pub mod limits {
     pub const MAX_DIGITS: usize = 10_000;
     /// The disjuncts that one conjunction or one expression in a text may expand to.
     pub const MAX_EXPANSION: usize = 100_000;
+    /// The degree of a quasi-polynomial.
+    pub const MAX_DEGREE: usize = 256;
+    /// The floors around one another in a quasi-polynomial.
+    pub const MAX_FLOOR_NESTING: usize = 30;
+    /// The terms that one product of polynomials in a text may expand to.
+    pub const MAX_TERMS: usize = 100_000;
 }

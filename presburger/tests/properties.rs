@@ -45,5 +45,6 @@ macro_rules! properties {
 properties! {
     boolean_algebra: 100, simplification: 100, hulls: 150, projection: 40,
     shadows: 300, optimization: 40,
-    composition: 50, functions: 40, round_trip: 150, laws: 100
+    composition: 50, functions: 40, round_trip: 150, laws: 100,
+    counts: 100, sums: 30, bounds: 40, polynomial_arithmetic: 15, vertices: 60, closures: 40, powers: 30
 }

@@ -1,11 +1,10 @@
 //! The tokens of one statement.
 
+use polyloom_presburger::Int;
 use polyloom_presburger::limits::MAX_DIGITS;
-use polyloom_presburger::{Int, Literal};
 use polyloom_schedule_tree::yaml;
 
 use super::script::{end_outside_braces, skip_blanks};
-use super::value::IntoValue;
 use super::{Error, Statement, Value};
 
 pub(super) struct Cursor<'a, 'b> {
@@ -94,14 +93,13 @@ impl<'a, 'b> Cursor<'a, 'b> {
         let value = if text.contains('"') && yaml::starts_with_key(text) {
             Value::Schedule(text.parse().map_err(|error| self.error(format!("in this tree, {error}")))?)
         } else {
-            let literal = text.parse::<Literal>().map_err(|error| {
+            Value::parse(text).map_err(|error| {
                 let offset = self.offset() + error.offset().unwrap_or(0);
                 Error {
                     is_budget_exhausted: error.is_budget_exhausted(),
                     ..self.statement.error(offset, error.cause())
                 }
-            })?;
-            literal.into_value()
+            })?
         };
         self.advance(text.len());
         Ok(value)

@@ -128,3 +128,32 @@ fn files_hold_values_and_scripts() {
     std::fs::write(&script, format!("source \"{script}\";")).unwrap();
     assert!(with_files(format!("source \"{script}\";"))[0].ends_with("nested 16 deep"));
 }
+
+#[test]
+fn counts_sums_bounds_and_closures_have_iscc_s_spellings() {
+    let script = "P := [n] -> { [i] -> i * i : 0 <= i < n };
+        card { A[0:4]; B[0:1, 0:1] }; sum P; (sum P) @ [n] -> { : n = 4 }; ub P; lb (2 * P - P); P({ [0] });
+        ({ [k] -> [0:k] } . { [i] -> 2 }) @ { [4] }; { max(1, 2) } . { max(3) };
+        { [i] -> [i + 1] : 0 <= i < 9 }^+ = { [i] -> [j] : 0 <= i < j <= 9 }; (pow { [i] -> [2i] })[1];
+        vertices [n] -> { [i] : 0 <= 2i <= n };
+transitive_closure({ [i] -> [2i] });
+card { [i] : i > 0 };
+{ [i] -> i^2 + j };";
+    let expected = [
+        "{ 9 }",
+        "[n] -> { (1/3 * n^3 - 1/2 * n^2 + 1/6 * n) : n >= 1 }",
+        "[n] -> { 14 : n = 4 }",
+        "([n] -> { max(n^2 - 2 * n + 1) : n >= 1 }, True)",
+        "([n] -> { min(0) : n >= 1 }, True)",
+        "[n] -> { 0 }",
+        "{ [k] -> 10 : k = 4 }",
+        "{ max(3) }",
+        "True",
+        "False",
+        "([n] -> { [(0)] : n >= 0 }, [n] -> { [(n/2)] : n >= 0 })",
+        "6:1: `transitive_closure`: no exact transitive closure was found",
+        "7:1: `card`: there are infinitely many points to count or to sum over",
+        "8:16: unknown identifier `j`",
+    ];
+    assert_eq!(run(script), expected);
+}

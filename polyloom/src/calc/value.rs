@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use polyloom_presburger::{Int, Literal, Map, Optimum, Point, Set, Space, UnionMap, UnionSet};
+use polyloom_presburger::{
+    Error, Int, Literal, Map, Optimum, Point, Set, Space, UnionMap, UnionPwMultiAff, UnionPwQPolynomial,
+    UnionPwQPolynomialFold, UnionSet,
+};
 use polyloom_schedule_tree::ScheduleTree;
 
 /// The value of an expression. It is displayed in isl's notation, and on one line unless it
@@ -20,6 +23,12 @@ pub enum Value {
     Map(UnionMap),
     /// `{ }`, which serves as a set and as a map, with its parameter space.
     Empty(Space),
+    /// Piecewise quasi-affine functions, such as a vertex.
+    Function(UnionPwMultiAff),
+    /// Piecewise quasi-polynomials, such as a count.
+    Polynomial(UnionPwQPolynomial),
+    /// Piecewise minima or maxima of quasi-polynomials, such as a bound.
+    Fold(UnionPwQPolynomialFold),
     /// `True` or `False`.
     Truth(bool),
     /// An integer.
@@ -46,6 +55,9 @@ impl Value {
         match self {
             Self::Set(_) | Self::Empty(_) => "set",
             Self::Map(_) => "map",
+            Self::Function(_) => "function",
+            Self::Polynomial(_) => "piecewise quasipolynomial",
+            Self::Fold(_) => "piecewise quasipolynomial fold",
             Self::Truth(_) => "boolean",
             Self::Integer(_) | Self::Infinity | Self::NegativeInfinity | Self::NotANumber => "value",
             Self::String(_) => "string",
@@ -53,6 +65,20 @@ impl Value {
             Self::Schedule(_) => "schedule",
             Self::Listing(_) => "listing",
         }
+    }
+
+    /// A set, a map, a polynomial or a fold. Of the ways to fail, the one that read furthest is reported.
+    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+        let or = |read: fn(&str) -> Result<Self, Error>| {
+            move |first: Error| match first.offset() {
+                Some(reached) => read(text)
+                    .map_err(|next| if next.offset().is_none_or(|at| at > reached) { next } else { first }),
+                None => Err(first),
+            }
+        };
+        (text.parse().map(Literal::into_value))
+            .or_else(or(|text| text.parse().map(Self::Polynomial)))
+            .or_else(or(|text| text.parse().map(Self::Fold)))
     }
 
     pub(super) fn first_of_pair(&self) -> Option<&Self> {
@@ -96,6 +122,8 @@ conversions! {
     Int => Value::Integer,
     UnionSet => Value::Set,
     UnionMap => Value::Map,
+    UnionPwQPolynomial => Value::Polynomial,
+    UnionPwQPolynomialFold => Value::Fold,
     Set => |set| Value::Set(set.into()),
     Map => |map| Value::Map(map.into()),
     Option<Point> => |point| Value::Set(point.map(UnionSet::from).unwrap_or_default()),
@@ -112,6 +140,9 @@ impl fmt::Display for Value {
             Self::Set(set) => set.fmt(out),
             Self::Map(map) => map.fmt(out),
             Self::Empty(params) => UnionSet::empty().align_params(params).fmt(out),
+            Self::Function(function) => function.fmt(out),
+            Self::Polynomial(function) => function.fmt(out),
+            Self::Fold(function) => function.fmt(out),
             Self::Truth(truth) => out.write_str(if *truth { "True" } else { "False" }),
             Self::Integer(value) => value.fmt(out),
             Self::Infinity => out.write_str("infty"),

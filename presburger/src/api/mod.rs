@@ -37,6 +37,7 @@ macro_rules! wrapper {
 mod aff;
 mod arithmetic;
 mod bindings;
+mod closure;
 mod constants;
 mod constraint;
 mod domains;
@@ -47,10 +48,12 @@ mod nesting;
 mod ordering;
 mod piecewise;
 mod point;
+mod polynomial;
 mod relations;
 mod sets;
 mod solver;
 mod text;
+mod vertices;
 
 pub use aff::{Aff, MultiAff};
 pub use constants::{MultiId, MultiVal};
@@ -59,8 +62,12 @@ pub use maps::{BasicMap, FixedBox, Map, UnionMap};
 pub use multi::{MultiPwAff, MultiUnionPwAff};
 pub use piecewise::{PwAff, PwMultiAff, UnionPwAff, UnionPwMultiAff};
 pub use point::Point;
+pub use polynomial::{
+    PwQPolynomial, PwQPolynomialFold, QPolynomial, Term, UnionPwQPolynomial, UnionPwQPolynomialFold,
+};
 pub use sets::{BasicSet, Set, Stride, UnionSet};
 pub use solver::Solver;
+pub use vertices::{Chamber, Generators, Vertex, Vertices};
 
 /// Turns an internal result into its public form.
 pub(crate) trait Wrap<Inner> {

@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use super::{
     Aff, BasicMap, BasicSet, Map, MultiAff, MultiId, MultiPwAff, MultiUnionPwAff, MultiVal, Point, PwAff,
-    PwMultiAff, Set, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+    PwMultiAff, PwQPolynomial, PwQPolynomialFold, Set, UnionMap, UnionPwAff, UnionPwMultiAff,
+    UnionPwQPolynomial, UnionPwQPolynomialFold, UnionSet,
 };
 use crate::notation::{self, Kind, Print};
 use crate::{Error, Result, Space};
@@ -76,6 +77,10 @@ notation! {
     PwMultiAff: |text| notation::read_piecewise(text, false);
     UnionPwAff: |text| notation::read_functions(text, true);
     UnionPwMultiAff: |text| notation::read_functions(text, false);
+    PwQPolynomial: notation::read_polynomial;
+    UnionPwQPolynomial: notation::read_polynomials;
+    PwQPolynomialFold: notation::read_fold;
+    UnionPwQPolynomialFold: notation::read_folds;
 }
 
 readable! {

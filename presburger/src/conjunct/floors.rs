@@ -15,7 +15,7 @@ impl Conjunct {
     }
 
     /// Demotes the floors in the `marked` columns, which must include all that depend on them.
-    pub(super) fn demote_floors(&mut self, marked: &[bool]) {
+    pub fn demote_floors(&mut self, marked: &[bool]) {
         for local in 0..self.locals.len() {
             if marked[self.locals.column(local)] && self.locals.is_floor(local) {
                 self.demote_floor(local);

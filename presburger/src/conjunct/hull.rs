@@ -153,9 +153,7 @@ pub(crate) fn convex_hull(parts: &[Part]) -> Result<Option<Conjunct>> {
     let width = polyhedra[0].width();
     let mut generators = System { equalities: Matrix::new(width), inequalities: Matrix::new(width) };
     for polyhedron in &polyhedra {
-        let mut cone = polyhedron.system();
-        cone.inequalities.push(Vector::term(1, 0, 1).row());
-        let own = dual_cone(&cone)?;
+        let own = crate::solve::generators(polyhedron.system())?;
         generators.equalities.append(&own.equalities);
         generators.inequalities.append(&own.inequalities);
     }

@@ -142,7 +142,7 @@ pub(super) fn product(a: &Expr, b: &Expr) -> Result<Expr> {
 }
 
 /// A set as a context on `domain`, whose parameters must include its own.
-pub(super) fn context_on(context: &Relation, domain: &Space) -> Result<Relation> {
+pub(crate) fn context_on(context: &Relation, domain: &Space) -> Result<Relation> {
     let context = context.over(&domain.params).into_owned();
     if context.space.is_params() {
         Relation::universe(domain.clone()).intersect_params(&context)

@@ -10,7 +10,7 @@ mod piecewise;
 mod reshape;
 mod union;
 
-pub(crate) use affine::{Affine, Comparison};
+pub(crate) use affine::{Affine, Comparison, context_on};
 pub(crate) use multi::Multi;
 pub(crate) use piecewise::Piecewise;
 pub(crate) use reshape::Reshaping;

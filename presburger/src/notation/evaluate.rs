@@ -351,6 +351,7 @@ impl<'a> Evaluator<'a> {
                         .collect()
                 })
             }
+            Form::Power(..) => Err(self.error(node, "a condition cannot hold a power")),
             Form::Min(operands) => self.extremum(operands, Comparison::Le, Comparison::Gt),
             Form::Max(operands) => self.extremum(operands, Comparison::Ge, Comparison::Lt),
             Form::Conditional(parts) => {

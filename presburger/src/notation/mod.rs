@@ -11,10 +11,12 @@ mod evaluate;
 mod lexer;
 mod matrix;
 mod parser;
+mod polynomial;
 mod print;
 mod syntax;
 
 use parser::Parser;
+pub(crate) use polynomial::{read_fold, read_folds, read_polynomial, read_polynomials};
 pub(crate) use print::{
     Print, print_constraint, print_function_list, print_ids, print_outputs, print_space, print_values,
 };

@@ -9,6 +9,8 @@ use crate::limits::{MAX_DIGITS, MAX_DIMENSIONS, MAX_NESTING};
 use crate::space::Tuple;
 use crate::{Error, Id, Int, Result, Space, tick};
 
+mod polynomial;
+
 const EQUALS: Token = Token::Compare(Comparison::Eq);
 
 #[derive(Clone, Copy)]
@@ -45,6 +47,8 @@ pub(super) struct Parser<'a> {
     n_bound: usize,
     max_bound: usize,
     definitions: Vec<Definition>,
+    /// In a polynomial, the value of each piece so far.
+    values: Option<Vec<Node>>,
 }
 
 impl<'a> Parser<'a> {
@@ -64,6 +68,7 @@ impl<'a> Parser<'a> {
             n_bound: 0,
             max_bound: 0,
             definitions,
+            values: None,
         };
         let result = rule(&mut parser)?;
         parser.expect(Token::End, "the end of the text")?;
@@ -278,7 +283,9 @@ impl<'a> Parser<'a> {
         }
         self.next = resume;
         let (mut input, mut output) = (None, None);
-        if self.peek() != Token::Mark(b':') {
+        if self.values.is_some() {
+            output = self.valued_tuple()?;
+        } else if self.peek() != Token::Mark(b':') {
             output = Some(self.tuple()?);
             if self.eat(Token::Arrow) {
                 input = output.replace(self.tuple()?);
@@ -500,7 +507,7 @@ impl<'a> Parser<'a> {
             return Ok(Node { offset, form: Form::Negate(self.nested(Self::term)?.into()) });
         }
         let starts_with_number = matches!(self.peek(), Token::Number | Token::Mark(b'-'));
-        let (first, mut rest) = (self.primary()?, Vec::new());
+        let (first, mut rest) = (self.power()?, Vec::new());
         let juxtaposed = matches!(self.peek(), Token::Name | Token::Floor | Token::Ceil | Token::Mark(b'('));
         if starts_with_number && (juxtaposed || self.eat_mark(b'*')) {
             return Ok(chain(first, vec![(Operator::Multiply, self.nested(Self::term)?)]));
@@ -511,10 +518,14 @@ impl<'a> Parser<'a> {
                 Token::Mark(b'/') => Operator::Divide,
                 Token::FloorDivide => Operator::FloorDivide,
                 Token::Mod => Operator::Modulo,
+                _ if self.at_implicit_factor() => {
+                    rest.push((Operator::Multiply, self.power()?));
+                    continue;
+                }
                 _ => return Ok(chain(first, rest)),
             };
             self.next += 1;
-            rest.push((operator, self.primary()?));
+            rest.push((operator, self.power()?));
         }
     }
 

@@ -11,6 +11,8 @@ use crate::relation::{Family, Member, Relation};
 use crate::space::Tuple;
 use crate::{Dim, Id, Int, Rational, Space};
 
+mod polynomial;
+
 pub(crate) trait Print {
     fn print(&self, out: &mut Formatter) -> fmt::Result;
 }

@@ -61,6 +61,8 @@ pub(super) enum Form {
     Negate(Box<Node>),
     Floor(Box<Node>),
     Ceil(Box<Node>),
+    /// Only in a polynomial.
+    Power(Box<Node>, Int),
     Min(Vec<Node>),
     Max(Vec<Node>),
     /// Condition, value if it holds, value if not.

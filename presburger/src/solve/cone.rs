@@ -57,6 +57,14 @@ pub(crate) fn dual_cone(cone: &System) -> Result<System> {
     Ok(dual)
 }
 
+/// The lines, and the vertices and rays, of a polyhedron. Each has a first entry that is the
+/// denominator of a vertex, and zero for a direction.
+pub(crate) fn generators(mut polyhedron: System) -> Result<System> {
+    let last = polyhedron.inequalities.push(Vector::term(1, 0, 1).row());
+    polyhedron.inequalities.swap_rows(0, last);
+    dual_cone(&polyhedron)
+}
+
 /// Removes a line on which `constraint` grows, and makes the constraint zero on the others.
 fn take_crossing_line(lines: &mut Vec<Vector>, constraint: Row) -> Option<Vector> {
     let crossing = lines.iter().position(|line| !constraint.dot(line.row()).is_zero())?;

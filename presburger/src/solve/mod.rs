@@ -12,11 +12,11 @@ mod reduction;
 mod sample;
 mod tableau;
 
-pub(crate) use cone::{bounded_rows, dual_cone};
+pub(crate) use cone::{bounded_rows, dual_cone, generators};
 pub(crate) use dual::Dual;
 pub(crate) use optimize::Solver;
 pub use program::{Inequality, LeastPoint};
-pub(crate) use reduction::reduce_basis;
+pub(crate) use reduction::{reduce_basis, reduced_basis};
 pub(crate) use sample::{System, has_integer_point, integer_point};
 pub(crate) use tableau::{Slack, Tableau, ceil, floor};
 

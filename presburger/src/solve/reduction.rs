@@ -52,6 +52,15 @@ pub(super) fn shorten_columns(vectors: &Matrix, n: usize, targets: &mut [&mut Ma
     Ok(())
 }
 
+/// Short rows that generate the same lattice as the independent `rows`.
+pub(crate) fn reduced_basis(rows: &Matrix) -> Result<Matrix> {
+    let n = rows.height();
+    let mut columns = rows.transposed().scattered(&(1..=n).collect::<Vec<_>>(), 1 + n);
+    shorten_columns(&columns.clone(), n, &mut [&mut columns])?;
+    columns.remove_column(0);
+    Ok(columns.transposed())
+}
+
 /// The Gram-Schmidt data of a basis, in integers (de Weger, 1987).
 struct Orthogonalized {
     /// `minors[i]` is the Gram determinant of the first `i` vectors.

@@ -10,14 +10,18 @@ use polyloom_presburger::{
     Aff, Budget, Dim, Int, Map, MultiAff, Optimum, Point, PwAff, Rational, Result, Set, UnionSet,
 };
 
+mod closure;
+mod counting;
 mod formula;
 
+pub use closure::{closures, powers};
+pub use counting::{bounds, counts, polynomial_arithmetic, sums, vertices};
 pub use formula::Choices;
 use formula::{Formula, Points, RADIUS, Tuple, grid, name};
 
 pub type Check = fn(&mut Choices) -> Result<()>;
 
-pub const CHECKS: [Check; 10] = [
+pub const CHECKS: [Check; 17] = [
     boolean_algebra,
     simplification,
     hulls,
@@ -28,6 +32,13 @@ pub const CHECKS: [Check; 10] = [
     functions,
     round_trip,
     laws,
+    counts,
+    sums,
+    bounds,
+    polynomial_arithmetic,
+    vertices,
+    closures,
+    powers,
 ];
 
 /// Runs a check. Returns whether it ended within its budget; any other error is a failure.

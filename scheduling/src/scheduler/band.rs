@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use polyloom_presburger::{Inequality, Int, LeastPoint};
 
 use super::Cost;
-use super::generators::{Vector, dot, eliminate};
 use super::graph::{Edge, Graph, Problem, Rows};
 use super::program::{Program, sum};
+use super::vector::{Vector, dot, eliminate};
 use crate::Result;
 
 /// The cases that one search for an independent member may try. Giving up only makes the band shorter.
@@ -79,9 +79,8 @@ impl Problem<'_> {
             let mut is_new = false;
             for (statement, free) in &mut free {
                 let is_deepest = free.len() == rank;
-                is_new |= eliminate(free, std::iter::empty(), &member.rows[statement][1 + self.parameters..])
-                    .is_some()
-                    && is_deepest;
+                is_new |=
+                    eliminate(free, &member.rows[statement][1 + self.parameters..]).is_some() && is_deepest;
             }
             band.depth += usize::from(is_new);
             band.parallelism += usize::from(is_new && member.is_coincident);

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Map, Set, Space, UnionMap};
+use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Generators, Int, Map, Set, Space, UnionMap};
 
-use super::generators::{self, Generators, Vector, eliminate};
+use super::vector::{self, Vector, eliminate};
 use super::{Constraints, Options};
 use crate::Result;
 
@@ -90,13 +90,9 @@ impl<'a> Problem<'a> {
 
         let (mut domains, mut graph) = (Vec::new(), Graph::default());
         for domain in constraints.domain.intersect_params(&known)?.align_params(&model).sets() {
-            let mut free = generators::identity(domain.dim(Dim::Set));
+            let mut free = vector::identity(domain.dim(Dim::Set));
             for equality in domain.affine_hull()?.remove_divs()?.constraints()? {
-                eliminate(
-                    &mut free,
-                    std::iter::empty(),
-                    &coefficients(&equality)[1 + domain.dim(Dim::Param)..],
-                );
+                eliminate(&mut free, &coefficients(&equality)[1 + domain.dim(Dim::Param)..]);
             }
             graph.free.insert(domains.len(), free);
             domains.push(domain);
@@ -158,7 +154,7 @@ impl<'a> Problem<'a> {
         let mut below = Graph { free: graph.free.clone(), edges: Vec::new() };
         for (statement, free) in &mut below.free {
             for rows in members.clone() {
-                eliminate(free, std::iter::empty(), &rows[statement][1 + self.parameters..]);
+                eliminate(free, &rows[statement][1 + self.parameters..]);
             }
         }
         // Two runs of one statement that nothing tells apart are the same instance.
@@ -172,9 +168,13 @@ impl<'a> Problem<'a> {
             let generators = edge.generators()?;
             let (mut is_always_tied, mut is_never_tied) = (true, false);
             for distance in &distances {
-                let is_level = generators.lines.iter().all(|line| generators::dot(line, distance).is_zero());
+                let is_level =
+                    generators.homogeneous_lines().iter().all(|line| vector::dot(line, distance).is_zero());
                 let signs = || {
-                    generators.rays.iter().map(|ray| (generators::dot(ray, distance).sign(), ray[0].sign()))
+                    generators
+                        .homogeneous_rays()
+                        .iter()
+                        .map(|ray| (vector::dot(ray, distance).sign(), ray[0].sign()))
                 };
                 is_always_tied &= is_level && signs().all(|(sign, _)| sign == 0);
                 is_never_tied |= is_level && signs().all(|(sign, least)| sign >= least);
@@ -222,16 +222,7 @@ impl Edge {
         if let Some(known) = self.generators.get() {
             return Ok(known);
         }
-        let (mut equalities, mut inequalities) = (Vec::new(), Vec::new());
-        for constraint in self.pairs.remove_divs()?.constraints()? {
-            if constraint.is_equality() { &mut equalities } else { &mut inequalities }
-                .push(coefficients(&constraint));
-        }
-        let found = generators::of(
-            1 + self.pairs.dim(Dim::Param) + self.pairs.dim(Dim::Set),
-            &equalities,
-            &inequalities,
-        )?;
+        let found = self.pairs.generators()?;
         Ok(self.generators.get_or_init(|| found))
     }
 }

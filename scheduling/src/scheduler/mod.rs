@@ -18,11 +18,12 @@
 //! ```
 
 mod band;
-mod generators;
+
 mod graph;
 mod live_ranges;
 mod program;
 mod tree;
+mod vector;
 
 use polyloom_presburger::{Aff, Set, Space, UnionMap, UnionSet};
 use polyloom_schedule_tree::{ScheduleTree, yaml};

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 
 use polyloom_presburger::{Dim, Inequality, Int, LeastPoint};
 
-use super::generators::{Vector, dot};
 use super::graph::{Edge, Graph, Problem, Rows};
+use super::vector::{Vector, dot};
 use crate::Result;
 
 pub struct Program<'a> {
@@ -110,10 +110,10 @@ impl<'a> Program<'a> {
     ) -> Result<()> {
         let generators = edge.generators()?;
         for (generator, is_line) in generators
-            .rays
+            .homogeneous_rays()
             .iter()
             .map(|ray| (ray, false))
-            .chain(generators.lines.iter().map(|line| (line, true)))
+            .chain(generators.homogeneous_lines().iter().map(|line| (line, true)))
         {
             let distance = self.distance(edge, generator);
             let mut constraint = if sign < 0 { distance.negated() } else { distance };

@@ -21,6 +21,7 @@ macro_rules! operations {
     };
 }
 
+mod counting;
 mod kinds;
 mod programs;
 mod scalars;
@@ -30,7 +31,7 @@ pub(super) use scalars::new_list;
 
 type Table = fn(&str, &[Value]) -> Result<Value, Failure>;
 
-const TABLES: &[Table] = &[sets::call, programs::call, scalars::call];
+const TABLES: &[Table] = &[sets::call, counting::call, programs::call, scalars::call];
 
 /// Why a call gave no value.
 pub(super) enum Failure {

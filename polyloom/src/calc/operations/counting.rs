@@ -1,0 +1,96 @@
+//! Counts, sums and bounds; closures; vertices.
+
+use std::num::NonZeroUsize;
+
+use polyloom_presburger::{
+    Int, PwMultiAff, Result, Set, UnionPwQPolynomial, UnionPwQPolynomialFold, UnionSet,
+};
+
+use super::kinds::{map, natural, number, params, set};
+use crate::calc::Value;
+use crate::calc::value::IntoValue;
+
+fn polynomial(value: &Value) -> Option<&UnionPwQPolynomial> {
+    if let Value::Polynomial(function) = value { Some(function) } else { None }
+}
+
+fn fold(value: &Value) -> Option<&UnionPwQPolynomialFold> {
+    if let Value::Fold(function) = value { Some(function) } else { None }
+}
+
+fn positive(value: &Value) -> Option<NonZeroUsize> {
+    NonZeroUsize::new(natural(value)?)
+}
+
+/// A result, and whether it is exact or tight.
+fn flagged((result, flag): (impl IntoValue, bool)) -> Value {
+    Value::List(vec![result.into_value(), Value::Truth(flag)])
+}
+
+/// Joins what `at` gives for each point of a finite set.
+fn tabulated<T: Default>(
+    points: &UnionSet,
+    at: impl Fn(&UnionSet) -> Result<T>,
+    join: fn(&T, &T) -> Result<T>,
+) -> Result<T> {
+    points.points()?.into_iter().try_fold(T::default(), |table, point| join(&table, &at(&point.into())?))
+}
+
+/// The vertices of each disjunct, as functions of the parameters.
+fn vertices(sets: &UnionSet) -> Result<Value> {
+    let mut listed = Vec::new();
+    for polyhedron in sets.sets().iter().flat_map(Set::basic_sets) {
+        for vertex in polyhedron.vertices()?.vertices {
+            listed.push(Value::Function(
+                PwMultiAff::from(vertex.coordinates).intersect_params(&vertex.domain.into())?.into(),
+            ));
+        }
+    }
+    Ok(Value::List(listed))
+}
+
+fn scaled(function: &UnionPwQPolynomial, factor: &Int) -> UnionPwQPolynomial {
+    function.scale(&factor.clone().into())
+}
+
+operations! {
+    "card" (a: set) => a.card()?;
+    "card" (a: map) => a.card()?;
+    "sum" (f: polynomial) => f.sum()?;
+    "ub" (f: polynomial) => flagged(f.upper_bound()?);
+    "lb" (f: polynomial) => flagged(f.lower_bound()?);
+    "sum" | "after" (f: polynomial, a: set) => f.sum_over(&a)?;
+    "sum" | "after" (f: polynomial, a: map) => f.sum_over_images(&a)?;
+    "." | "before" (a: set, f: polynomial) => f.sum_over(&a)?;
+    "." | "before" (a: map, f: polynomial) => f.sum_over_images(&a)?;
+
+    "+" (f: polynomial, g: polynomial) => f.add(g)?;
+    "-" (f: polynomial, g: polynomial) => f.sub(g)?;
+    "*" (f: polynomial, g: polynomial) => f.mul(g)?;
+    "*" (f: polynomial, factor: number) => scaled(f, factor);
+    "*" (factor: number, f: polynomial) => scaled(f, factor);
+    "^" (f: polynomial, exponent: positive) => f.pow(exponent)?;
+    "." (f: fold, g: fold) => f.fold(g)?;
+
+    "@" (f: polynomial, a: set) => tabulated(&a, |at| f.intersect_domain(at)?.coalesce(), UnionPwQPolynomial::add)?;
+    "@" (f: fold, a: set) => tabulated(&a, |at| f.intersect_domain(at)?.coalesce(), UnionPwQPolynomialFold::fold)?;
+    "intersect_domain" | "*" (f: polynomial, a: set) => f.intersect_domain(&a)?;
+    "intersect_domain" | "*" (f: fold, a: set) => f.intersect_domain(&a)?;
+    "subtract_domain" | "-" (f: polynomial, a: set) => f.subtract_domain(&a)?;
+    "subtract_domain" | "-" (f: fold, a: set) => f.subtract_domain(&a)?;
+    "intersect_params" (f: polynomial, a: params) => f.intersect_params(&a)?;
+    "intersect_params" (f: fold, a: params) => f.intersect_params(&a)?;
+    "gist" | "%" (f: polynomial, a: set) => f.gist(&a)?;
+    "gist" | "%" (f: fold, a: set) => f.gist(&a)?;
+    "domain" | "dom" (f: polynomial) => f.domain();
+    "domain" | "dom" (f: fold) => f.domain();
+    "coalesce" (f: polynomial) => f.coalesce()?;
+    "coalesce" (f: fold) => f.coalesce()?;
+
+    "transitive_closure" (a: map) => a.transitive_closure()?;
+    "power" (a: map) => a.power()?;
+    "transitive_closure_overapproximation" | "^+" (a: map) => flagged(a.transitive_closure_overapproximation()?);
+    "power_overapproximation" | "pow" (a: map) => flagged(a.power_overapproximation()?);
+
+    "vertices" (a: set) => vertices(&a)?;
+}
