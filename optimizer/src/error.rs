@@ -13,13 +13,10 @@ pub struct Error(Cause);
 #[derive(Clone, Debug, thiserror::Error)]
 enum Cause {
     #[error("{0}")]
-    Sets(#[source] polyloom_presburger::Error),
-    #[error("{0}")]
-    Tree(#[source] polyloom_schedule_tree::Error),
-    #[error("{0}")]
     Model(#[source] polyloom_scop::Error),
     #[error("{0}")]
     Invalid(String),
+    /// Also holds the errors of sets and trees.
     #[error(transparent)]
     Scheduling(polyloom_scheduling::Error),
 }
@@ -37,8 +34,6 @@ impl Error {
     /// Whether the budget ran out.
     pub fn is_budget_exhausted(&self) -> bool {
         match &self.0 {
-            Cause::Sets(error) => error.is_budget_exhausted(),
-            Cause::Tree(error) => error.is_budget_exhausted(),
             Cause::Model(error) => error.is_budget_exhausted(),
             Cause::Scheduling(error) => error.is_budget_exhausted(),
             Cause::Invalid(_) => false,
@@ -48,13 +43,13 @@ impl Error {
 
 impl From<polyloom_presburger::Error> for Error {
     fn from(error: polyloom_presburger::Error) -> Self {
-        Self(Cause::Sets(error))
+        Self(Cause::Scheduling(error.into()))
     }
 }
 
 impl From<polyloom_schedule_tree::Error> for Error {
     fn from(error: polyloom_schedule_tree::Error) -> Self {
-        Self(Cause::Tree(error))
+        Self(Cause::Scheduling(error.into()))
     }
 }
 

@@ -139,6 +139,16 @@ fn a_tuple_without_outputs_keeps_its_domain() -> Result<()> {
 }
 
 #[test]
+fn a_function_of_the_parameters_holds_in_every_space() -> Result<()> {
+    let (shift, band): (MultiUnionPwAff, MultiUnionPwAff) =
+        ("[n] -> [{ [(n)] }]".parse()?, "[{ S[i] -> [(i)] }]".parse()?);
+    assert_is!(band.add(&shift)?.to_union_map()?, "[n] -> { S[i] -> [i + n] }");
+    assert_is!(shift.flat_range_product(&band)?.to_union_map()?, "[n] -> { S[i] -> [n, i] }");
+    assert_is!(shift.gist(&"{ S[i] : i > 0 }".parse()?)?.to_union_map()?, "[n] -> { S[i] -> [n] }");
+    Ok(())
+}
+
+#[test]
 fn a_band_orders_and_restricts_instances() -> Result<()> {
     let times: UnionMap = "[n] -> { S[i] -> [i, 0]; T[i, j] -> [i, j + n] }".parse()?;
     let band = times.as_multi_union_pw_aff()?;

@@ -85,5 +85,6 @@ fn an_identifier_may_be_a_parameter_already() -> Result<()> {
 fn a_text_of_another_type_is_refused() {
     assert!("{ [i] : i > 0 }".parse::<Space>().is_err() && "{ [0:1] }".parse::<Point>().is_err());
     assert!("[n] -> { [n] }".parse::<MultiVal>().is_err() && "{ [a, 1] }".parse::<MultiId>().is_err());
+    assert!("{ [i] -> [i] }".parse::<MultiId>().is_err());
     assert!("{ [i] -> [j] }".parse::<MultiPwAff>().is_err() && "{ : }".parse::<MultiPwAff>().is_err());
 }

@@ -30,6 +30,8 @@ pub struct MultiPwAff {
 
 /// A tuple of [`UnionPwAff`]s, such as the members of a band. Its space is that of its range.
 ///
+/// An output that is a function of the parameters alone holds in every space that it meets.
+///
 /// ```
 /// # use polyloom_presburger::MultiUnionPwAff;
 /// let band: MultiUnionPwAff = "[{ S[i] -> [(i)]; T[i, j] -> [(i)] }, { S[i] -> [(0)]; T[i, j] -> [(j)] }]".parse()?;
@@ -76,6 +78,12 @@ macro_rules! tuple_of_functions {
                 self.space.expect_tuple(Dim::Out, &other.space, Dim::Out)?;
                 let mut theirs = other.slots.iter();
                 self.try_map(|ours| combine(ours, theirs.next().expect("equal ranges have as many slots")))
+            }
+
+            /// Combines two slots of which one may be a function of the parameters alone.
+            fn together(a: &$element, b: &$element, combine: fn(&$element, &$element) -> Result<$element>) -> Result<$element> {
+                let (_, both) = Self::on_one_domain(Space::unit(), vec![a.clone(), b.clone()])?;
+                combine(&both[0], &both[1])
             }
 
             pub(super) fn map_outputs(&self, transform: impl Fn(usize, &Expr) -> Expr) -> Self {
@@ -156,14 +164,20 @@ macro_rules! tuple_of_functions {
                 self.try_map(|slot| Self::restricted(slot, set))
             }
 
+            /// A function that agrees with `self` on `context`, and may be simpler.
+            pub fn gist(&self, context: &$set) -> Result<Self> {
+                let spaces = Self::spaces_of(context);
+                self.try_map(|slot| Self::restricted(slot, &spaces)?.gist(context))
+            }
+
             /// The sum, output by output, where both are defined.
             pub fn add(&self, other: &Self) -> Result<Self> {
-                self.zip(other, $element::add)
+                self.zip(other, |a, b| Self::together(a, b, $element::add))
             }
 
             /// The difference, output by output, where both are defined.
             pub fn sub(&self, other: &Self) -> Result<Self> {
-                self.zip(other, $element::sub)
+                self.zip(other, |a, b| Self::together(a, b, $element::sub))
             }
 
             /// For each output, the sum where both are defined, and elsewhere the one that is.
@@ -245,8 +259,6 @@ macro_rules! tuple_of_functions {
             slot_wise! {
                 /// Restricts the function to a parameter set.
                 fn intersect_params(params: &Set);
-                /// A function that agrees with `self` on `context`, and may be simpler.
-                fn gist(context: &$set);
                 /// [`gist`](Self::gist) within a parameter set.
                 fn gist_params(context: &Set);
                 /// The same function, with pieces merged where possible.
@@ -300,6 +312,10 @@ impl MultiPwAff {
         let domain = slots.iter().try_fold(params, widen)?;
         let slots = slots.iter().map(|slot| PwAff(slot.0.embedded(domain.with_scalar_range()))).collect();
         Ok((domain, slots))
+    }
+
+    fn spaces_of(set: &Set) -> Set {
+        Set::universe(set.space())
     }
 
     fn restricted(slot: &PwAff, set: &Set) -> Result<PwAff> {
@@ -380,8 +396,22 @@ impl MultiUnionPwAff {
 
     fn on_one_domain(params: Space, slots: Vec<UnionPwAff>) -> Result<(Space, Vec<UnionPwAff>)> {
         let params = slots.iter().fold(params, |all, slot| all.with_params(all.merged_params(slot.space())));
-        let slots = slots.iter().map(|slot| slot.align_params(&params)).collect();
+        let members = || slots.iter().flat_map(|slot| slot.0.members()).map(|member| &member.space);
+        let is_mixed = members().any(Space::is_set) && members().any(Space::is_map);
+        let spaces = members().filter(|space| space.is_map()).map(|space| Set::universe(&space.domain()));
+        let spaces: Option<UnionSet> = is_mixed.then(|| spaces.collect());
+        let place = |slot: &UnionPwAff| match &spaces {
+            Some(spaces) if slot.0.members().iter().all(|member| member.space.is_set()) => {
+                Ok(Self::restricted(slot, spaces)?.align_params(&params))
+            }
+            _ => Ok(slot.align_params(&params)),
+        };
+        let slots = slots.iter().map(place).collect::<Result<_>>()?;
         Ok((params, slots))
+    }
+
+    fn spaces_of(set: &UnionSet) -> UnionSet {
+        set.universe()
     }
 
     /// A function of the parameters alone holds in every space of `set`.

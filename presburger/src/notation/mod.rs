@@ -205,6 +205,9 @@ pub(crate) fn read_values(text: &str) -> Result<(Space, Vec<Rational>)> {
 pub(crate) fn read_ids(text: &str) -> Result<(Space, Vec<Id>)> {
     let PieceSyntax { space, definitions, condition, offset, .. } = read_piece(text)?;
     let complaint = || Error::parse(text, offset, "expected one tuple of identifiers");
+    if !space.is_set() || condition.is_some() {
+        return Err(complaint());
+    }
     let mut ids = [Dim::Param, Dim::Set].map(|kind| space.dim_ids(kind)).concat();
     // A name that is in scope already has been read as the value of its dimension.
     for definition in definitions {
@@ -213,9 +216,6 @@ pub(crate) fn read_ids(text: &str) -> Result<(Space, Vec<Id>)> {
             _ => return Err(complaint()),
         }
     }
-    let ids = ids
-        .drain(space.params.len()..)
-        .collect::<Option<_>>()
-        .filter(|_| space.is_set() && condition.is_none());
+    let ids = ids.drain(space.params.len()..).collect::<Option<_>>();
     Ok((space, ids.ok_or_else(complaint)?))
 }
