@@ -157,3 +157,35 @@ card { [i] : i > 0 };
     ];
     assert_eq!(run(script), expected);
 }
+
+#[test]
+fn a_script_for_iscc_runs() {
+    for grouping in [Grouping::Precedence, Grouping::LeftToRight] {
+        let run = |script: &str| run_with(Calculator::new().with_grouping(grouping), script);
+        let lines = run(include_str!("tour.iscc"));
+        let [triangle, strip, flow, tree, code, closure, squares, domain] = &lines[..] else {
+            panic!("{lines:?}")
+        };
+        let checks = format!(
+            "D := [n] -> {{ S[i, j] : 0 <= j <= i < n }}; Ten := [n] -> {{ : n = 10 }};
+            {triangle} @ Ten; {strip}; {squares} @ Ten; {domain} = D; {flow} = ({{ S[i, j] -> S[i, j + 1] }} * D ->* D);
+            {closure}[0] = {{ [i] -> [j] : 0 <= i < j <= 9 }}; {closure}[1];"
+        );
+        let expected = [
+            "[n] -> { 55 : n = 10 }",
+            "{ 4000000 }",
+            "[n] -> { 285 : n = 10 }",
+            "True",
+            "True",
+            "True",
+            "True",
+        ];
+        assert_eq!(run(&checks), expected);
+        let tree = tree.parse().unwrap();
+        polyloom_scheduling::legality::check(&tree, &flow.parse().unwrap()).unwrap();
+        assert_eq!(
+            *code,
+            polyloom_astgen::generate(&tree, &"{ : }".parse().unwrap()).unwrap().to_string().trim_end()
+        );
+    }
+}
