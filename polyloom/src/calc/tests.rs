@@ -76,6 +76,11 @@ assert 1 = 2; L'[2]; print := 3; print;"#;
 }
 
 #[test]
+fn plain_equality_compares_what_is_written() {
+    assert_eq!(run("card { [0:4] } == { 5 }; card { [0:4] } == { 4 };"), ["True", "False"]);
+}
+
+#[test]
 fn values_that_double_run_out_of_budget() {
     for (start, step) in [("\"ab\"", "x + x"), ("(1, 2)", "(x, x)"), ("3", "x * x")] {
         let script = format!("x := {start}; {}", format!("x := {step};").repeat(64));

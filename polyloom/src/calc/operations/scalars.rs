@@ -64,6 +64,7 @@ operations! {
     "+" (a: string, b: anything) => concatenation(a, &b.to_string())?;
     "+" (a: anything, b: string) => concatenation(&a.to_string(), b)?;
     "=" (a: string, b: string) => a == b;
+    "==" (a: anything, b: anything) => a.kind() == b.kind() && a.to_string() == b.to_string();
     "typeof" (a: anything) => Value::String(a.kind().to_owned());
 
     "[]" (items: list, position: natural) => {
