@@ -76,6 +76,11 @@ assert 1 = 2; L'[2]; print := 3; print;"#;
 }
 
 #[test]
+fn plain_equality_compares_what_is_written() {
+    assert_eq!(run("card { [0:4] } == { 5 }; card { [0:4] } == { 4 };"), ["True", "False"]);
+}
+
+#[test]
 fn values_that_double_run_out_of_budget() {
     for (start, step) in [("\"ab\"", "x + x"), ("(1, 2)", "(x, x)"), ("3", "x * x")] {
         let script = format!("x := {start}; {}", format!("x := {step};").repeat(64));
@@ -127,4 +132,65 @@ fn files_hold_values_and_scripts() {
     assert_eq!(with_files(format!("source \"{script}\"; x + 1;")), ["2\n4", "3"]);
     std::fs::write(&script, format!("source \"{script}\";")).unwrap();
     assert!(with_files(format!("source \"{script}\";"))[0].ends_with("nested 16 deep"));
+}
+
+#[test]
+fn counts_sums_bounds_and_closures_have_iscc_s_spellings() {
+    let script = "P := [n] -> { [i] -> i * i : 0 <= i < n };
+        card { A[0:4]; B[0:1, 0:1] }; sum P; (sum P) @ [n] -> { : n = 4 }; ub P; lb (2 * P - P); P({ [0] });
+        ({ [k] -> [0:k] } . { [i] -> 2 }) @ { [4] }; { max(1, 2) } . { max(3) };
+        { [i] -> [i + 1] : 0 <= i < 9 }^+ = { [i] -> [j] : 0 <= i < j <= 9 }; (pow { [i] -> [2i] })[1];
+        vertices [n] -> { [i] : 0 <= 2i <= n };
+transitive_closure({ [i] -> [2i] });
+card { [i] : i > 0 };
+{ [i] -> i^2 + j };";
+    let expected = [
+        "{ 9 }",
+        "[n] -> { (1/3 * n^3 - 1/2 * n^2 + 1/6 * n) : n >= 1 }",
+        "[n] -> { 14 : n = 4 }",
+        "([n] -> { max(n^2 - 2 * n + 1) : n >= 1 }, True)",
+        "([n] -> { min(0) : n >= 1 }, True)",
+        "[n] -> { 0 }",
+        "{ [k] -> 10 : k = 4 }",
+        "{ max(3) }",
+        "True",
+        "False",
+        "([n] -> { [(0)] : n >= 0 }, [n] -> { [(n/2)] : n >= 0 })",
+        "6:1: `transitive_closure`: no exact transitive closure was found",
+        "7:1: `card`: there are infinitely many points to count or to sum over",
+        "8:16: unknown identifier `j`",
+    ];
+    assert_eq!(run(script), expected);
+}
+
+#[test]
+fn a_script_for_iscc_runs() {
+    for grouping in [Grouping::Precedence, Grouping::LeftToRight] {
+        let run = |script: &str| run_with(Calculator::new().with_grouping(grouping), script);
+        let lines = run(include_str!("tour.iscc"));
+        let [triangle, strip, flow, tree, code, closure, squares, domain] = &lines[..] else {
+            panic!("{lines:?}")
+        };
+        let checks = format!(
+            "D := [n] -> {{ S[i, j] : 0 <= j <= i < n }}; Ten := [n] -> {{ : n = 10 }};
+            {triangle} @ Ten; {strip}; {squares} @ Ten; {domain} = D; {flow} = ({{ S[i, j] -> S[i, j + 1] }} * D ->* D);
+            {closure}[0] = {{ [i] -> [j] : 0 <= i < j <= 9 }}; {closure}[1];"
+        );
+        let expected = [
+            "[n] -> { 55 : n = 10 }",
+            "{ 4000000 }",
+            "[n] -> { 285 : n = 10 }",
+            "True",
+            "True",
+            "True",
+            "True",
+        ];
+        assert_eq!(run(&checks), expected);
+        let tree = tree.parse().unwrap();
+        polyloom_scheduling::legality::check(&tree, &flow.parse().unwrap()).unwrap();
+        assert_eq!(
+            *code,
+            polyloom_astgen::generate(&tree, &"{ : }".parse().unwrap()).unwrap().to_string().trim_end()
+        );
+    }
 }
