@@ -1,66 +1,74 @@
 //! Transitive closures and powers (Verdoolaege, Cohen and Beletska, 2011).
 //!
-//! The closure of a Presburger relation need not be one. So there are several strategies, and each
-//! gives an [`Estimate`]: a relation that *contains* the closure, and is marked exact only with a
-//! proof. `paths.rs` estimates a relation as a whole, and holds the proof. `decompose.rs` rewrites
-//! a closure, by identities of relation algebra, in terms of closures of simpler relations; the
-//! result is exact if those are.
+//! The closure of a Presburger relation need not be one. So there are several strategies, each of
+//! which gives the closure with a proof, or gives up. `paths.rs` estimates a relation as a whole, and
+//! tests the estimate. `decompose.rs` rewrites a closure, by identities of relation algebra, in terms
+//! of closures of simpler relations. Where all give up, the same estimates and identities, which are
+//! monotone, still give a superset.
 //!
-//! Any strategy can blow up where another is quick. Each therefore has an allowance of steps, first
-//! a small one and then a large one, and the first exact estimate wins. Steps are counted alike on
+//! Any strategy can blow up where another is quick. They therefore take turns, with an allowance of
+//! steps that grows from round to round, and the first result wins. Steps are counted alike on
 //! every run, so the outcome does not depend on the machine.
 
 use crate::relation::{Relation, Union};
 use crate::{Budget, Error, ErrorKind, Int, Result, Space, tick};
 
 mod decompose;
+mod graph;
 mod paths;
 
+use graph::Graph;
+
 /// The steps that a strategy may take for each disjunct, in each round.
-const ALLOWANCES: [u64; 2] = [20_000, 500_000];
+const ALLOWANCES: [u64; 3] = [3_000, 30_000, 300_000];
 
 /// How many decompositions may be within one another.
 const MAX_DEPTH: usize = 4;
 
-/// A superset of what was asked for.
-struct Estimate {
-    relation: Union,
-    is_exact: bool,
-}
+/// Gives the closure or `None`. The number says how many decompositions may still follow.
+type Strategy = fn(&Union, usize) -> Result<Option<Union>>;
 
-/// Gives `None` if it does not apply. The number says how many decompositions may still follow.
-type Strategy = fn(&Union, usize) -> Result<Option<Estimate>>;
-
-const STRATEGIES: [Strategy; 6] = [
-    decompose::by_spaces,
-    paths::by_offsets,
-    decompose::by_regions,
-    decompose::by_phases,
-    decompose::by_squaring,
-    decompose::by_peeling,
+/// Each with the number of rounds in which it takes part. Some succeed soon or hardly ever.
+const STRATEGIES: [(Strategy, usize); 7] = [
+    (paths::by_offsets, 3),
+    (decompose::by_spaces, 3),
+    (decompose::by_regions, 3),
+    (decompose::by_phases, 3),
+    (decompose::by_squaring, 2),
+    (paths::by_refining, 2),
+    (decompose::by_peeling, 2),
 ];
 
-fn close(relation: &Union, depth: usize) -> Result<Estimate> {
+/// The closure, if a strategy finds it.
+fn close(relation: &Union, depth: usize) -> Result<Option<Union>> {
     let relation = relation.coalesce()?;
     if relation.range()?.is_disjoint(&relation.domain()?)? {
-        return Ok(Estimate { relation, is_exact: true });
+        return Ok(Some(relation));
     }
     let n_disjunct = disjuncts(&relation).len() as u64;
-    let mut untried = if depth == 0 { STRATEGIES[1..2].to_vec() } else { STRATEGIES.to_vec() };
-    let mut fallback = None;
-    for allowance in ALLOWANCES {
-        for strategy in std::mem::take(&mut untried) {
+    let mut unfinished = STRATEGIES[..if depth == 0 { 1 } else { STRATEGIES.len() }].to_vec();
+    for (round, allowance) in ALLOWANCES.into_iter().enumerate() {
+        for (strategy, n_round) in std::mem::take(&mut unfinished) {
             match within(allowance * n_disjunct, || strategy(&relation, depth.saturating_sub(1)))? {
-                Some(Some(estimate)) if estimate.is_exact => return Ok(estimate),
-                Some(estimate) => fallback = fallback.or(estimate),
-                None => untried.push(strategy),
+                Some(Some(closure)) => return Ok(Some(closure)),
+                None if round + 1 < n_round => unfinished.push((strategy, n_round)),
+                _ => {}
             }
         }
     }
-    match fallback {
-        Some(estimate) => Ok(estimate),
-        None => Ok(Estimate { relation: relation.domain()?.pair_with(&relation.range()?)?, is_exact: false }),
+    Ok(None)
+}
+
+/// A superset of the closure: from estimates of the cycles through regions, or else through spaces.
+fn overapproximate(relation: &Union) -> Result<Union> {
+    let relation = relation.coalesce()?;
+    let allowance = ALLOWANCES[ALLOWANCES.len() - 1] * disjuncts(&relation).len() as u64;
+    for graph in [Graph::of_regions, Graph::of_spaces] {
+        if let Some(Some(superset)) = within(allowance, || graph(&relation)?.paths(false, paths::superset))? {
+            return Ok(superset);
+        }
     }
+    relation.domain()?.pair_with(&relation.range()?)
 }
 
 /// The result of `work`, unless it needs more than `steps`.
@@ -70,6 +78,11 @@ fn within<T>(steps: u64, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> 
         Err(error) if error.kind() == ErrorKind::OutOfSteps => tick(1).map(|()| None),
         result => result.map(Some),
     }
+}
+
+/// `A B*`, given `A` and `B+`.
+fn then_any(first: &Union, repeated: &Union) -> Result<Union> {
+    first.union(&first.apply_range(repeated)?)?.coalesce()
 }
 
 fn disjuncts(relation: &Union) -> Vec<Relation> {
@@ -87,34 +100,34 @@ fn by_length(counted: &Relation) -> Result<Relation> {
     length.apply_range(&counted.zip()?.reverse().flatten_domain())
 }
 
-fn exactly<T>((value, is_exact): (T, bool), what: &str) -> Result<T> {
-    if is_exact {
-        Ok(value)
-    } else {
-        Err(Error::new(ErrorKind::Inexact, format!("no exact {what} was found")))
-    }
+fn inexact(what: &str) -> Error {
+    Error::new(ErrorKind::Inexact, format!("no exact {what} was found"))
 }
 
 impl Union {
-    pub fn transitive_closure_overapproximation(&self) -> Result<(Self, bool)> {
-        let Estimate { relation, is_exact } = close(self, MAX_DEPTH)?;
-        Ok((relation.align_params(self.space()), is_exact))
-    }
-
-    pub fn power_overapproximation(&self) -> Result<(Self, bool)> {
-        let each = |union: &Self, transform: fn(&Relation) -> Result<Relation>| {
-            Ok(Self::new(self.space(), union.members().iter().map(transform).collect::<Result<_>>()?))
-        };
-        let Estimate { relation, is_exact } = close(&each(self, with_counter)?, MAX_DEPTH)?;
-        Ok((each(&relation, by_length)?.coalesce()?, is_exact))
-    }
-
     pub fn transitive_closure(&self) -> Result<Self> {
-        exactly(self.transitive_closure_overapproximation()?, "transitive closure")
+        let closure = close(self, MAX_DEPTH)?.ok_or_else(|| inexact("transitive closure"))?;
+        Ok(closure.align_params(self.space()))
+    }
+
+    pub fn transitive_closure_overapproximation(&self) -> Result<(Self, bool)> {
+        let closure = close(self, MAX_DEPTH)?;
+        let is_exact = closure.is_some();
+        Ok((closure.map_or_else(|| overapproximate(self), Ok)?.align_params(self.space()), is_exact))
     }
 
     pub fn power(&self) -> Result<Self> {
-        exactly(self.power_overapproximation()?, "power")
+        let counted = close(&self.transformed(with_counter)?, MAX_DEPTH)?.ok_or_else(|| inexact("power"))?;
+        counted.align_params(self.space()).transformed(by_length)?.coalesce()
+    }
+
+    pub fn power_overapproximation(&self) -> Result<(Self, bool)> {
+        let (counted, is_exact) = self.transformed(with_counter)?.transitive_closure_overapproximation()?;
+        Ok((counted.transformed(by_length)?.coalesce()?, is_exact))
+    }
+
+    fn transformed(&self, transform: fn(&Relation) -> Result<Relation>) -> Result<Self> {
+        Ok(Self::new(self.space(), self.members().iter().map(transform).collect::<Result<_>>()?))
     }
 }
 
@@ -125,21 +138,25 @@ impl Relation {
         Ok(self.clone().into())
     }
 
+    fn power_space(&self) -> Result<Space> {
+        Space::map_from_domain_and_range(&Space::set(1), &self.space.wrap())
+    }
+
+    pub fn transitive_closure(&self) -> Result<Self> {
+        Ok(self.composable()?.transitive_closure()?.extract(&self.space))
+    }
+
     pub fn transitive_closure_overapproximation(&self) -> Result<(Self, bool)> {
         let (closure, is_exact) = self.composable()?.transitive_closure_overapproximation()?;
         Ok((closure.extract(&self.space), is_exact))
     }
 
+    pub fn power(&self) -> Result<Self> {
+        Ok(self.composable()?.power()?.extract(&self.power_space()?))
+    }
+
     pub fn power_overapproximation(&self) -> Result<(Self, bool)> {
         let (power, is_exact) = self.composable()?.power_overapproximation()?;
-        Ok((power.extract(&Space::map_from_domain_and_range(&Space::set(1), &self.space.wrap())?), is_exact))
-    }
-
-    pub fn transitive_closure(&self) -> Result<Self> {
-        exactly(self.transitive_closure_overapproximation()?, "transitive closure")
-    }
-
-    pub fn power(&self) -> Result<Self> {
-        exactly(self.power_overapproximation()?, "power")
+        Ok((power.extract(&self.power_space()?), is_exact))
     }
 }

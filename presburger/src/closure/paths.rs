@@ -11,37 +11,57 @@
 //! has no cycle and gives each point finitely many images. Where neither holds, the relation gets a
 //! counter of its steps, which makes the first hold.
 //!
-//! An estimate that fails the test is replaced by the steps and its pairs followed by a step, which
+//! An estimate that fails the test can be replaced by the steps and its pairs followed by a step, which
 //! is smaller and still holds the closure, and tested again.
 
-use super::{Estimate, with_counter};
+use super::with_counter;
 use crate::arith::Vector;
 use crate::conjunct::{Columns, Conjunct, Parts, coalesce, is_subset, map_parts};
 use crate::relation::{Relation, Union};
 use crate::solve::Solver;
 use crate::{Dim, Int, Optimum, Result, Space};
 
-/// How often an estimate is shrunk, from each end.
-const REFINEMENTS: usize = 2;
+/// How often an estimate is shrunk.
+const REFINEMENTS: usize = 4;
 
-pub(super) fn by_offsets(relation: &Union, _depth: usize) -> Result<Option<Estimate>> {
-    let [steps] = relation.members() else {
+/// The relation, if it is in one space and can follow itself.
+fn in_one_space(relation: &Union) -> Option<&Relation> {
+    relation.only().ok().filter(|steps| steps.space.tuple_is_equal(Dim::In, &steps.space, Dim::Out))
+}
+
+pub(super) fn by_offsets(relation: &Union, _depth: usize) -> Result<Option<Union>> {
+    let Some(steps) = in_one_space(relation) else {
         return Ok(None);
     };
     if steps.apply_range(steps)?.is_subset(steps)? {
-        return Ok(Some(Estimate { relation: relation.clone(), is_exact: true }));
+        return Ok(Some(relation.clone()));
     }
-    let (closure, is_exact) = match estimate(steps)? {
-        (closure, true) => refined(steps, closure)?,
-        (closure, false) => {
+    proved(steps, 0)
+}
+
+pub(super) fn by_refining(relation: &Union, _depth: usize) -> Result<Option<Union>> {
+    in_one_space(relation).map_or(Ok(None), |steps| proved(steps, REFINEMENTS))
+}
+
+/// A superset of the closure of a relation in at most one space.
+pub(super) fn superset(relation: &Union) -> Result<Option<Union>> {
+    match in_one_space(relation) {
+        Some(steps) if !steps.apply_range(steps)?.is_subset(steps)? => Ok(Some(estimate(steps)?.0.into())),
+        _ => Ok(Some(relation.clone())),
+    }
+}
+
+/// The estimate, if it passes the test after at most `n_refinement`.
+fn proved(steps: &Relation, n_refinement: usize) -> Result<Option<Union>> {
+    let closure = match estimate(steps)? {
+        (closure, true) => refined(steps, closure, n_refinement)?,
+        (_, false) => {
             let counted = with_counter(steps)?;
-            match refined(&counted, estimate(&counted)?.0)? {
-                (counted, true) => (counted.factor_domain()?.coalesce()?, true),
-                _ => (closure, false),
-            }
+            let closure = refined(&counted, estimate(&counted)?.0, n_refinement)?;
+            closure.map(|closure| closure.factor_domain()?.coalesce()).transpose()?
         }
     };
-    Ok(Some(Estimate { relation: closure.into(), is_exact }))
+    Ok(closure.map(Union::from))
 }
 
 /// A superset of the closure, and whether taking steps off its pairs must end.
@@ -70,19 +90,19 @@ fn estimate(steps: &Relation) -> Result<(Relation, bool)> {
     Ok((closure, is_well_founded))
 }
 
-/// Shrinks a well-founded estimate, and says whether it is then the closure.
-fn refined(steps: &Relation, mut closure: Relation) -> Result<(Relation, bool)> {
-    for round in 0..=2 * REFINEMENTS {
+/// Shrinks a well-founded estimate, from each end in turn, until it is the closure.
+fn refined(steps: &Relation, mut closure: Relation, n_refinement: usize) -> Result<Option<Relation>> {
+    for round in 0..=n_refinement {
         let shrunk = steps.union(&closure.apply_range(steps)?)?;
         if closure.is_subset(&shrunk)? {
-            return Ok((closure, true));
+            return Ok(Some(closure));
         }
-        if round < 2 * REFINEMENTS {
+        if round < n_refinement {
             let next = if round % 2 == 0 { shrunk } else { steps.union(&steps.apply_range(&closure)?)? };
             closure = next.coalesce()?;
         }
     }
-    Ok((closure, false))
+    Ok(None)
 }
 
 /// Makes the constraints on the `n` columns from `minuend` hold for their difference with those

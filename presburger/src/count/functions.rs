@@ -112,7 +112,10 @@ impl Cells<Polynomial> {
                 total = total.merge(&Self::new(space.clone(), cells)?)?;
             }
         }
-        total.coalesce()
+        for cell in &mut total.cells {
+            cell.value = cell.value.shortened()?;
+        }
+        Self::new(space, total.cells)?.coalesce()
     }
 
     /// The sum over a set, or over the image of each point under a map.

@@ -341,6 +341,39 @@ impl Polynomial {
         Ok(Atom::Floor(Arc::new(Floor { depth, size, argument: self })).into())
     }
 
+    /// The same function, with fewer terms if the remainders of its floors allow.
+    ///
+    /// The remainder `r` of a division by `d` is a root of `r (r - 1) .. (r - d + 1)`. That gives the
+    /// power `d` of the floor in terms of lower ones, and terms that cancel in value then often do in form.
+    pub fn shortened(&self) -> Result<Self> {
+        let mut reduced = self.clone();
+        loop {
+            let runs = reduced.terms().iter().flat_map(|(monomial, _)| monomial.chunk_by(PartialEq::eq));
+            let reducible = runs.filter_map(|run| match &run[0] {
+                Atom::Floor(floor) if floor.argument.denominator <= run.len() as i64 => {
+                    Some((floor.clone(), run.len()))
+                }
+                _ => None,
+            });
+            // A floor is greater than those in it, so no rewrite brings back what an earlier one removed.
+            let Some((floor, exponent)) = reducible.max() else {
+                return Ok(if reduced.terms().len() < self.terms().len() { reduced } else { self.clone() });
+            };
+            let (atom, divisor) = (Atom::Floor(floor.clone()), &floor.argument.denominator);
+            let (mut zero, gap) = (Self::one(), Self::from(atom.clone()).minus(&floor.argument)?);
+            for at in (0..exponent).map(Int::from) {
+                let shift = Self::from(at.clone()).scaled(&Int::ONE, divisor);
+                zero = zero.times(&if at < *divisor { gap.plus(&shift)? } else { atom.clone().into() })?;
+            }
+            if let Some((_, leading)) = reduced.collected(|other| *other == atom).pop() {
+                reduced = reduced.minus(&leading.times(&zero)?)?;
+            }
+            if reduced.terms().len() > 8 * self.terms().len() {
+                return Ok(self.clone());
+            }
+        }
+    }
+
     /// As a polynomial in the atoms that `picks` accepts: its monomials, with their coefficients.
     pub fn collected(&self, mut picks: impl FnMut(&Atom) -> bool) -> Vec<(Monomial, Self)> {
         let mut groups: BTreeMap<Monomial, Vec<Term>> = BTreeMap::new();
