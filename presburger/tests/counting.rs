@@ -171,3 +171,11 @@ fn generators_of_a_cut_square_and_a_half_plane() -> Result<()> {
     assert!(half.rays() == [[1, 0]] && half.lines() == [[0, 1]], "{half:?}");
     Ok(())
 }
+
+/// The second step of Euclid's algorithm has a quotient of many words, though the first has none.
+#[test]
+fn a_fraction_of_two_huge_numbers_is_reduced() -> Result<()> {
+    let fraction: PwQPolynomial = "{ (7^5000 + 3^4000)/7^5000 - 3^4000/7^5000 }".parse()?;
+    assert_eq!(fraction.to_string(), "{ 1 }");
+    Ok(())
+}
