@@ -103,6 +103,8 @@ pub mod limits {
     pub const MAX_DEGREE: usize = 256;
     /// The floors around one another in a quasi-polynomial.
     pub const MAX_FLOOR_NESTING: usize = 30;
+    /// The floors within one floor of a quasi-polynomial, each as often as it is written.
+    pub const MAX_FLOOR_SIZE: usize = 4096;
     /// The terms that one product of polynomials in a text may expand to.
     pub const MAX_TERMS: usize = 100_000;
 }

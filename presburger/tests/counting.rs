@@ -88,6 +88,7 @@ fn polynomials_are_read_as_isl_writes_them() -> Result<()> {
 fn bad_polynomials_are_refused_with_their_place() {
     for (text, message) in [
         ("{ [i] -> floor(i^2/2) }", "1:10: only an affine expression can be rounded"),
+        ("{ [0] -> [1]; [2] }", "1:10: expected a polynomial, found a tuple"),
         ("{ [i] -> 1/i }", "1:12: a divisor must be a positive integer constant"),
         ("{ [i] -> i^1000 }", "1:10: a polynomial may have degree 256"),
         ("{ [i] -> i : i^2 > 0 }", "1:14: a condition cannot hold a power"),

@@ -15,7 +15,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::arith::Row;
 use crate::budget::Charge;
 use crate::conjunct::{Expr, Locals};
-use crate::limits::{MAX_DEGREE, MAX_EXPANSION, MAX_FLOOR_NESTING};
+use crate::limits::{MAX_DEGREE, MAX_FLOOR_NESTING, MAX_FLOOR_SIZE};
 use crate::{Error, ErrorKind, Int, Rational, Result, tick};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +47,9 @@ pub(crate) struct Polynomial {
 
 impl Ord for Polynomial {
     fn cmp(&self, other: &Self) -> Ordering {
-        (&self.denominator, self.terms()).cmp(&(&other.denominator, other.terms()))
+        let is_shared = Arc::ptr_eq(&self.terms, &other.terms);
+        let by_terms = || if is_shared { Ordering::Equal } else { self.terms().cmp(other.terms()) };
+        self.denominator.cmp(&other.denominator).then_with(by_terms)
     }
 }
 
@@ -84,6 +86,10 @@ impl Atom {
             Self::Var(var) => picks(*var),
             Self::Floor(floor) => floor.argument.involves(picks),
         }
+    }
+
+    fn size(&self) -> usize {
+        if let Self::Floor(floor) = self { floor.size } else { 1 }
     }
 
     pub fn to_expr(&self, n_var: usize) -> Expr {
@@ -206,7 +212,9 @@ impl Polynomial {
 
     /// The work of a pass over the terms, in small terms.
     fn bulk(&self) -> u64 {
-        let bulk = |(monomial, coefficient): &Term| 1 + monomial.len() / 8 + coefficient.bits() / 256;
+        let bulk = |(monomial, coefficient): &Term| {
+            1 + monomial.iter().map(Atom::size).sum::<usize>() / 8 + coefficient.bits() / 256
+        };
         self.terms().iter().map(bulk).sum::<usize>() as u64
     }
 
@@ -334,7 +342,7 @@ impl Polynomial {
                 (depth, size) = (depth.max(1 + inner.depth), size + inner.size);
             }
         }
-        if depth > MAX_FLOOR_NESTING || size > MAX_EXPANSION {
+        if depth > MAX_FLOOR_NESTING || size > MAX_FLOOR_SIZE {
             return Err(Error::new(ErrorKind::Limit, "the floors of a polynomial are nested too deeply"));
         }
         tick(size as u64 / 4)?;

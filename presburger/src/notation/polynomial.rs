@@ -44,7 +44,11 @@ fn cells<V: Value>(
     for (piece, value) in braces.pieces.iter().zip(values) {
         members.push(Cells::on_set(&evaluate::relation(text, piece)?, rule(text, value)?));
     }
-    located(text, braces.offset, Family::merging(&braces.params, members))
+    let all = located(text, braces.offset, Family::merging(&braces.params, members))?;
+    for (_, value) in all.members().iter().flat_map(Cells::split) {
+        located(text, braces.offset, value.try_map(|sum| checked(sum.clone())))?;
+    }
+    Ok(all)
 }
 
 fn extremum(text: &str, node: &Node) -> Result<Extremum> {

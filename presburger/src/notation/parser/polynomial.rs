@@ -1,7 +1,7 @@
 //! The rules that only a piecewise quasi-polynomial has.
 
 use super::{Braces, Form, Node, Parser, Token, Tuple};
-use crate::Result;
+use crate::{Error, Result};
 
 impl Parser<'_> {
     /// Braces whose pieces are `tuple -> value : condition`, and the value of each.
@@ -14,7 +14,11 @@ impl Parser<'_> {
     pub(super) fn valued_tuple(&mut self) -> Result<Option<Tuple>> {
         let tuple = self.after_tuple_and_arrow().is_some().then(|| self.tuple()).transpose()?;
         self.next += usize::from(tuple.is_some());
-        let value = self.sum()?;
+        let (is_bracketed, value) = (self.peek() == Token::Mark(b'['), self.sum()?);
+        if is_bracketed && matches!(value.form, Form::Floor(_)) {
+            // Otherwise a mistaken mixture of sets and maps could pass for a polynomial.
+            return Err(Error::parse(self.text, value.offset, "expected a polynomial, found a tuple"));
+        }
         self.values.get_or_insert_default().push(value);
         Ok(tuple)
     }
