@@ -27,6 +27,7 @@ mod points;
 mod probe;
 mod redundancy;
 mod simplify;
+mod strides;
 mod subtract;
 
 pub(crate) use coalesce::coalesce;

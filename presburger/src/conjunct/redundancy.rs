@@ -1,6 +1,6 @@
 //! Simplifications that need a tableau.
 
-use super::Conjunct;
+use super::{Conjunct, Probe};
 use crate::Result;
 use crate::solve::{Slack, Tableau};
 
@@ -26,11 +26,11 @@ impl Conjunct {
     /// The normal form, with the equalities that the rational points show, and no inequality that
     /// they show to be redundant. `None` if there is no rational point.
     pub fn irredundant(self) -> Result<Option<Self>> {
-        Ok(self.irredundant_with_tableau()?.map(|(conjunct, _)| conjunct))
+        Ok(self.irredundant_probe()?.map(|probe| probe.conjunct))
     }
 
     /// [`irredundant`](Self::irredundant), with a tableau that has the same points.
-    pub(super) fn irredundant_with_tableau(mut self) -> Result<Option<(Self, Tableau)>> {
+    pub(super) fn irredundant_probe(mut self) -> Result<Option<Probe>> {
         loop {
             let Some(simple) = self.simplified()? else {
                 return Ok(None);
@@ -51,7 +51,7 @@ impl Conjunct {
                 self.prune_with(&mut tableau)?;
                 // With fewer bounds, a local may now go.
                 if n_local == 0 || self.inequalities.height() == n_inequality {
-                    return Ok(Some((self, tableau)));
+                    return Ok(Some(Probe { conjunct: self, tableau }));
                 }
             }
         }

@@ -17,8 +17,8 @@ pub(crate) use dual::Dual;
 pub(crate) use optimize::Solver;
 pub use program::{Inequality, LeastPoint};
 pub(crate) use reduction::{reduce_basis, reduced_basis};
-pub(crate) use sample::{System, has_integer_point, integer_point};
-pub(crate) use tableau::{Slack, Tableau, ceil, floor};
+pub(crate) use sample::{System, has_integer_point, integer_point, is_shown_empty};
+pub(crate) use tableau::{Position, Slack, Tableau, ceil, floor};
 
 /// The outcome of minimizing or maximizing.
 ///

@@ -35,6 +35,13 @@ pub(crate) fn has_integer_point(tableau: &Tableau, system: impl FnOnce() -> Syst
         && (tableau.fractional_variable().is_none() || integer_point(tableau, system)?.is_some()))
 }
 
+/// Whether a few branches show that there is no integer point.
+pub(crate) fn is_shown_empty(tableau: &Tableau) -> Result<bool> {
+    Ok(tableau.is_empty()
+        || (tableau.fractional_variable().is_some()
+            && matches!(branch_and_bound(tableau, 2 + tableau.n_var())?, Search::Empty)))
+}
+
 /// Depth-first branch and bound, which gives up after `limit` branches.
 pub(super) fn branch_and_bound(tableau: &Tableau, limit: usize) -> Result<Search> {
     if tableau.is_empty() {

@@ -54,6 +54,23 @@ pub(crate) struct Tableau {
     empty: bool,
 }
 
+/// Where the integer points lie to a half-space `h >= 0`, as far as the rational points show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Position {
+    /// `h >= 0`.
+    Inside,
+    /// `h = -1`.
+    Beside,
+    /// `h >= -1`.
+    Nearly,
+    /// `h <= -1`.
+    Outside,
+    /// `h <= -2`.
+    Apart,
+    /// None of those.
+    Across,
+}
+
 /// What stops a column that moves so as to improve a row.
 enum Step {
     /// No column improves the row.
@@ -192,6 +209,22 @@ impl Tableau {
     pub fn implies_equality(&mut self, equality: Row) -> Result<bool> {
         self.with_objective(equality, true, |this, row| {
             Ok(!this.row_reaches(row, 1, 1)? && !this.row_reaches(row, -1, 1)?)
+        })
+    }
+
+    pub fn position(&mut self, half_space: Row) -> Result<Position> {
+        self.with_objective(half_space, Position::Inside, |this, row| {
+            Ok(if !this.row_reaches(row, -1, 1)? {
+                Position::Inside
+            } else if !this.row_reaches(row, -1, 2)? {
+                if this.row_reaches(row, 1, 0)? { Position::Nearly } else { Position::Beside }
+            } else if this.row_reaches(row, 1, 0)? {
+                Position::Across
+            } else if this.row_reaches(row, 1, -1)? {
+                Position::Outside
+            } else {
+                Position::Apart
+            })
         })
     }
 

@@ -9,8 +9,9 @@
 use num_integer::Integer;
 
 use crate::arith::{Matrix, Row, Vector};
+use crate::conjunct::strides::on_lattice;
 use crate::conjunct::{Conjunct, Parts, Probe};
-use crate::{Int, Result, tick};
+use crate::{Int, Result};
 
 #[derive(Clone)]
 pub(super) struct Context {
@@ -138,7 +139,7 @@ impl Context {
         numerator.resize(self.width());
         let common = |row: &Vector| row.row().tail(1).gcd().gcd(denominator);
         if !self.conjunct().equalities.is_empty() && common(&numerator) != *denominator {
-            let projected = self.on_lattice(numerator.row())?;
+            let projected = on_lattice(&self.conjunct().equalities, [numerator.row()])?.row(0).to_vector();
             if common(&projected) > common(&numerator) {
                 numerator = projected;
             }
@@ -185,40 +186,4 @@ impl Context {
         remainder.combine(&-denominator, numerator, &Int::ONE);
         Ok(remainder)
     }
-
-    /// A row with the same values on the context, all of whose values are taken at integer solutions of
-    /// the equalities. So what divides it on those divides its coefficients.
-    ///
-    /// If an equality `e` grows by 1 along the integer vector `w`, then `x - e(x) w` solves it for every `x`.
-    fn on_lattice(&self, row: Row) -> Result<Vector> {
-        let mut rows = self.conjunct().equalities.clone_with_room(1);
-        let last = rows.push(row);
-        for equality in 0..last {
-            tick(rows.cost())?;
-            rows.reduce_row(equality);
-            let Some(step) = unit_step(rows.row(equality)) else { continue };
-            for later in equality + 1..=last {
-                let slope = rows.row(later).dot(step.row());
-                if !slope.is_zero() {
-                    rows.combine_rows(later, &Int::ONE, equality, &-slope);
-                }
-            }
-        }
-        Ok(rows.row(last).to_vector())
-    }
-}
-
-/// A direction, with a zero in place of the constant, along which `row` grows by 1.
-fn unit_step(row: Row) -> Option<Vector> {
-    if let Some(column) = (1..row.len()).rfind(|&column| row.is_unit(column)) {
-        return Some(Vector::term(row.len(), column, row.get(column)));
-    }
-    let (mut step, mut growth) = (Vector::zero(row.len()), Int::ZERO);
-    for (at, coefficient) in row.tail(1).terms() {
-        let bezout = growth.extended_gcd(&coefficient);
-        step.scale(&bezout.x);
-        step.set(1 + at, bezout.y);
-        growth = bezout.gcd;
-    }
-    growth.is_one().then_some(step)
 }
