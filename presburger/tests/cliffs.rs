@@ -48,6 +48,17 @@ proptest! {
     }
 
     #[test]
+    fn huge_coefficients_in_a_small_box(rows in prop::collection::vec(prop::array::uniform5(-1i64 << 50..1 << 50), 4..7)) {
+        let inequality = |[a, b, c, d, e]: &[i64; 5]| format!("{a}*x + {b}*y + {c}*z + {d}*w + {e} >= 0 and ");
+        let cuts: String = rows.iter().map(inequality).collect();
+        let set: Set = format!("{{ [x, y, z, w] : {cuts} -3 <= x, y, z, w <= 3 }}").parse()?;
+        let holds = |point: &[i64; 4]| rows.iter().all(|row| row.iter().zip(point).map(|(a, x)| a * x).sum::<i64>() + row[4] >= 0);
+        let least = (0..7 * 7 * 7 * 7).map(|at| [343, 49, 7, 1].map(|step| at / step % 7 - 3)).find(holds);
+        let found = set.lexmin()?.sample_point()?.map(|point| point.coordinates(Dim::Set).to_vec());
+        prop_assert_eq!(found, least.map(|point| point.map(Int::from).to_vec()));
+    }
+
+    #[test]
     fn thin_slabs(a in affine(9), b in affine(9), c in affine(5), widths in [0..12, 0..12]) {
         let [first, second] = widths;
         check(&format!("{{ [i] -> [x, y] : exists e : 0 <= {a} + 7e <= {first} and 0 <= {b} <= {second} and {c} >= e and -9 <= x, y <= 9 }}"))?;

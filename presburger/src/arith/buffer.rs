@@ -22,7 +22,7 @@ impl<T> Buffer<T> {
     }
 
     #[inline]
-    fn reserve(&mut self, extra: usize) {
+    pub fn reserve(&mut self, extra: usize) {
         if self.0.capacity() - self.0.len() < extra {
             self.grow(extra);
         }

@@ -77,6 +77,11 @@ impl Cells {
     }
 
     #[inline]
+    pub fn reserve(&mut self, extra: usize) {
+        buffer!(self, |buffer| buffer.reserve(extra));
+    }
+
+    #[inline]
     pub fn resize(&mut self, len: usize) {
         buffer!(self, |buffer| buffer.resize(len));
     }
@@ -129,11 +134,8 @@ impl Cells {
     #[cold]
     pub fn combine_big(&mut self, start: usize, a: &Int, source: Row, b: &Int) {
         for (entry, other) in self.promote()[start..].iter_mut().zip(source.iter()) {
-            if !a.is_one() && !entry.is_zero() {
-                *entry *= a;
-            }
-            if !other.is_zero() {
-                *entry += other * b;
+            if !other.is_zero() || !a.is_one() {
+                *entry = entry.combined(a, &other, b);
             }
         }
     }

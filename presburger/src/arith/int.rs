@@ -178,6 +178,14 @@ impl Int {
         Self::from_big(self.with_big(self, |base, _| base.pow(exponent as usize)))
     }
 
+    /// `a * self + b * other`, without an `Int` for either product.
+    pub(super) fn combined(&self, a: &Self, other: &Self, b: &Self) -> Self {
+        if let [Some(x), Some(a), Some(y), Some(b)] = [self, a, other, b].map(Self::small) {
+            return Self::from(i128::from(x) * i128::from(a) + i128::from(y) * i128::from(b));
+        }
+        Self::from_big(self.with_big(a, |x, a| x * a) + other.with_big(b, |y, b| y * b))
+    }
+
     /// A summary that is negated with the value, and is the value itself if that is small.
     pub(super) fn fingerprint(&self) -> i64 {
         match &self.0 {

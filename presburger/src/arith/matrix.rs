@@ -6,7 +6,7 @@ use std::ops::Range;
 use num_integer::Integer;
 
 use super::cells::{Cells, buffer};
-use super::{Int, Row, small};
+use super::{Int, Positions, Row, small};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Matrix {
@@ -57,6 +57,10 @@ impl Matrix {
         self.height == 0
     }
 
+    pub fn has_big_numbers(&self) -> bool {
+        matches!(self.cells, Cells::Big(_))
+    }
+
     /// The budget steps that one pass over the entries costs.
     #[inline]
     pub fn cost(&self) -> u64 {
@@ -94,6 +98,15 @@ impl Matrix {
 
     /// All entries, row by row, while they are machine integers.
     #[inline(always)]
+    pub fn as_small(&self) -> Option<&[i64]> {
+        match &self.cells {
+            Cells::Small(buffer) => Some(buffer),
+            Cells::Big(_) => None,
+        }
+    }
+
+    /// [`as_small`](Self::as_small), to be changed.
+    #[inline(always)]
     pub fn small_cells(&mut self) -> Option<&mut [i64]> {
         match &mut self.cells {
             Cells::Small(buffer) => Some(buffer),
@@ -113,13 +126,41 @@ impl Matrix {
 
     #[inline]
     pub fn uses_column(&self, column: usize) -> bool {
-        buffer!(&self.cells, |buffer| buffer.iter().skip(column).step_by(self.width).any(|entry| *entry != 0))
+        buffer!(&self.cells, |buffer| (0..self.height).any(|row| buffer[row * self.width + column] != 0))
+    }
+
+    #[inline]
+    pub fn count_using(&self, column: usize) -> usize {
+        buffer!(&self.cells, |cells| (0..self.height)
+            .filter(|row| cells[row * self.width + column] != 0)
+            .count())
+    }
+
+    /// The rows whose entries in `column` are not zero.
+    #[inline(always)]
+    pub fn rows_using(&self, column: usize) -> Positions {
+        buffer!(&self.cells, |cells| Positions::of(self.height, |row| cells[row * self.width + column] != 0))
+    }
+
+    /// The rows whose entries in `column` have `sign`, which is 1 or -1.
+    #[inline(always)]
+    pub fn rows_with_sign(&self, column: usize, sign: i32) -> Positions {
+        match &self.cells {
+            Cells::Small(cells) => {
+                Positions::of(self.height, |row| cells[row * self.width + column] * i64::from(sign) > 0)
+            }
+            Cells::Big(_) => Positions::of(self.height, |row| self.sign(row, column) == sign),
+        }
     }
 
     /// Appends a row, padded with zeros, and returns its index.
     #[inline]
     pub fn push(&mut self, row: Row) -> usize {
         debug_assert!(row.len() <= self.width);
+        if self.height == 0 {
+            // A first row is seldom the last.
+            self.cells.reserve(4 * self.width);
+        }
         self.cells.extend(row);
         self.push_zero()
     }
@@ -146,21 +187,15 @@ impl Matrix {
         let first = self.height;
         self.height += other.height;
         self.cells.resize(self.height * self.width);
+        if let (Cells::Small(buffer), Cells::Small(sources)) = (&mut self.cells, &other.cells) {
+            let targets = &mut buffer[first * self.width..];
+            if small::scatter(targets, self.width, sources, other.width, columns) {
+                return;
+            }
+            targets.fill(0);
+        }
         for (row, source) in (first..).zip(other.rows()) {
-            let mut done = 0;
-            if let (Cells::Small(buffer), Row::Small(entries)) = (&mut self.cells, source) {
-                let target = &mut buffer[row * self.width..];
-                for &entry in entries {
-                    if entry != 0 {
-                        let Some(sum) = small::multiply_add(target[columns[done]], entry, 1) else { break };
-                        target[columns[done]] = sum;
-                    }
-                    done += 1;
-                }
-            }
-            for (column, entry) in source.tail(done).terms() {
-                self.add_at(row, columns[done + column], &entry);
-            }
+            source.terms().for_each(|(column, entry)| self.add_at(row, columns[column], &entry));
         }
     }
 
@@ -273,7 +308,7 @@ impl Matrix {
     }
 
     pub fn negate_column(&mut self, column: usize) {
-        (0..self.height).for_each(|row| self.set(row, column, -self.get(row, column)));
+        self.rows_using(column).for_each(|row| self.set(row, column, -self.get(row, column)));
     }
 
     pub fn clear_column(&mut self, column: usize) {
@@ -282,10 +317,8 @@ impl Matrix {
 
     /// `column[target] += factor * column[source]`.
     pub fn add_column(&mut self, target: usize, source: usize, factor: &Int) {
-        for row in 0..self.height {
-            if self.sign(row, source) != 0 {
-                self.add_at(row, target, &(self.get(row, source) * factor));
-            }
+        for row in self.rows_using(source) {
+            self.add_at(row, target, &(self.get(row, source) * factor));
         }
     }
 
@@ -365,10 +398,8 @@ impl Matrix {
 
     /// [`eliminate`](Self::eliminate) in all rows.
     pub fn eliminate_column(&mut self, column: usize, pivot: Row) {
-        for row in 0..self.height {
-            if self.sign(row, column) != 0 {
-                self.eliminate(row, column, pivot);
-            }
+        for row in self.rows_using(column) {
+            self.eliminate(row, column, pivot);
         }
     }
 
@@ -420,57 +451,62 @@ impl Matrix {
     /// its column, divided by the positive entry in column 0.
     pub fn pivot(&mut self, row: usize, column: usize) {
         let (old_denominator, entry) = (self.get(row, 0), self.get(row, column));
-        self.set(row, column, -old_denominator);
         // A zero in column 0 lets the other rows scale their denominators as they add this one.
         self.set(row, 0, Int::ZERO);
+        self.set(row, column, Int::ZERO);
+        let mut others = self.rows_using(column);
+        self.set(row, column, -old_denominator);
         if entry.is_positive() {
             self.negate_row(row);
         }
         let denominator = entry.abs();
-        let done = self.substitute_small(row, column, &denominator);
-        for other in (done..self.height).filter(|&other| other != row) {
-            if self.sign(other, column) != 0 {
-                let factor = self.get(other, column);
-                self.set(other, column, Int::ZERO);
-                self.combine_rows(other, &denominator, row, &factor);
-                self.reduce_row(other);
-            }
+        self.substitute_small(row, column, &denominator, &mut others);
+        for other in others {
+            let factor = self.get(other, column);
+            self.set(other, column, Int::ZERO);
+            self.combine_rows(other, &denominator, row, &factor);
+            self.reduce_row(other);
         }
         self.set(row, 0, denominator);
     }
 
-    /// The loop of [`pivot`](Self::pivot) on machine integers. Returns how many rows it has done.
-    fn substitute_small(&mut self, row: usize, column: usize, denominator: &Int) -> usize {
-        let (Cells::Small(buffer), Some(denominator)) = (&mut self.cells, denominator.small()) else {
-            return 0;
+    /// The loop of [`pivot`](Self::pivot) on machine integers. It stops after the first of `others` that needs big numbers.
+    #[inline]
+    fn substitute_small(&mut self, row: usize, column: usize, denominator: &Int, others: &mut Positions) {
+        let (Cells::Small(buffer), Some(denominator), width) =
+            (&mut self.cells, denominator.small(), self.width)
+        else {
+            return;
         };
-        let (before, rest) = buffer.split_at_mut(row * self.width);
-        let (source, after) = rest.split_at_mut(self.width);
-        let mut overflow = None;
-        'rows: for (first, rows) in [(0, before), (row + 1, after)] {
-            for (index, target) in (first..).zip(rows.chunks_exact_mut(self.width)) {
-                let entry = std::mem::take(&mut target[column]);
-                if entry == 0 {
-                    continue;
-                }
-                let (scale, magnitude) = small::cancel(denominator, entry.abs());
-                let factor = magnitude * entry.signum();
-                if let Err(stopped) = small::combine(target, scale, source, factor) {
-                    overflow = Some((index, stopped, scale, factor));
-                    break 'rows;
-                }
-                if target[0] != 1 {
-                    small::reduce(target);
-                }
+        let (before, rest) = buffer.split_at_mut(row * width);
+        let (source, after) = rest.split_at_mut(width);
+        let support = Row::Small(source).support();
+        for other in others {
+            let rows = if other < row {
+                &mut before[other * width..]
+            } else {
+                &mut after[(other - row - 1) * width..]
+            };
+            let target = &mut rows[..width];
+            let (old_denominator, entry) = (target[0], std::mem::take(&mut target[column]));
+            let (scale, magnitude) =
+                if denominator == 1 { (1, entry.abs()) } else { small::cancel(denominator, entry.abs()) };
+            let factor = magnitude * entry.signum();
+            let outcome = match scale {
+                1 => small::add_multiple(target, source, factor, support.clone()),
+                _ => small::combine(target, scale, source, factor),
+            };
+            if let Err(stopped) = outcome
+                && !small::finish_wide(target, stopped, scale, source, factor, old_denominator)
+            {
+                let rest = Row::Small(&source[stopped..]).to_vector();
+                self.cells.combine_big(other * width + stopped, &scale.into(), rest.row(), &factor.into());
+                return self.reduce_row(other);
+            }
+            if target[0] != 1 {
+                small::reduce_fraction(target);
             }
         }
-        let Some((index, stopped, scale, factor)) = overflow else {
-            return self.height;
-        };
-        let rest = Row::Small(&source[stopped..]).to_vector();
-        self.cells.combine_big(index * self.width + stopped, &scale.into(), rest.row(), &factor.into());
-        self.reduce_row(index);
-        index + 1
     }
 }
 

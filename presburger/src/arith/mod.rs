@@ -4,12 +4,14 @@ mod buffer;
 mod cells;
 mod int;
 mod matrix;
+mod positions;
 mod row;
 pub(crate) mod small;
 mod vector;
 
 pub use int::{Int, Rational};
 pub(crate) use matrix::Matrix;
+pub(crate) use positions::Positions;
 pub(crate) use row::Row;
 pub(crate) use vector::Vector;
 

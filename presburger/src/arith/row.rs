@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_integer::Integer;
 
-use super::{Int, Vector, small};
+use super::{Int, Positions, Vector, small};
 
 /// A view of a row, in whichever form its owner stores it.
 ///
@@ -69,7 +69,10 @@ impl<'a> Row<'a> {
 
     #[inline]
     pub fn is_zero(self) -> bool {
-        entries!(self, |entries| entries.iter().all(|entry| *entry == 0))
+        match self {
+            Self::Small(entries) => entries.iter().fold(0, |any, entry| any | entry) == 0,
+            Self::Big(entries) => entries.iter().all(Int::is_zero),
+        }
     }
 
     /// Whether all entries but the constant are zero.
@@ -91,15 +94,16 @@ impl<'a> Row<'a> {
         (0..self.len()).map(move |column| self.get(column))
     }
 
+    /// The columns whose entries are not zero.
+    #[inline(always)]
+    pub fn support(self) -> Positions {
+        entries!(self, |entries| Positions::of(entries.len(), |at| entries[at] != 0))
+    }
+
     /// The entries that are not zero, with their columns.
     #[inline]
     pub fn terms(self) -> impl Iterator<Item = (usize, Int)> + 'a {
-        let mut next = 0;
-        std::iter::from_fn(move || {
-            let at = next + entries!(self, |entries| entries[next..].iter().position(|entry| *entry != 0))?;
-            next = at + 1;
-            Some((at, self.get(at)))
-        })
+        self.support().map(move |at| (at, self.get(at)))
     }
 
     /// The greatest common divisor, or 0 for a zero row.
@@ -181,14 +185,21 @@ impl<'a> Row<'a> {
 }
 
 impl PartialEq for Row<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
             // Most rows differ within a few entries, sooner than a call to `memcmp` starts.
             (Row::Small(ours), Row::Small(theirs)) => {
                 ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| a == b)
             }
-            _ => self.iter().eq(other.iter()),
+            _ => self.big_eq(*other),
         }
+    }
+}
+
+impl Row<'_> {
+    #[cold]
+    fn big_eq(self, other: Row) -> bool {
+        self.iter().eq(other.iter())
     }
 }

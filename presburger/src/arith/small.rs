@@ -1,6 +1,8 @@
 //! Row operations on machine integers, each of which reports overflow.
 
-use super::{fits, gcd};
+use smallvec::SmallVec;
+
+use super::{Positions, fits, gcd};
 
 /// `a + b * c`.
 #[inline(always)]
@@ -36,16 +38,50 @@ pub(crate) fn combine(target: &mut [i64], a: i64, source: &[i64], b: i64) -> Res
     Ok(())
 }
 
+/// [`combine`] for `a = 1`, given the positions at which `source` is not zero.
+#[inline(always)]
+pub(crate) fn add_multiple(
+    target: &mut [i64],
+    source: &[i64],
+    b: i64,
+    support: Positions,
+) -> Result<(), usize> {
+    for at in support {
+        target[at] = multiply_add(target[at], source[at], b).ok_or(at)?;
+    }
+    Ok(())
+}
+
+/// Adds column `c` of each source row to column `columns[c]` of its target row. Returns whether all sums fit.
+#[inline]
+pub(crate) fn scatter(
+    targets: &mut [i64],
+    width: usize,
+    sources: &[i64],
+    source_width: usize,
+    columns: &[usize],
+) -> bool {
+    for (target, source) in targets.chunks_exact_mut(width).zip(sources.chunks_exact(source_width)) {
+        for (&entry, &column) in source.iter().zip(columns) {
+            match target[column].checked_add(entry) {
+                Some(sum) if fits(sum) => target[column] = sum,
+                _ => return false,
+            }
+        }
+    }
+    true
+}
+
 /// The greatest common divisor, or 0 for a zero row.
 #[inline]
 pub(crate) fn row_gcd(entries: &[i64]) -> i64 {
-    // Most rows have a unit entry, or a power of two first, and need no division.
+    // Most rows have a unit entry, and in most others the least is a power of two.
+    if entries.iter().fold(false, |has_unit, entry| has_unit | (entry.wrapping_add(1) & !2 == 0)) {
+        return 1;
+    }
     let mut all_bits = 0;
     let mut least = u64::MAX;
     for magnitude in entries.iter().map(|entry| entry.unsigned_abs()) {
-        if magnitude == 1 {
-            return 1;
-        }
         all_bits |= magnitude;
         least = least.min(magnitude.wrapping_sub(1));
     }
@@ -72,11 +108,42 @@ pub(crate) fn divide(entries: &mut [i64], divisor: i64) {
     }
 }
 
-/// Divides a row by the gcd of its entries.
+/// Divides a row whose first entry is positive by the gcd of its entries.
 #[inline]
-pub(crate) fn reduce(entries: &mut [i64]) {
-    let divisor = row_gcd(entries);
-    if divisor > 1 {
-        divide(entries, divisor);
+pub(crate) fn reduce_fraction(entries: &mut [i64]) {
+    let twos = entries.iter().fold(0, |bits, entry| bits | entry).trailing_zeros();
+    let mut odd = (entries[0] >> entries[0].trailing_zeros()) as u64;
+    for entry in &entries[1..] {
+        if odd == 1 {
+            break;
+        }
+        odd = gcd(odd, entry.unsigned_abs());
     }
+    if odd << twos != 1 {
+        divide(entries, (odd << twos) as i64);
+    }
+}
+
+/// Finishes a [`combine`] that stopped at `start`, if the row fits after division by what it shares with
+/// `divisor`. In a pivot, the old denominator of a row divides the new entries (Bareiss, 1968).
+#[cold]
+pub(crate) fn finish_wide(
+    target: &mut [i64],
+    start: usize,
+    a: i64,
+    source: &[i64],
+    b: i64,
+    divisor: i64,
+) -> bool {
+    let product = |x: i64, y: i64| i128::from(x) * i128::from(y);
+    let entry = |at: usize| {
+        if at < start { target[at].into() } else { product(target[at], a) + product(source[at], b) }
+    };
+    let wide: SmallVec<[i128; 16]> = (0..target.len()).map(entry).collect();
+    let common = wide.iter().fold(divisor as u64, |common, entry| {
+        gcd(common, (entry.unsigned_abs() % u128::from(common)) as u64)
+    });
+    let narrow = |entry: &i128| i64::try_from(entry / i128::from(common)).ok().filter(|entry| fits(*entry));
+    let narrow: Option<SmallVec<[i64; 16]>> = wide.iter().map(narrow).collect();
+    narrow.map(|narrow| target.copy_from_slice(&narrow)).is_some()
 }

@@ -56,7 +56,9 @@ pub(crate) fn product(
             let Some(both) = combine(a, b)? else { continue };
             if !multiplies {
                 parts.push(both);
-            } else if !rivals.iter().any(|rival| both.plain_is_subset(rival)) && !both.tableau()?.is_empty() {
+            } else if !rivals.iter().any(|rival| both.plain_is_subset(rival))
+                && (both.plain_has_point(0) || !both.tableau()?.is_empty())
+            {
                 rivals.retain(|rival| !rival.plain_is_subset(&both));
                 rivals.push(both);
                 if rivals.len() == MAX_RIVALS {

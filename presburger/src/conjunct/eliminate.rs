@@ -8,45 +8,61 @@ use std::ops::Range;
 
 use super::simplify::Progress;
 use super::{Columns, Conjunct};
-use crate::arith::{Matrix, Row};
+use crate::arith::{Matrix, Row, Vector};
 use crate::solve::bounded_rows;
 use crate::{Int, Result, tick};
 
 type Bounds = smallvec::SmallVec<[usize; 16]>;
 
 impl Conjunct {
-    /// Existentially quantifies the last `n` variables, and simplifies.
-    pub fn quantified(mut self, n: usize) -> Result<Option<Self>> {
+    /// Removes those of the last `n` variables that an equality gives in terms of the others, also from
+    /// `followers`, and those that nothing uses. Returns how many are left.
+    pub fn substitute_last(&mut self, n: usize, followers: &mut Matrix) -> Result<usize> {
         let first_local = self.locals.first_column();
         let hidden = first_local - n..first_local;
-        let mut row = 0;
+        let (mut row, mut pivot) = (0, Vector::zero(0));
         while n > 0 && row < self.equalities.height() {
             let equality = self.equalities.row(row);
             // Without locals in the equality, substitution keeps the floors defined.
-            let unit = hidden.clone().rev().find(|&column| equality.get(column).is_unit());
+            let unit = hidden.clone().rev().find(|&column| equality.is_unit(column));
             match unit.filter(|_| equality.tail(first_local).is_zero()) {
                 Some(column) => {
                     tick(self.cost() / 4)?;
-                    let equality = equality.to_vector();
+                    pivot.resize(0);
+                    pivot.extend(equality);
                     self.equalities.swap_remove(row);
-                    self.substitute(column, equality.row());
+                    self.substitute(column, pivot.row());
+                    followers.eliminate_column(column, pivot.row());
                 }
                 None => row += 1,
             }
         }
-        if !self.locals.is_empty() {
-            self.demote_floors(&self.locals.dependent_columns(hidden.start - 1..hidden.end - 1));
+        let matrices = [&self.equalities, &self.inequalities, &self.locals.numerators, &*followers];
+        let (mut kept, mut n_kept) = (Columns::from_elem(0, self.width()), 0);
+        for column in 0..self.width() {
+            kept[n_kept] = column;
+            n_kept += usize::from(
+                !hidden.contains(&column) || matrices.iter().any(|rows| rows.uses_column(column)),
+            );
         }
-        let used =
-            |&column: &usize| self.equalities.uses_column(column) || self.inequalities.uses_column(column);
-        let kept: Columns =
-            (0..self.width()).filter(|column| !hidden.contains(column) || used(column)).collect();
-        let n_left = n - (self.width() - kept.len());
-        if n_left < n {
-            self.matrices_mut().into_iter().for_each(|matrix| matrix.keep_columns(&kept));
+        let n_gone = self.width() - n_kept;
+        if n_gone > 0 {
+            self.matrices_mut()
+                .into_iter()
+                .chain([followers])
+                .for_each(|matrix| matrix.keep_columns(&kept[..n_kept]));
         }
+        Ok(n - n_gone)
+    }
+
+    /// Existentially quantifies the last `n` variables, and simplifies.
+    pub fn quantified(mut self, n: usize) -> Result<Option<Self>> {
+        let n_left = if n == 0 { 0 } else { self.substitute_last(n, &mut Matrix::new(0))? };
         if n_left > 0 {
-            let mut numerators = Matrix::with_capacity(n_left + self.locals.len(), kept.len());
+            if !self.locals.is_empty() {
+                self.demote_floors(&self.locals.dependent_columns(self.n_var() - n_left..self.n_var()));
+            }
+            let mut numerators = Matrix::with_capacity(n_left + self.locals.len(), self.width());
             numerators.truncate(n_left);
             numerators.append(&self.locals.numerators);
             self.locals.numerators = numerators;
@@ -86,11 +102,14 @@ impl Conjunct {
     /// Eliminates exactly, or else defines, some existential. None may be in an equality.
     pub(super) fn eliminate_existentials(&mut self) -> Result<Progress> {
         let existentials = self.sort_locals()..self.width();
-        let mut candidates: smallvec::SmallVec<[(isize, usize); 8]> = (existentials.clone())
-            .map(|column| (column, self.bounds(column)))
-            .filter(|(_, (lower, upper))| lower.len() + upper.len() > 0)
-            .map(|(column, (lower, upper))| ((lower.len() as isize - 1) * (upper.len() as isize - 1), column))
-            .collect();
+        let mut candidates: smallvec::SmallVec<[(isize, usize); 8]> = smallvec::SmallVec::new();
+        for column in existentials.clone() {
+            let [lower, upper] =
+                [1, -1].map(|sign| self.inequalities.rows_with_sign(column, sign).count() as isize);
+            if lower + upper > 0 {
+                candidates.push(((lower - 1) * (upper - 1), column));
+            }
+        }
         candidates.sort_unstable();
         for &(_, column) in &candidates {
             if self.shadow_is_exact(column)? {
@@ -103,11 +122,7 @@ impl Conjunct {
 
     /// The inequalities that bound a column from below, and from above.
     fn bounds(&self, column: usize) -> (Bounds, Bounds) {
-        let with_sign = |sign| {
-            (0..self.inequalities.height())
-                .filter(|&row| self.inequalities.sign(row, column) == sign)
-                .collect()
-        };
+        let with_sign = |sign| self.inequalities.rows_with_sign(column, sign).collect();
         (with_sign(1), with_sign(-1))
     }
 

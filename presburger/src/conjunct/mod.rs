@@ -18,6 +18,7 @@ mod eliminate;
 mod expr;
 mod floors;
 mod gist;
+mod guess;
 mod hull;
 mod lexmin;
 mod locals;
@@ -214,7 +215,8 @@ impl Conjunct {
 
     /// Whether there is no integer point.
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(!has_integer_point(&self.tableau()?, || self.system())?)
+        crate::tick(1)?;
+        Ok(!self.plain_has_point(0) && !has_integer_point(&self.tableau()?, || self.system())?)
     }
 
     /// Whether a constraint mentions one of the variables, also through a floor.

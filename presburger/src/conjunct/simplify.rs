@@ -86,7 +86,7 @@ impl Conjunct {
     /// Only columns to the left of a pivot are added to other rows, so a floor still depends on
     /// earlier columns alone.
     fn echelon(&mut self) -> Result<bool> {
-        let mut done = 0;
+        let (mut done, mut has_substituted) = (0, false);
         let mut pivot = crate::arith::Vector::zero(0);
         while let Some((row, column)) = self.next_pivot(done) {
             if !self.reduce_equality(row) {
@@ -96,14 +96,23 @@ impl Conjunct {
             if self.equalities.sign(done, column) < 0 {
                 self.equalities.negate_row(done);
             }
+            let local = column.checked_sub(self.locals.first_column());
+            let others = [&self.inequalities, &self.locals.numerators];
+            if local.is_none()
+                && self.equalities.count_using(column) == 1
+                && others.iter().all(|rows| rows.count_using(column) == 0)
+            {
+                done += 1;
+                continue;
+            }
             pivot.resize(0);
             pivot.extend(self.equalities.row(done));
-            let local = column.checked_sub(self.locals.first_column());
             if let Some(local) = local {
                 self.define_by_equality(local, pivot.row());
             }
             tick(self.cost() / 4)?;
             self.substitute(column, pivot.row());
+            has_substituted = true;
             if local.is_some_and(|local| !self.locals.is_floor(local)) {
                 self.equalities.swap_remove(done);
             } else {
@@ -111,7 +120,8 @@ impl Conjunct {
                 done += 1;
             }
         }
-        let consistent = (0..self.equalities.height()).all(|row| self.reduce_equality(row));
+        let unreduced = if has_substituted { 0 } else { done };
+        let consistent = (unreduced..self.equalities.height()).all(|row| self.reduce_equality(row));
         self.equalities.truncate(done);
         Ok(consistent)
     }
@@ -136,35 +146,44 @@ impl Conjunct {
     fn merge_parallel(&mut self) -> Progress {
         let n_stored = self.inequalities.height();
         let mut dropped: SmallVec<[bool; 64]> = SmallVec::from_elem(false, n_stored);
-        let mut keyed: SmallVec<[(u64, u32); 48]> = SmallVec::new();
         self.locals.push_all_definitions(&mut self.inequalities);
         let rows = &mut self.inequalities;
-        for row in 0..rows.height() {
-            if row >= n_stored || rows.tighten_row(row) {
-                keyed.push((rows.row(row).tail(1).fingerprint().unsigned_abs(), row as u32));
-            } else if rows.sign(row, 0) < 0 {
-                return Progress::Empty;
-            } else {
-                dropped[row] = true;
-            }
-        }
-        keyed.sort_unstable();
+        // A hash table of the stored rows by direction. A slot holds a key and 1 more than a row.
+        let mask = (2 * n_stored + 1).next_power_of_two() - 1;
+        let mut slots: SmallVec<[(u32, u32); 32]> = SmallVec::from_elem((0, 0), mask + 1);
         let mut progress = Progress::Stable;
-        for group in keyed.chunk_by(|a, b| a.0 == b.0).filter(|group| group.len() > 1) {
-            for (at, &(_, a)) in group.iter().enumerate() {
-                for &(_, b) in &group[at + 1..] {
-                    let (a, b) = (a as usize, b as usize);
-                    if a >= n_stored || dropped[a] {
-                        break;
-                    }
-                    if dropped.get(b) != Some(&true) {
-                        progress =
-                            progress.max(compare_parallel(rows, a, b, &mut dropped, &mut self.equalities));
-                    }
+        for row in 0..rows.height() {
+            if row < n_stored && !rows.tighten_row(row) {
+                if rows.sign(row, 0) < 0 {
+                    return Progress::Empty;
                 }
+                dropped[row] = true;
+                continue;
+            }
+            let key = (rows.row(row).tail(1).fingerprint().unsigned_abs().wrapping_mul(0x9e37_79b9_7f4a_7c15)
+                >> 32) as u32;
+            let (mut slot, mut vacated) = (key as usize & mask, None);
+            while let Some(earlier) = (slots[slot].1 as usize).checked_sub(1) {
+                if slots[slot].0 == key && !dropped[earlier] && dropped.get(row) != Some(&true) {
+                    progress = progress.max(compare_parallel(
+                        rows,
+                        earlier,
+                        row,
+                        &mut dropped,
+                        &mut self.equalities,
+                    ));
+                }
+                vacated = vacated.or(dropped[earlier].then_some(slot));
+                slot = (slot + 1) & mask;
+            }
+            if dropped.get(row) == Some(&false) {
+                slots[vacated.unwrap_or(slot)] = (key, row as u32 + 1);
             }
         }
-        rows.retain(|row, _| dropped.get(row) == Some(&false));
+        rows.truncate(n_stored);
+        if dropped.contains(&true) {
+            rows.retain(|row, _| !dropped[row]);
+        }
         progress
     }
 }

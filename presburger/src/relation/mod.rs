@@ -35,11 +35,12 @@ type Block = (usize, usize);
 
 /// Where the constant and the variables of `space` go when its parameters become `params`.
 fn columns(space: &Space, params: &[Id], blocks: &[Block]) -> Columns {
-    let mut columns = Columns::new();
-    columns.push(0);
-    columns.extend(space.param_positions(params).map(|position| 1 + position));
+    let n_moved: usize = blocks.iter().map(|(len, _)| len).sum();
+    let mut columns = Columns::from_elem(0, 1 + space.params.len() + n_moved);
+    let mut targets = columns[1..].iter_mut();
+    space.param_positions(params).zip(&mut targets).for_each(|(position, column)| *column = 1 + position);
     for &(len, target) in blocks {
-        columns.extend((0..len).map(|at| 1 + params.len() + target + at));
+        (0..len).zip(&mut targets).for_each(|(at, column)| *column = 1 + params.len() + target + at);
     }
     columns
 }

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Greater, Less};
 use num_integer::Integer;
 
 use super::{Relation, columns};
-use crate::arith::{Row, Vector};
+use crate::arith::{Matrix, Row, Vector};
 use crate::conjunct::{Conjunct, Parts, Probe};
 use crate::{Dim, Int, Result, Space};
 
@@ -34,12 +34,6 @@ impl Operands {
         row
     }
 
-    /// The inequality that says that `left[at]` compares to `right[at]` as `order`.
-    fn strict(self, at: usize, order: Ordering) -> Vector {
-        let difference = self.difference(at);
-        if order == Less { difference.row().complement() } else { difference.plus(&Int::MINUS_ONE) }
-    }
-
     /// Appends the parts of `tied` in which the operands compare as `order`, quantifying the last
     /// `n_hidden` variables.
     fn split(
@@ -50,14 +44,20 @@ impl Operands {
         n_hidden: usize,
         parts: &mut Parts,
     ) -> Result<()> {
-        for at in 0..self.len {
-            let mut decided = tied.clone();
-            decided.inequalities.push(self.strict(at, order).row());
-            parts.extend(decided.quantified(n_hidden)?.map(Into::into));
-            tied.equalities.push(self.difference(at).row());
-            match tied.simplified()? {
-                Some(simpler) => tied = simpler,
-                None => return Ok(()),
+        // Often the operands are functions. They then go once, and not from each of the parts.
+        let mut differences = Matrix::with_capacity(self.len, tied.width());
+        (0..self.len).for_each(|at| _ = differences.push(self.difference(at).row()));
+        let n_hidden = tied.substitute_last(n_hidden, &mut differences)?;
+        for difference in differences.rows().filter(|difference| !difference.is_zero()) {
+            let strict = strict(difference, order);
+            if !difference.is_constant() || strict.row().sign(0) >= 0 {
+                let mut decided = tied.clone();
+                decided.inequalities.push(strict.row());
+                parts.extend(decided.quantified(n_hidden)?.map(Into::into));
+            }
+            tied.equalities.push(difference);
+            if difference.is_constant() {
+                return Ok(());
             }
         }
         if or_equal {
@@ -65,6 +65,11 @@ impl Operands {
         }
         Ok(())
     }
+}
+
+/// The inequality that says that `difference` compares to zero as `order`.
+fn strict(difference: Row, order: Ordering) -> Vector {
+    if order == Less { difference.complement() } else { difference.to_vector().plus(&Int::MINUS_ONE) }
 }
 
 impl Relation {
@@ -144,7 +149,7 @@ impl Relation {
                 let mut tied = Probe::new(both)?;
                 for at in 0..n {
                     for &order in &[Less, Greater][..if distance == 0 { 1 } else { 2 }] {
-                        if tied.point_with(operands.strict(at, order).row())?.is_some() {
+                        if tied.point_with(strict(operands.difference(at).row(), order).row())?.is_some() {
                             return Ok(false);
                         }
                     }

@@ -130,7 +130,7 @@ impl Dual {
     /// Makes a constraint a column. The row then gives what that column stood for.
     pub fn pivot(&mut self, row: usize, column: usize) -> Result<()> {
         // Large tableaux are sparse, and only the rows that use the column change.
-        let changing = (0..self.rows.height()).filter(|&other| self.rows.sign(other, column) != 0).count();
+        let changing = self.rows.count_using(column);
         tick(1 + self.rows.cost() * changing as u64 / self.rows.height() as u64)?;
         self.rows.pivot(row, column);
         Ok(())

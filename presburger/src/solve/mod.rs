@@ -3,6 +3,7 @@
 //! Nothing here knows of spaces, parameters or floors: a row is `[constant, coefficients..]`, and
 //! all variables are alike.
 
+mod coarse;
 mod cone;
 mod dual;
 mod lattice;

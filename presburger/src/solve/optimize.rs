@@ -48,6 +48,9 @@ impl Solver {
 
     /// The least value of `objective` at an integer point.
     pub fn minimum(&mut self, objective: Row) -> Result<Optimum<Int>> {
+        if self.tableau.has_big_numbers() && !self.has_point()? {
+            return Ok(Optimum::Empty);
+        }
         let relaxed = self.tableau.minimum(objective)?;
         let Some(mut best) = self.point()? else {
             return Ok(Optimum::Empty);
@@ -85,7 +88,9 @@ impl Solver {
 
     /// An integer point whose first `n` coordinates are lexicographically least.
     pub fn lexmin(mut self, n: usize) -> Result<Option<Vec<Int>>> {
-        if let Some(point) = self.greedy_lexmin(n)? {
+        if !self.tableau.has_big_numbers()
+            && let Some(point) = self.greedy_lexmin(n)?
+        {
             return Ok(Some(point));
         }
         let Some(mut best) = self.point()? else {

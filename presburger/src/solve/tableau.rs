@@ -119,6 +119,10 @@ impl Tableau {
         self.empty
     }
 
+    pub fn has_big_numbers(&self) -> bool {
+        self.matrix.has_big_numbers()
+    }
+
     pub fn n_var(&self) -> usize {
         self.variables.len()
     }
@@ -327,8 +331,9 @@ impl Tableau {
         let (sources, target) = cells.split_at_mut(row * width);
         let mut denominator = 1_i64;
         target[CONSTANT] = terms[0];
-        for (&coefficient, place) in terms[1..].iter().zip(&self.variables).filter(|(c, _)| **c != 0) {
-            match *place {
+        for var in Row::Small(&terms[1..]).support() {
+            let coefficient = terms[1 + var];
+            match self.variables[var] {
                 Place::Column(column) => {
                     let entry = &mut target[column as usize];
                     *entry = small::multiply_add(*entry, coefficient, denominator)?;
@@ -343,7 +348,9 @@ impl Tableau {
             }
         }
         target[DENOMINATOR] = denominator;
-        small::reduce(target);
+        if denominator != 1 {
+            small::reduce_fraction(target);
+        }
         Some(())
     }
 
@@ -392,31 +399,25 @@ impl Tableau {
     /// A variable with a unit coefficient is best, as it keeps the tableau integral.
     fn entering(&self, row: usize, direction: i32) -> Option<usize> {
         let entries = self.matrix.row(row).tail(FIRST);
-        let mut best: Option<(usize, Label)> = None;
-        for (at, &label) in self.columns.iter().enumerate().rev() {
-            let sign = entries.sign(at);
-            let movable = match label {
-                _ if sign == 0 => continue,
-                Label::Variable(_) if entries.is_unit(at) => return Some(FIRST + at),
-                Label::Variable(_) => true,
-                Label::Slack(_) => sign == direction,
-                Label::Objective => false,
+        let mut best = (u64::MAX, None);
+        for at in entries.support() {
+            let rank = match self.columns[at] {
+                Label::Variable(_) if entries.is_unit(at) => u64::from(u32::MAX - at as u32),
+                Label::Variable(var) => 1 << 32 | u64::from(var),
+                Label::Slack(slack) if entries.sign(at) == direction => 2 << 32 | u64::from(slack),
+                _ => u64::MAX,
             };
-            if movable && best.is_none_or(|(_, least)| label < least) {
-                best = Some((at, label));
-            }
+            best = if rank < best.0 { (rank, Some(FIRST + at)) } else { best };
         }
-        best.map(|(at, _)| FIRST + at)
+        best.1
     }
 
     /// The slack that first reaches zero as `column` moves in `direction`, other than `except`.
     fn blocking(&self, column: usize, direction: i32, except: Option<usize>) -> Option<usize> {
         let mut best: Option<usize> = None;
-        for (row, label) in self.rows.iter().enumerate() {
-            if matches!(label, Label::Slack(_))
-                && self.matrix.sign(row, column) == -direction
-                && Some(row) != except
-            {
+        for row in self.matrix.rows_with_sign(column, -direction) {
+            let label = self.rows[row];
+            if matches!(label, Label::Slack(_)) && Some(row) != except {
                 let is_better = |other| {
                     let order = self.matrix.compare_ratios(row, other, [CONSTANT, column]);
                     order.then_with(|| label.cmp(&self.rows[other])).is_lt()

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{Disjunct, Merged};
 use crate::arith::{Matrix, Row, Vector};
 use crate::conjunct::{Columns, Conjunct};
-use crate::solve::{Optimum, Position, Tableau, is_shown_empty};
+use crate::solve::{Position, Tableau, is_shown_empty};
 use crate::{Int, Rational, Result, tick};
 
 /// A disjunct, and where the other lies to each of its half-spaces.
@@ -175,15 +175,13 @@ fn push_wraps(body: &mut Side, rim: &mut Side, wraps: &mut Matrix) -> Result<boo
                 Some(cone) => cone.minimum(homogenized(row).row())?,
                 None => body.disjunct.probe.tableau.minimum(row)?,
             };
-            let wrap = least.map(|least| rotated(row, hinge.row(), &least));
-            match wrap {
-                Optimum::Finite(wrap) if wrap.row().tail(1).magnitude() <= largest => {
-                    if wrap.row() != row && (layer.is_some() || probe.tableau.implies(wrap.row())?) {
-                        wraps.push(wrap.row());
-                    }
+            let wrap = least.finite().map(|least| rotated(row, hinge.row(), &least));
+            if let Some(wrap) = wrap.filter(|wrap| wrap.row().tail(1).magnitude() <= largest) {
+                if wrap.row() != row && (layer.is_some() || probe.tableau.implies(wrap.row())?) {
+                    wraps.push(wrap.row());
                 }
-                _ if layer.is_some() && position != Position::Inside => return Ok(false),
-                _ => {}
+            } else if layer.is_some() && position != Position::Inside {
+                return Ok(false);
             }
         }
     }

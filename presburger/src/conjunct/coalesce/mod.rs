@@ -16,15 +16,13 @@ use smallvec::SmallVec;
 use super::strides::stride;
 use super::{Conjunct, Part, Parts, Probe};
 use crate::arith::{Matrix, Row};
+use crate::solve::{Tableau, has_integer_point};
 use crate::{Int, Result, tick};
 
 /// The same points, in disjuncts that are not empty, are irredundant, and do not merge.
 pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
     if let [only] = parts {
-        return Ok(irredundant(Conjunct::clone(only))?
-            .map(|probe| probe.conjunct.into())
-            .into_iter()
-            .collect());
+        return Ok(reduced(only)?.map(|(conjunct, _)| conjunct.into()).into_iter().collect());
     }
     let mut done: Vec<Disjunct> = Vec::with_capacity(parts.len());
     'parts: for part in parts {
@@ -32,7 +30,7 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
         if done.iter().any(|earlier| part.plain_is_subset(&earlier.probe.conjunct)) {
             continue;
         }
-        let Some(mut new) = irredundant(Conjunct::clone(part))?.map(Disjunct::new) else {
+        let Some(mut new) = reduced(part)?.map(Disjunct::new).transpose()? else {
             continue;
         };
         let mut at = done.len();
@@ -44,9 +42,8 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
                 Some(Merged::Second) => _ = done.remove(at),
                 Some(Merged::Fused(both)) => {
                     done.remove(at);
-                    let both =
-                        both.irredundant_probe()?.expect("it contains two disjuncts that are not empty");
-                    (new, at) = (Disjunct::new(both), done.len());
+                    let both = both.reduced()?.expect("it contains two disjuncts that are not empty");
+                    (new, at) = (Disjunct::new(both)?, done.len());
                 }
             }
         }
@@ -55,11 +52,11 @@ pub(crate) fn coalesce(parts: &[Part]) -> Result<Parts> {
     Ok(done.into_iter().map(|disjunct| disjunct.probe.conjunct.into()).collect())
 }
 
-/// `None` if there is no integer point.
-fn irredundant(conjunct: Conjunct) -> Result<Option<Probe>> {
-    Ok(match conjunct.irredundant_probe()? {
-        Some(probe) if probe.has_point()? => Some(probe),
-        _ => None,
+/// As [`Conjunct::reduced`], but `None` if there is no integer point.
+fn reduced(conjunct: &Conjunct) -> Result<Option<(Conjunct, Option<Tableau>)>> {
+    Ok(match conjunct.clone().reduced()? {
+        Some((conjunct, Some(tableau))) if !has_integer_point(&tableau, || conjunct.system())? => None,
+        reduced => reduced,
     })
 }
 
@@ -99,8 +96,9 @@ struct Disjunct {
 }
 
 impl Disjunct {
-    fn new(probe: Probe) -> Self {
-        Self::with_half_spaces(probe.conjunct.half_spaces(), probe)
+    fn new((conjunct, tableau): (Conjunct, Option<Tableau>)) -> Result<Self> {
+        let tableau = tableau.map_or_else(|| conjunct.tableau(), Ok)?;
+        Ok(Self::with_half_spaces(conjunct.half_spaces(), Probe { conjunct, tableau }))
     }
 
     fn with_half_spaces(half_spaces: Matrix, probe: Probe) -> Self {

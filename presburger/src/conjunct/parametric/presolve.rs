@@ -6,8 +6,8 @@
 //!
 //! - An equality, once Euclid's algorithm has gathered its coefficients in one unknown.
 //! - *Slabs* `0 <= a z + f <= w`. If `sum l_i a_i` is an integer direction and `sum |l_i| w_i < 1`, then
-//!   the slabs leave room for one value along it. Basis reduction proposes the direction, and a linear
-//!   program gives the multipliers `l`.
+//!   the slabs leave room for one value along it. The unknowns and a reduced basis propose directions,
+//!   and a linear program gives the multipliers `l`.
 //!
 //! Every step keeps the integer solutions, and the outputs as affine functions of the new unknowns. In
 //! the end those functions are put in echelon form, so the least unknowns give the least outputs.

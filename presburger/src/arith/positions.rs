@@ -1,0 +1,67 @@
+//! The places in a row or a column that pass a test.
+//!
+//! Which entries of a tableau are zero is as good as random, so a loop that skips them spends most of its
+//! time on mispredicted branches. Here the tests only set bits, and the loop runs over the bits.
+
+/// Positions in increasing order. It borrows nothing, so the matrix may change during the loop.
+pub(crate) struct Positions {
+    /// One bit for each of the 64 positions from `base` on.
+    bits: u64,
+    base: usize,
+    /// The later words, last first.
+    later: Vec<u64>,
+}
+
+impl Positions {
+    /// The positions below `len` that pass `test`.
+    #[inline(always)]
+    pub fn of(len: usize, test: impl Fn(usize) -> bool) -> Self {
+        let word = |start: usize| {
+            (start..len.min(start + 64)).rev().fold(0, |bits, at| 2 * bits + u64::from(test(at)))
+        };
+        let later = if len > 64 { later_words(len, &word) } else { Vec::new() };
+        Self { bits: word(0), base: 0, later }
+    }
+
+    #[cold]
+    fn next_word(&mut self) {
+        while self.bits == 0
+            && let Some(bits) = self.later.pop()
+        {
+            (self.bits, self.base) = (bits, self.base + 64);
+        }
+    }
+}
+
+#[cold]
+fn later_words(len: usize, word: &dyn Fn(usize) -> u64) -> Vec<u64> {
+    (64..len).step_by(64).rev().map(word).collect()
+}
+
+impl Clone for Positions {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { later: if self.later.is_empty() { Vec::new() } else { self.later.clone() }, ..*self }
+    }
+}
+
+impl Iterator for Positions {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.bits == 0 && !self.later.is_empty() {
+            self.next_word();
+        }
+        let rest = self.bits.checked_sub(1)?;
+        let position = self.base + self.bits.trailing_zeros() as usize;
+        self.bits &= rest;
+        Some(position)
+    }
+}
+
+#[test]
+fn positions_run_across_empty_words() {
+    let passes = |at: usize| at % 63 == 62 && !(64..192).contains(&at);
+    assert!(Positions::of(400, passes).eq((0..400).filter(|at| passes(*at))));
+}
