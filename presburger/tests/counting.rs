@@ -88,6 +88,7 @@ fn polynomials_are_read_as_isl_writes_them() -> Result<()> {
 fn bad_polynomials_are_refused_with_their_place() {
     for (text, message) in [
         ("{ [i] -> floor(i^2/2) }", "1:10: only an affine expression can be rounded"),
+        ("{ [0] -> [1]; [2] }", "1:10: expected a polynomial, found a tuple"),
         ("{ [i] -> 1/i }", "1:12: a divisor must be a positive integer constant"),
         ("{ [i] -> i^1000 }", "1:10: a polynomial may have degree 256"),
         ("{ [i] -> i : i^2 > 0 }", "1:14: a condition cannot hold a power"),
@@ -169,5 +170,13 @@ fn generators_of_a_cut_square_and_a_half_plane() -> Result<()> {
     let half = "{ [x, y] : x >= 1 }".parse::<BasicSet>()?.generators()?;
     assert_eq!(half.vertices().len(), 1);
     assert!(half.rays() == [[1, 0]] && half.lines() == [[0, 1]], "{half:?}");
+    Ok(())
+}
+
+/// The second step of Euclid's algorithm has a quotient of many words, though the first has none.
+#[test]
+fn a_fraction_of_two_huge_numbers_is_reduced() -> Result<()> {
+    let fraction: PwQPolynomial = "{ (7^5000 + 3^4000)/7^5000 - 3^4000/7^5000 }".parse()?;
+    assert_eq!(fraction.to_string(), "{ 1 }");
     Ok(())
 }

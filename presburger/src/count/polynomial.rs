@@ -15,7 +15,7 @@ use smallvec::{SmallVec, smallvec};
 use crate::arith::Row;
 use crate::budget::Charge;
 use crate::conjunct::{Expr, Locals};
-use crate::limits::{MAX_DEGREE, MAX_EXPANSION, MAX_FLOOR_NESTING};
+use crate::limits::{MAX_DEGREE, MAX_FLOOR_NESTING, MAX_FLOOR_SIZE};
 use crate::{Error, ErrorKind, Int, Rational, Result, tick};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,7 +47,9 @@ pub(crate) struct Polynomial {
 
 impl Ord for Polynomial {
     fn cmp(&self, other: &Self) -> Ordering {
-        (&self.denominator, self.terms()).cmp(&(&other.denominator, other.terms()))
+        let is_shared = Arc::ptr_eq(&self.terms, &other.terms);
+        let by_terms = || if is_shared { Ordering::Equal } else { self.terms().cmp(other.terms()) };
+        self.denominator.cmp(&other.denominator).then_with(by_terms)
     }
 }
 
@@ -84,6 +86,10 @@ impl Atom {
             Self::Var(var) => picks(*var),
             Self::Floor(floor) => floor.argument.involves(picks),
         }
+    }
+
+    fn size(&self) -> usize {
+        if let Self::Floor(floor) = self { floor.size } else { 1 }
     }
 
     pub fn to_expr(&self, n_var: usize) -> Expr {
@@ -206,7 +212,9 @@ impl Polynomial {
 
     /// The work of a pass over the terms, in small terms.
     fn bulk(&self) -> u64 {
-        let bulk = |(monomial, coefficient): &Term| 1 + monomial.len() / 8 + coefficient.bits() / 256;
+        let bulk = |(monomial, coefficient): &Term| {
+            1 + monomial.iter().map(Atom::size).sum::<usize>() / 8 + coefficient.bits() / 256
+        };
         self.terms().iter().map(bulk).sum::<usize>() as u64
     }
 
@@ -334,11 +342,44 @@ impl Polynomial {
                 (depth, size) = (depth.max(1 + inner.depth), size + inner.size);
             }
         }
-        if depth > MAX_FLOOR_NESTING || size > MAX_EXPANSION {
+        if depth > MAX_FLOOR_NESTING || size > MAX_FLOOR_SIZE {
             return Err(Error::new(ErrorKind::Limit, "the floors of a polynomial are nested too deeply"));
         }
         tick(size as u64 / 4)?;
         Ok(Atom::Floor(Arc::new(Floor { depth, size, argument: self })).into())
+    }
+
+    /// The same function, with fewer terms if the remainders of its floors allow.
+    ///
+    /// The remainder `r` of a division by `d` is a root of `r (r - 1) .. (r - d + 1)`. That gives the
+    /// power `d` of the floor in terms of lower ones, and terms that cancel in value then often do in form.
+    pub fn shortened(&self) -> Result<Self> {
+        let mut reduced = self.clone();
+        loop {
+            let runs = reduced.terms().iter().flat_map(|(monomial, _)| monomial.chunk_by(PartialEq::eq));
+            let reducible = runs.filter_map(|run| match &run[0] {
+                Atom::Floor(floor) if floor.argument.denominator <= run.len() as i64 => {
+                    Some((floor.clone(), run.len()))
+                }
+                _ => None,
+            });
+            // A floor is greater than those in it, so no rewrite brings back what an earlier one removed.
+            let Some((floor, exponent)) = reducible.max() else {
+                return Ok(if reduced.terms().len() < self.terms().len() { reduced } else { self.clone() });
+            };
+            let (atom, divisor) = (Atom::Floor(floor.clone()), &floor.argument.denominator);
+            let (mut zero, gap) = (Self::one(), Self::from(atom.clone()).minus(&floor.argument)?);
+            for at in (0..exponent).map(Int::from) {
+                let shift = Self::from(at.clone()).scaled(&Int::ONE, divisor);
+                zero = zero.times(&if at < *divisor { gap.plus(&shift)? } else { atom.clone().into() })?;
+            }
+            if let Some((_, leading)) = reduced.collected(|other| *other == atom).pop() {
+                reduced = reduced.minus(&leading.times(&zero)?)?;
+            }
+            if reduced.terms().len() > 8 * self.terms().len() {
+                return Ok(self.clone());
+            }
+        }
     }
 
     /// As a polynomial in the atoms that `picks` accepts: its monomials, with their coefficients.
