@@ -34,7 +34,7 @@ const KEYWORDS: &str = "alignas alignof asm auto bool break case char const cons
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Options {
-    /// The function's name. Every other name in the output begins with it.
+    /// The function's name. Every other name in the output begins with it, or with [`CDialect::variable_prefix`].
     pub name: String,
     /// The machine.
     pub target: Target,
@@ -116,6 +116,11 @@ impl Kernel {
         print::c::declaration(&self.function)
     }
 
+    /// Its IR as text, for people who look into the backend. The form may change with any release.
+    pub fn to_ir(&self) -> String {
+        self.function.to_string()
+    }
+
     /// What it checks at run time and what the passes did, one sentence each.
     pub fn remarks(&self) -> &[String] {
         &self.remarks
@@ -141,6 +146,14 @@ pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Ker
     }
     if let Some(option) = options.c.unsafe_option() {
         return Err(Error::unsupported(format!("{option:?} is no option of a `target` attribute")));
+    }
+    if let Some(prefix) = options
+        .c
+        .variable_prefix
+        .as_ref()
+        .filter(|prefix| !options.name.starts_with(*prefix) || prefix.is_empty())
+    {
+        return Err(Error::unsupported(format!("the function's name does not begin with {prefix:?}")));
     }
     let mut remarks = Vec::new();
     let mut function = lower::function(scop, versions, options, &mut remarks)?;

@@ -46,6 +46,15 @@ impl Builder {
         MemoryId(self.function.memories.len() - 1)
     }
 
+    /// The first name of a value stays.
+    pub fn name(&mut self, value: Value, name: String) {
+        self.function.names.entry(value).or_insert(name);
+    }
+
+    pub fn comment(&mut self, counter: Value, comment: String) {
+        self.function.comments.insert(counter, comment);
+    }
+
     pub fn parameter(&mut self, ty: Ty) -> Value {
         let value = self.value_at(0, ty);
         self.function.parameters.push(value);

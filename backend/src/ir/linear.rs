@@ -61,6 +61,28 @@ impl Linear {
         self.normalize();
     }
 
+    /// The form in the notation of C and Rust, with no parentheses around it.
+    pub fn to_text(&self, name_of: impl Fn(Value) -> String) -> String {
+        let mut text = String::new();
+        let mut append = |negative: bool, term: String| {
+            text += match (text.is_empty(), negative) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            text += &term;
+        };
+        for &(value, factor) in self.terms() {
+            let name = name_of(value);
+            append(factor < 0, if factor.abs() == 1 { name } else { format!("{} * {name}", factor.abs()) });
+        }
+        if self.constant() != 0 || self.terms().is_empty() {
+            append(self.constant() < 0, self.constant().unsigned_abs().to_string());
+        }
+        text
+    }
+
     fn normalize(&mut self) {
         self.terms.sort_unstable();
         self.terms.dedup_by(|next, kept| {

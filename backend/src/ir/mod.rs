@@ -9,8 +9,11 @@ mod builder;
 pub mod interpret;
 pub mod interval;
 mod linear;
+mod text;
 mod verify;
 mod visit;
+
+use std::collections::HashMap;
 
 pub use builder::Builder;
 pub use linear::Linear;
@@ -218,6 +221,10 @@ pub struct Function {
     pub memories: Vec<Memory>,
     /// The x86 features that checked blocks may use.
     pub features: Vec<String>,
+    /// What the source calls some values: letters, digits and underscores.
+    pub names: HashMap<Value, String>,
+    /// What some loops do, by their counters. None holds a `*` or a line break.
+    pub comments: HashMap<Value, String>,
     pub body: Block,
 }
 

@@ -3,7 +3,7 @@
 use polyloom_presburger::{Aff, Id, PwAff, Set, Space};
 use polyloom_scop::{BinaryOp, Comparison, Input, Origin, Type, Version};
 
-use super::Lowering;
+use super::{Lowering, identifier};
 use crate::ir::{Op, Ty, Value};
 use crate::{Error, Result};
 
@@ -30,6 +30,7 @@ impl<'a> Lowering<'a> {
                 self.check_overlap(&mut overlaps, &known)?;
             }
             let value = self.obtain(input, &known)?;
+            self.builder.name(value, identifier(&input.name));
             self.inputs.push(value);
             if input.ty.range().is_some() {
                 self.add_parameter(input, value, &mut known)?;
@@ -105,6 +106,7 @@ impl<'a> Lowering<'a> {
             .intersect(&parameter.ge_set(&constant(least))?)?
             .intersect(&parameter.le_set(&constant(greatest))?)?;
         let index = self.builder.cast(value, Type::I64);
+        self.builder.name(index, identifier(&input.name));
         self.parameters.insert(&input.name, (index, (greatest + 1) as f64));
         Ok(())
     }

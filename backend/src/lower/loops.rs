@@ -64,6 +64,7 @@ impl Lowering<'_> {
             }
             (None, Some(lanes)) => self.vector_loop(scan, lower, upper, lanes, body),
             (None, None) => self.counted(lower, upper, scan.step, |this, counter| {
+                this.describe(scan, &counter, 1);
                 this.set_counter(scan.depth, counter);
                 this.within(scan, 1.into(), body)
             }),
@@ -126,6 +127,7 @@ impl Lowering<'_> {
         for vectors in hot.map(|_| INTERLEAVED_VECTORS).into_iter().chain([1]) {
             let (one, all) = (i64::from(lanes), vectors * i64::from(lanes));
             self.counted(start.clone(), upper.clone() - all + 1, all, |this, counter| {
+                this.describe(scan, &counter, lanes);
                 (0..vectors).try_for_each(|vector| {
                     this.set_counter(scan.depth, counter.clone() + vector * one);
                     this.in_lanes(scan, lanes, body)

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod checks;
+mod comments;
 mod edge_tile;
 mod index;
 mod lookahead;
@@ -41,6 +42,7 @@ pub fn function(
         enclosing: Vec::new(),
         requests: Vec::new(),
         arrays: Vec::new(),
+        label: String::new(),
         threads: None,
         worker: None,
         mode: Mode::default(),
@@ -82,6 +84,8 @@ struct Lowering<'a> {
     requests: Vec<lookahead::Request>,
     /// Where each array of the current version is.
     arrays: Vec<arrays::Binding>,
+    /// What the current version is called.
+    label: String,
     threads: Option<Value>,
     /// The number of the thread, inside a parallel loop.
     worker: Option<Value>,
@@ -116,6 +120,7 @@ impl Lowering<'_> {
         let allocation = self.bind_arrays(&version.program.arrays, &known)?;
         self.builder.open_sealed();
         self.declare_stack_arrays(false);
+        self.label = identifier(&version.label);
         self.nest(&nest)?;
         let body = self.builder.close(Vec::new());
         self.builder.push(Inst::Checked(body));

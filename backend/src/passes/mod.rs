@@ -10,50 +10,60 @@ mod forward;
 mod promote;
 mod realign;
 mod slp;
+#[cfg(test)]
+mod tests;
 pub mod unroll;
 
 use crate::ir::Function;
 use crate::{Error, Options, Result};
 
-/// Returns what is worth telling the user.
-pub fn run(function: &mut Function, options: &Options) -> Result<Vec<String>> {
-    let mut remarks = Vec::new();
-    step(function, "lowering", |_| Ok(()))?;
-    step(function, "forwarding", forward::run)?;
-    step(function, "dead code removal", infallible(dead::run))?;
-    if options.vectorize {
+/// Changes the function, and adds what is worth telling the user.
+type Pass = fn(&mut Function, &Options, &mut Vec<String>) -> Result<()>;
+
+/// The passes that `options` ask for, with their names.
+fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
+    macro_rules! infallible {
+        ($pass:ident) => {
+            |function, _, _| {
+                $pass::run(function);
+                Ok(())
+            }
+        };
+    }
+    let slp: Pass = |function, options, remarks| {
         let vector_bytes = options.target.vector_bits / 8;
         let settings = slp::Settings { vector_bytes, reassociate: options.reassociate, store_roots: true };
-        step(function, "joining fields", infallible(fields::run))?;
-        remarks = step(function, "SLP", |function| slp::run(function, settings))?;
-        step(function, "realignment", infallible(realign::run))?;
-    }
-    step(function, "promotion", promote::run)?;
-    if options.contract {
-        step(function, "contraction", infallible(contract::run))?;
-    }
-    step(function, "collapsing", infallible(collapse::run))?;
+        remarks.extend(slp::run(function, settings)?);
+        Ok(())
+    };
+    let all: [(&str, bool, Pass); 10] = [
+        ("forwarding", true, |function, _, _| forward::run(function)),
+        ("cleanup", true, infallible!(dead)),
+        ("fields", options.vectorize, infallible!(fields)),
+        ("slp", options.vectorize, slp),
+        ("realignment", options.vectorize, infallible!(realign)),
+        ("promotion", true, |function, _, _| promote::run(function)),
+        ("contraction", options.contract, infallible!(contract)),
+        ("collapsing", true, infallible!(collapse)),
+        ("flattening", true, infallible!(flatten)),
+        ("cleanup", true, infallible!(dead)),
+    ];
+    all.into_iter().filter_map(|(name, is_wanted, pass)| is_wanted.then_some((name, pass)))
+}
 
-    step(function, "flattening", infallible(flatten::run))?;
-    dead::run(function);
+/// Returns what is worth telling the user. A debug build verifies after each pass, so that a fault is
+/// found where it is made.
+pub fn run(function: &mut Function, options: &Options) -> Result<Vec<String>> {
+    let (mut remarks, mut previous) = (Vec::new(), "lowering");
+    for (name, pass) in passes(options) {
+        if cfg!(any(test, debug_assertions)) {
+            verify(function, previous)?;
+        }
+        pass(function, options, &mut remarks)?;
+        previous = name;
+    }
     verify(function, "the last pass")?;
     Ok(remarks)
-}
-
-/// Runs a pass. A debug build then verifies, so that a fault is found where it is made.
-fn step<T>(function: &mut Function, name: &str, pass: impl FnOnce(&mut Function) -> Result<T>) -> Result<T> {
-    let result = pass(function)?;
-    if cfg!(any(test, debug_assertions)) {
-        verify(function, name)?;
-    }
-    Ok(result)
-}
-
-fn infallible(pass: fn(&mut Function)) -> impl FnOnce(&mut Function) -> Result<()> {
-    move |function| {
-        pass(function);
-        Ok(())
-    }
 }
 
 fn verify(function: &Function, after: &str) -> Result<()> {

@@ -62,9 +62,9 @@ fn size_tests(function: &Function) -> Function {
     };
     let insts = function.body.insts.iter().take_while(is_on_integers).cloned().chain([Inst::Return(true)]);
     let body = Block { insts: insts.collect(), yields: Vec::new() };
-    let (name, parameters, types) =
-        (function.name.clone(), function.parameters.clone(), function.types.clone());
-    let mut tests = Function { name, parameters, types, body, ..Function::default() };
+    let (name, names) = (function.name.clone(), function.names.clone());
+    let (parameters, types) = (function.parameters.clone(), function.types.clone());
+    let mut tests = Function { name, names, parameters, types, body, ..Function::default() };
     dead::run(&mut tests);
     tests
 }
@@ -100,7 +100,7 @@ impl<'a> Printer<'a> {
         Self {
             function,
             dialect,
-            expressions: Expressions::new(function),
+            expressions: Expressions::new(function, dialect.variable_prefix.clone()),
             uses: function.body.use_counts(function.types.len()),
             outlined: Vec::new(),
             text: String::new(),
@@ -280,6 +280,9 @@ impl<'a> Printer<'a> {
     fn scan(&mut self, scan: &For) {
         for carried in &scan.carried {
             self.initialize(carried.result, &self.expressions.value(carried.initial));
+        }
+        if let Some(comment) = self.function.comments.get(&scan.counter) {
+            self.line(format!("/* {comment} */"));
         }
         // C89 has no declaration in the first clause.
         let counter = self.expressions.value(scan.counter);

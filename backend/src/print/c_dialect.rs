@@ -37,6 +37,8 @@ pub struct CDialect {
     pub target_attribute: Vec<String>,
     /// Whether gcc is told to vectorize the loops that are left to it, as it would only at `-O3`.
     pub vectorizes: bool,
+    /// What the names of variables begin with, if not the function's name. No macro may begin with it.
+    pub variable_prefix: Option<String>,
 }
 
 impl CDialect {

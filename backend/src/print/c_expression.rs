@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::c_extremes::{Extreme, extremes};
-use super::{comma_separated, comparison_sign, sum};
+use super::{comma_separated, comparison_sign};
 use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value, interval};
 
 pub fn scalar_name(scalar: Type) -> &'static str {
@@ -32,6 +32,7 @@ pub fn widens(to: Ty, from: Ty) -> bool {
 
 pub struct Expressions<'a> {
     function: &'a Function,
+    variable_prefix: String,
     /// Values that are written out where they are used.
     pub inlined: HashMap<Value, String>,
     /// The vector types that need a typedef.
@@ -44,10 +45,11 @@ pub struct Expressions<'a> {
 }
 
 impl<'a> Expressions<'a> {
-    pub fn new(function: &'a Function) -> Self {
+    pub fn new(function: &'a Function, variable_prefix: Option<String>) -> Self {
         let never_wrapping = interval::never_wrapping(function);
         Self {
             function,
+            variable_prefix: variable_prefix.unwrap_or_else(|| format!("{}_", function.name)),
             inlined: HashMap::new(),
             vector_types: BTreeSet::new(),
             element_types: BTreeSet::new(),
@@ -72,16 +74,19 @@ impl<'a> Expressions<'a> {
     }
 
     pub fn value(&self, value: Value) -> String {
-        self.inlined.get(&value).cloned().unwrap_or_else(|| format!("{}_{}", self.function.name, value.0))
+        self.inlined.get(&value).cloned().unwrap_or_else(|| match self.function.names.get(&value) {
+            Some(name) => format!("{}{name}_v{}", self.variable_prefix, value.0),
+            None => format!("{}v{}", self.variable_prefix, value.0),
+        })
     }
 
     pub fn memory(&self, memory: MemoryId) -> String {
-        format!("{}_m{}_{}", self.function.name, memory.0, self.function.memories[memory.0].name)
+        format!("{}{}_m{}", self.variable_prefix, self.function.memories[memory.0].name, memory.0)
     }
 
     /// A sum with no parentheses around it.
     pub fn linear(&self, form: &Linear) -> String {
-        sum(form, |value| self.value(value))
+        form.to_text(|value| self.value(value))
     }
 
     /// The lvalue of type `ty` at a flattened address.

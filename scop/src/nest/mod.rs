@@ -13,7 +13,7 @@ mod vectors;
 use std::collections::HashMap;
 
 use polyloom_astgen::{self as astgen, Ast, Expr as Index, Hooks, Site};
-use polyloom_presburger::Set;
+use polyloom_presburger::{Dim, Set};
 
 pub use self::index::{as_literal, is_invariant, slope};
 pub use self::register_tile::{RegisterTile, Shape};
@@ -46,6 +46,8 @@ pub struct Instance<'a> {
     pub statement: &'a Statement,
     pub body: &'a Body,
     arrays: &'a [Array],
+    /// The counters of the source, in terms of those of the loops.
+    coordinates: Vec<Index>,
     /// For each access and dimension, the subscript unless it depends on data.
     pub subscripts: Vec<Vec<Option<Index>>>,
     /// The value of each `Affine` and `Holds` in the statement, by the address of the node.
@@ -56,6 +58,11 @@ impl<'a> Instance<'a> {
     /// The value of an `Affine` or `Holds` of the statement.
     pub fn affine_value(&self, expr: &Expr) -> &Index {
         &self.affine_values[&std::ptr::from_ref(expr.kind())]
+    }
+
+    /// The array that it stores to.
+    pub fn target(&self) -> &'a Array {
+        &self.arrays[self.statement.accesses[self.body.target].array.0]
     }
 
     pub fn indices(&self) -> impl Iterator<Item = &Index> {
@@ -95,7 +102,17 @@ impl<'a> Instance<'a> {
             };
             affine_values.insert(std::ptr::from_ref(expr.kind()), value);
         }
-        Ok(Self { statement, body, arrays, subscripts, affine_values })
+        Ok(Self { statement, body, arrays, coordinates: Vec::new(), subscripts, affine_values })
+    }
+}
+
+impl Loop<'_> {
+    /// The name of a counter of the source that this loop moves.
+    pub fn source_counter(&self) -> Option<&str> {
+        self.body.instances().filter(|call| call.statement.line > 0).find_map(|call| {
+            let moved = call.coordinates.iter().position(|index| !is_invariant(index, self.depth))?;
+            call.statement.domain.space().dim_id(Dim::Set, moved).map(|id| id.name())
+        })
     }
 }
 
@@ -207,7 +224,7 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
             marks.truncate(outer);
             body
         }
-        Ast::Call(call) => Nest::Call(call.data),
+        Ast::Call(call) => Nest::Call(Instance { coordinates: call.arguments, ..call.data }),
         _ => return Err(Error::new("a loop AST node of an unknown kind")),
     })
 }

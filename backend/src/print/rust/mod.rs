@@ -14,7 +14,7 @@ use polyloom_scop::{Scop, Type};
 use self::scalar::scalar_name;
 use super::captures::{Captures, pointer_of};
 use super::recurrences::unpredictable_choices;
-use super::{comma_separated, features, sum};
+use super::{comma_separated, features};
 use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Value};
 use crate::passes::unroll::unrolled;
 
@@ -168,7 +168,7 @@ impl Printer<'_> {
     fn linear(&self, form: &Linear) -> String {
         match form.as_constant() {
             Some(constant) => format!("{constant}_i64"),
-            None => sum(form, |value| self.value(value)),
+            None => form.to_text(|value| self.value(value)),
         }
     }
 
