@@ -20,10 +20,9 @@ fn rust_computes_what_the_source_does() {
     let sandbox = Sandbox::with(&[("regions.c", REGIONS)]);
     let expected = sandbox.build_and_run("regions.c");
     for options in ["--parallel", "--target neon"] {
-        succeed(
-            &mut sandbox
-                .polyloom(&format!("opt regions.c --strict --emit rust -o k.rs --host host.c {options}")),
-        );
+        succeed(&mut sandbox.polyloom(&format!(
+            "opt regions.c --strict --recipe blocked --emit rust -o k.rs --host host.c {options}"
+        )));
         assert_eq!(sandbox.read("host.c").matches("extern int").count(), 5);
         succeed(&mut sandbox.command("rustc", "--edition=2024 --crate-type=staticlib -Dwarnings k.rs"));
         assert_eq!(sandbox.build_and_run("host.c libk.a -pthread -ldl"), expected, "{options}");
@@ -59,9 +58,14 @@ fn a_region_that_follows_pointers_has_no_safe_function() {
 
 #[test]
 fn accesses_through_hoisted_pointers_carry_scopes() {
-    let llvm = text(&succeed(&mut Sandbox::with(&[("r.c", REGIONS)]).polyloom("opt r.c --emit llvm")).stdout);
+    let llvm = text(
+        &succeed(&mut Sandbox::with(&[("r.c", REGIONS)]).polyloom("opt r.c --recipe blocked --emit llvm"))
+            .stdout,
+    );
     let (checked, entries): (Vec<_>, Vec<_>) = llvm.split("define ").partition(|f| f.starts_with("internal"));
-    let lines = checked.iter().flat_map(|function| function.lines());
+    // What clears a buffer touches nothing else.
+    let lines =
+        checked.iter().filter(|function| function.contains(" load ")).flat_map(|function| function.lines());
     let accesses: Vec<_> = lines.filter(|line| line.contains(" store ") || line.contains(" load ")).collect();
     assert!(accesses.len() > 20);
     for access in accesses {
@@ -89,7 +93,8 @@ fn choices_are_kept_from_branching_in_a_recurrence_but_not_in_a_reduction() {
     let sandbox = Sandbox::with(&[("regions.c", REGIONS), ("largest.c", largest)]);
     for language in ["llvm", "rust"] {
         for (file, is_hinted) in [("regions.c", true), ("largest.c", false)] {
-            let command = format!("opt {file} --strict --target x86-64-v3 --emit {language}");
+            let command =
+                format!("opt {file} --strict --recipe blocked --target x86-64-v3 --emit {language}");
             let module = text(&succeed(&mut sandbox.polyloom(&command)).stdout);
             assert_eq!(module.contains("unpredictable"), is_hinted, "{command}");
         }
@@ -100,7 +105,7 @@ fn choices_are_kept_from_branching_in_a_recurrence_but_not_in_a_reduction() {
 fn static_functions_of_two_files_get_different_symbols() {
     let sandbox = Sandbox::with(&[("a.c", SMOOTH), ("b.c", SMOOTH)]);
     let [a, b] = ["a.c", "b.c"].map(|file| {
-        succeed(&mut sandbox.polyloom(&format!("opt {file} --emit llvm --host host.c")));
+        succeed(&mut sandbox.polyloom(&format!("opt {file} --recipe blocked --emit llvm --host host.c")));
         sandbox.read("host.c").lines().find(|line| line.starts_with("extern int")).unwrap().to_owned()
     });
     assert_ne!(a, b);

@@ -263,7 +263,7 @@ fn a_guarded_division_raises_no_exception() {
     let main = "#include <fenv.h>\n#include <stdio.h>\nvoid f(int, double *, const double *);\ndouble r[999], a[999];
 int main(void) { a[5] = 4; f(999, r, a); printf(\"%g %d\", r[5], fetestexcept(FE_DIVBYZERO)); }\n";
     let sandbox = Sandbox::with(&[("in.c", kernel), ("main.c", main)]);
-    succeed(&mut sandbox.polyloom("opt in.c -o out.c"));
+    succeed(&mut sandbox.polyloom("opt in.c -o out.c --recipe blocked"));
     assert!(sandbox.read("out.c").contains("__vector_size__"));
     assert_eq!(sandbox.build_and_run("out.c main.c"), "0.25 0");
 }

@@ -10,7 +10,7 @@ fn optimized(parameters: &str, region: &str, parallel: bool) -> (Scop, Version) 
     let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default()).unwrap();
     let scop = file.regions()[0].model.as_ref().unwrap().scop.clone();
     let mut options = optimizer::Options::new(Target::named("x86-64-v3").unwrap());
-    options.parallel = parallel;
+    (options.parallel, options.recipe) = (parallel, Some("blocked".to_owned()));
     let version = optimizer::optimize(&scop, &options).unwrap().versions.remove(0);
     verify(&scop, &version).unwrap();
     (scop, version)

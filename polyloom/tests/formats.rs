@@ -72,7 +72,8 @@ fn buffers_and_copies_survive_both_formats() {
     assert_same_order(&program.schedule, &main.schedule);
 
     let afresh = emit(read(&written).map(Source::afresh), Emit::Scop).unwrap();
-    assert!(json::read(&afresh).unwrap()[0].versions.len() > 1);
+    let label = json::read(&afresh).unwrap().remove(0).versions.remove(0).label;
+    assert!(polyloom::optimizer::RECIPES.contains(&label.as_str()), "{label}");
 }
 
 #[test]

@@ -17,15 +17,19 @@ struct Outcome {
     report: String,
 }
 
-/// Checks that `opt` with `options` keeps what a program prints. `main` calls `kernel`.
+/// Checks that `opt` with `options` keeps what a program prints. `main` calls `kernel`. The sizes are so
+/// small that the cost model would mostly keep the source, so the fullest recipe is also forced.
 #[track_caller]
 fn compare(options: &str, before: &str, region: &str, after: &str) -> Outcome {
     let program = format!("{PRELUDE}{before}\n#pragma scop\n{region}\n#pragma endscop\n{after}\n");
     let sandbox = Sandbox::with(&[("in.c", &program)]);
-    let report =
-        text(&succeed(&mut sandbox.polyloom(&format!("opt in.c -o out.c --report text {options}"))).stderr);
-    let printed = sandbox.build_and_run("out.c");
-    assert_eq!(printed, sandbox.build_and_run("in.c"), "{report}");
+    let printed = sandbox.build_and_run("in.c");
+    let [_, report] = ["", "--recipe blocked"].map(|recipe| {
+        let command = format!("opt in.c -o out.c --report text {options} {recipe}");
+        let report = text(&succeed(&mut sandbox.polyloom(&command)).stderr);
+        assert_eq!(printed, sandbox.build_and_run("out.c"), "{report}");
+        report
+    });
     Outcome { printed, report }
 }
 
@@ -55,7 +59,9 @@ fn wide_vectors_sum_deeper_and_prefetch_their_panel() {
         }";
     let sandbox = Sandbox::with(&[("in.c", source)]);
     for (target, depth, prefetches) in [("x86-64-v3", 256, false), ("x86-64-v4", 512, true)] {
-        let output = succeed(&mut sandbox.polyloom(&format!("opt in.c --report text --target {target}")));
+        let output = succeed(
+            &mut sandbox.polyloom(&format!("opt in.c --report text --recipe blocked --target {target}")),
+        );
         let (code, report) = (text(&output.stdout), text(&output.stderr));
         assert!(report.contains(&format!("x {depth} and packed operands")), "{report}");
         let is_of_panel = |line: &str| line.contains("__builtin_prefetch") && line.contains("packed_B");

@@ -22,8 +22,13 @@ const GEMM: &str =
 #pragma endscop
 }";
 
-/// Standard output and the report.
+/// Standard output and the report, with everything that the options allow at all sizes.
 fn optimize(source: &str, options: &str) -> (String, String) {
+    choose(source, &format!("--recipe blocked {options}"))
+}
+
+/// The same with the recipes that the cost model chooses.
+fn choose(source: &str, options: &str) -> (String, String) {
     let sandbox = Sandbox::with(&[("in.c", source), ("target.toml", TEXTBOOK_TARGET)]);
     let output = succeed(
         &mut sandbox.polyloom(&format!("opt in.c --strict --report text --target target.toml {options}")),
@@ -102,8 +107,8 @@ fn every_spelling_of_a_product_is_found() {
 #[test]
 fn a_product_that_is_always_skinny_has_no_other_version() {
     let region = "for (int i = 0; i < n; i++) for (int j = 0; j < 19; j++) for (int k = 0; k < 19; k++) C[i][j] += A[i][k] * B[k][j];";
-    let (_, report) = optimize(&kernel("int n, double C[][19], double A[][19], double B[][19]", region), "");
-    assert!(report.contains("a product, with") && !report.contains("rejected"), "{report}");
+    let (_, report) = choose(&kernel("int n, double C[][19], double A[][19], double B[][19]", region), "");
+    assert!(report.matches(", runs ").count() == 1 && !report.contains("rejected"), "{report}");
 }
 
 #[test]
@@ -184,13 +189,17 @@ fn a_loop_with_a_guard_is_still_split_at_its_pivot() {
 
 /// For each call of `kernel`, `F` if the fast code ran and `O` if the original loops did.
 fn paths(declarations: &str, parameters: &str, region: &str, calls: &[&str]) -> String {
+    paths_with("--recipe blocked", declarations, parameters, region, calls)
+}
+
+fn paths_with(options: &str, declarations: &str, parameters: &str, region: &str, calls: &[&str]) -> String {
     let calls: String =
         calls.iter().map(|call| format!("original = 0; {call}; putchar(original ? 'O' : 'F');\n")).collect();
     let source = format!(
         "#include <stdio.h>\nint original;\n{declarations}\n{}int main(void) {{\n{calls}}}\n",
         kernel(parameters, region)
     );
-    let (optimized, report) = optimize(&source, "");
+    let (optimized, report) = choose(&source, options);
     assert_eq!(optimized.matches(region).count(), 1, "{report}");
     Sandbox::with(&[("out.c", &optimized.replace(region, &format!("original = 1; {region}")))])
         .build_and_run("out.c")
@@ -245,4 +254,71 @@ fn a_bound_that_the_loop_may_overwrite_takes_the_original_loops() {
     let region = "for (int i = 0; i < *count; i++) a[i] = 7;";
     let calls = ["pool[99] = 30; kernel(pool, pool + 99)", "pool[5] = 30; kernel(pool, pool + 5)"];
     assert_eq!(paths("int pool[100];", "int *a, int *count", region, &calls), "FO");
+}
+
+#[test]
+fn a_tiny_product_takes_the_original_loops() {
+    let region = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) C[i][j] += A[i][k] * B[k][j];";
+    let calls = [1, 2, 100].map(|n| format!("kernel({n}, (void *)c, (void *)a, (void *)a)"));
+    let (arrays, parameters) =
+        ("double a[10000], c[10000];", "int n, double C[n][n], double A[n][n], double B[n][n]");
+    assert_eq!(paths_with("", arrays, parameters, region, &calls.each_ref().map(String::as_str)), "OOF");
+    let (_, report) = choose(&kernel(parameters, region), "--at n=100");
+    for part in ["times the speed of the source, runs if", "other recipes lost", "estimated cycles at n=100"]
+    {
+        assert!(report.contains(part), "{report}");
+    }
+}
+
+#[test]
+fn a_loop_that_gains_nothing_stays_as_written() {
+    for (parameters, region) in [
+        ("int n, float *a", "for (int i = 1; i < n; i++) a[i] += a[i - 1];"),
+        (
+            "int n, int *d, unsigned char *x, unsigned char *y",
+            "int s = 0; for (int p = 0; p < n; p++) s += abs(x[p] - y[p]); *d = s;",
+        ),
+    ] {
+        let source = format!("#include <stdlib.h>\n{}", kernel(parameters, region));
+        let (code, report) = choose(&source, "");
+        assert_eq!(code, source, "{report}");
+        assert!(!report.contains("optimized") && report.contains("no recipe gains enough"), "{report}");
+    }
+}
+
+#[test]
+fn vectors_are_reported_if_and_only_if_they_come_out() {
+    for (body, is_vector) in [
+        ("o[i] = a[c[i]];", false),
+        ("o[i] = c[i] ? a[i] : 0;", false),
+        ("o[i] = 2 * a[i];", true),
+        ("double t = a[i]; if (i == 0) t += a[n]; else t += a[i - 1]; o[i] = t;", true),
+    ] {
+        let region = format!("for (int i = 0; i < n; i++) {{ {body} }}");
+        let (code, report) = optimize(&kernel("int n, double *o, double *a, int *c", &region), "");
+        assert_eq!(
+            [report.contains("vectorized with"), code.contains("vector_size")],
+            [is_vector; 2],
+            "{report}"
+        );
+        assert!(!report.contains("rejected"), "{report}");
+    }
+}
+
+#[test]
+fn memory_for_scalars_does_not_grow_with_the_sizes() {
+    let region = "for (int i = 0; i < n; i++) { float s = 0;
+        for (int j = 0; j < n; j++) { float d = x[j] - x[i]; float r = 1 / (d * d + 1); s += d * r; }
+        v[i] += s; }";
+    let source = format!(
+        "#include <stdio.h>\n#include <stdlib.h>\n{}float x[30000], v[30000];
+        int main(void) {{ kernel(30000, x, v); printf(\"%d\", most <= 1 << 20); }}",
+        kernel("int n, float *x, float *v", region)
+    );
+    let counter = "static unsigned long most;
+        static void *counted(unsigned long bytes) { most = bytes > most ? bytes : most; return 0; }\n";
+    let (code, report) = choose(&source, "");
+    assert!(report.contains("vectorized with"), "{report}");
+    let code = counter.to_owned() + &code.replace("__builtin_malloc", "counted");
+    assert_eq!(Sandbox::with(&[("out.c", &code)]).build_and_run("out.c"), "1");
 }

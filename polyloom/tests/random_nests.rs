@@ -10,8 +10,21 @@ use sandbox::{Sandbox, succeed, text};
 
 const NESTS_IN_A_FILE: u64 = 10;
 const COUNTERS: [&str; 4] = ["i", "j", "k", "l"];
-const OPTIONS: [&str; 6] =
-    ["", "--parallel", "--tile-sizes 7,9,5", "--fusion max", "--no-pack", "--fusion min --target x86-64-v2"];
+/// The sizes are small, so that the cost model alone would leave most recipes untested.
+const OPTIONS: [&str; 12] = [
+    "",
+    "--recipe blocked --parallel",
+    "--tile-sizes 7,9,5",
+    "--fusion max",
+    "--no-pack",
+    "--fusion min --target x86-64-v2",
+    "--recipe blocked",
+    "--recipe half-packed",
+    "--recipe jammed",
+    "--recipe strips",
+    "--recipe plain",
+    "--recipe unexpanded",
+];
 
 /// Counters stay within 0..=40, so a sum or difference of two, moved a little, stays in its row.
 const PRELUDE: &str = r#"#include <stdio.h>
@@ -239,7 +252,7 @@ fn random_nests_compute_the_same_bits() {
                 .stderr,
         );
         let context = format!("seed {seed} with `{options}`:\n{source}\n{report}");
-        for trouble in ["rejected", "no schedule", "internal error"] {
+        for trouble in ["rejected", "` failed", "no loops", "no schedule", "internal error"] {
             assert!(!report.contains(trouble), "{trouble}: {context}");
         }
         assert_eq!(sandbox.build_and_run("out.c"), sandbox.build_and_run("in.c"), "{context}");

@@ -46,9 +46,13 @@ fn trip_counts(domain: &Set, parameters: &[Id]) -> Result<Vec<Aff>> {
             for constraint in piece.constraints()?.iter().filter(|constraint| !constraint.is_equality()) {
                 let factor = constraint.aff().coefficient(Dim::In, own).to_i64().unwrap_or(0);
                 let side = if factor < 0 { &mut upper } else { &mut lower };
-                side.extend((factor != 0).then_some((factor.abs(), invariant_part(constraint.aff(), parameters)?)));
+                side.extend(
+                    (factor != 0).then_some((factor.abs(), invariant_part(constraint.aff(), parameters)?)),
+                );
             }
-            for ((a, low), (b, high)) in lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high))) {
+            for ((a, low), (b, high)) in
+                lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)))
+            {
                 polyloom_presburger::tick(1)?;
                 counts.push(low.scale(*b).add(&high.scale(*a))?.add_constant(1));
             }

@@ -28,7 +28,9 @@ pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options
         let (status, notes) = match &region.model {
             Err(refusal) => (Status::Refused, vec![Note::of_refusal(refusal)]),
             Ok(model) => {
-                match transform(region, model, &name, emit, caller, &options.following(&model.build)) {
+                let mut options = options.following(&model.build);
+                options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
+                match transform(region, model, &name, emit, caller, &options) {
                     Ok(product) => {
                         listings += &product.listing;
                         functions.extend(product.compiled.map(|compiled| (model, name, compiled)));

@@ -87,7 +87,7 @@ pub struct Source(Content);
 
 #[derive(Clone, Debug)]
 enum Content {
-    C(SourceFile),
+    C(Box<SourceFile>),
     Models(ModelFile),
 }
 
@@ -205,6 +205,6 @@ impl Source {
 
 impl From<SourceFile> for Source {
     fn from(file: SourceFile) -> Self {
-        Self(Content::C(file))
+        Self(Content::C(Box::new(file)))
     }
 }
