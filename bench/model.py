@@ -43,11 +43,11 @@ class Builds:
             if name not in ("source", "chosen"):
                 self.optimize(name, ["--recipe", name])
             source = self.program if name == "source" else path.with_suffix(".c")
-            subprocess.run([*self.compiler, source, "-o", path, "-lm"], check=True)
+            subprocess.run([*self.compiler, str(source), "-o", str(path), "-lm"], check=True)
         return path
 
     def seconds(self, name: str, size: str) -> float:
-        command = [self.executable(name), *size.split(",")]
+        command = [str(self.executable(name)), *size.split(",")]
         env = {**os.environ, "KERNEL_SECONDS": "0.01"}
         stderr = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stderr
         return sum(map(float, re.findall(r"time_s=(\S+)", stderr)))

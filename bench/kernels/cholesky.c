@@ -1,6 +1,7 @@
 // Cholesky factorization of the lower triangle, column by column.
 //
 // args: n
+// shapes: 4 12 40 150
 // bench: 1400
 // flops: n*n*n/3
 #include "harness.h"

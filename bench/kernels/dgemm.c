@@ -1,6 +1,7 @@
 // C = alpha*A*B + beta*C with sizes known only at run time.
 //
 // args: m n p
+// shapes: 3,3,3 16,16,16 70,70,70 1,500,500 500,4,500 500,500,2
 // bench: 900,1000,800
 // flops: 2*m*n*p
 // blas: dgemm NN m,n,p

@@ -1,6 +1,7 @@
 // A five-point stencil that alternates between two grids.
 //
 // args: steps h w
+// shapes: 10,8,8 20,100,100 20,2000,6 1,1000,1000
 // bench: 40,2000,2000
 // flops: 8*steps*h*w
 #include "harness.h"

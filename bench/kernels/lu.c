@@ -1,6 +1,7 @@
 // Right-looking LU factorization in place, without pivoting.
 //
 // args: n
+// shapes: 4 12 40 150
 // bench: 1400
 // flops: 2*n*n*n/3
 #include "harness.h"

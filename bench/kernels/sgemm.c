@@ -1,6 +1,7 @@
 // Single-precision gemm, with the scaling by beta in a nest of its own.
 //
 // args: m n p
+// shapes: 3,3,3 16,16,16 70,70,70 1,500,500 500,4,500 500,500,2
 // bench: 960,900,800
 // flops: 2*m*n*p
 // blas: sgemm NN m,n,p
