@@ -31,6 +31,13 @@ def polytope(random: Random) -> str:
     return f"lexmin({{ [{', '.join(inputs)}] -> [{unknowns}] : {cuts} and 0 <= {unknowns} <= 100 }});"
 
 
+def lattice(random: Random) -> str:
+    """An open cone, cut down to the points with certain remainders."""
+    cuts = " and ".join(f"{combination(random, 'mxyz', 40)} >= 0" for _ in range(2))
+    exact, loose = (f"({combination(random, 'nmxyz', 35)}) mod {random.randint(3, 16)}" for _ in range(2))
+    return f"lexmin({{ [n, m] -> [x, y, z] : 0 <= x, y, z and {cuts} and {exact} = 0 and {loose} <= 1 }});"
+
+
 def floors(random: Random) -> str:
     """The inverse of an access with quotients and remainders."""
 
@@ -73,6 +80,7 @@ def strides(random: Random) -> str:
 FAMILIES: list[tuple[Callable[[Random], str], str]] = [
     (wedge, "calc"),
     (polytope, "calc"),
+    (lattice, "calc"),
     (floors, "calc"),
     (layout, "calc"),
     (strides, "flow"),

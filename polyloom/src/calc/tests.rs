@@ -194,3 +194,35 @@ fn a_script_for_iscc_runs() {
         );
     }
 }
+
+#[test]
+fn counts_are_compared_by_their_values() {
+    let script = "(card { [i] : 0 <= i < 3 }) = { 3 }; (card [n] -> { [i] : 0 <= i < n }) = [n] -> { n };
+        (card [n] -> { [i] : 0 <= i < n }) = [n] -> { n : n >= 0 }; { [i] -> i^2 : 0 <= i <= 1 } = { [i] -> i : 0 <= i <= 1 }; 2^3;";
+    assert_eq!(run(script), ["True", "False", "True", "True", "8"]);
+}
+
+#[test]
+fn a_sum_over_a_set_is_additive() {
+    let script = "F := [n] -> { n }; G := { [i] -> i }; S := { [i] : 0 <= i < 3 }; (F + G)(S) = F(S) + G(S);";
+    assert_eq!(run(script), ["True"]);
+}
+
+#[test]
+fn a_strided_subset_is_coalesced_away() {
+    let script = "coalesce { [i] : i mod 4 = 0 and 1 <= i <= 10; [i] : 4 <= i <= 8 };
+        coalesce [n] -> { [i] : i mod 32 = 0 and 0 < i < n; [i] : 8 <= i < n };
+        coalesce { [i, j] : (i + j) mod 4 = 2 and i + j >= -1; [i, j] : i + j > 0 };";
+    for answer in run(script) {
+        assert!(answer.contains('{') && !answer.contains("mod") && !answer.contains(" or "), "{answer}");
+    }
+}
+
+#[test]
+fn cuts_take_over_where_branching_blows_up() {
+    let script =
+        "M := { [n, m] -> [i, j, k] : 0 <= i, j, k and -7m + 39i + 18j >= -4 and -9m + 10i + 6j + 7k >= -6
+        and (35n - 3m - 7i - 12j + 13k) mod 16 = 0 and (13n - 20m - 11i - 12j) mod 7 <= 2 };
+        L := lexmin M; L({ [5, 9] }) = lexmin M({ [5, 9] });";
+    assert_eq!(Budget::new().with_steps(5_000_000).run(|| run(script)), ["True"]);
+}

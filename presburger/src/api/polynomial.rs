@@ -246,6 +246,9 @@ macro_rules! arithmetic {
                 fn sub(other: &Self) -> Result<Self>;
                 /// The product at each point. One factor may be a function of the parameters alone.
                 fn mul(other: &Self) -> Result<Self>;
+                /// Whether both have the same value at each point. Where their forms differ and no point
+                /// is found that tells them apart, it fails with `ErrorKind::Inexact`.
+                fn is_equal(other: &Self) -> Result<bool>;
                 /// The negation at each point.
                 fn neg() -> Self;
                 /// The product with a number.

@@ -10,8 +10,9 @@
 //! steps that grows from round to round, and the first result wins. Steps are counted alike on
 //! every run, so the outcome does not depend on the machine.
 
+use crate::budget::within;
 use crate::relation::{Relation, Union};
-use crate::{Budget, Error, ErrorKind, Int, Result, Space, tick};
+use crate::{Error, ErrorKind, Int, Result, Space};
 
 mod decompose;
 mod graph;
@@ -69,15 +70,6 @@ fn overapproximate(relation: &Union) -> Result<Union> {
         }
     }
     relation.domain()?.pair_with(&relation.range()?)
-}
-
-/// The result of `work`, unless it needs more than `steps`.
-fn within<T>(steps: u64, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-    match Budget::new().with_steps(steps).run(work) {
-        // The tick fails if it was an enclosing budget that ran out.
-        Err(error) if error.kind() == ErrorKind::OutOfSteps => tick(1).map(|()| None),
-        result => result.map(Some),
-    }
 }
 
 /// `A B*`, given `A` and `B+`.

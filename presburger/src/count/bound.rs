@@ -78,7 +78,7 @@ impl Cells<Extremum> {
 
 impl Family<Cells<Extremum>> {
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Option<Rational>> {
-        self.member_for(space).map_or(Ok(None), |member| member.eval(space, values))
+        self.find(space).map_or(Ok(None), |member| member.eval(space, values))
     }
 }
 

@@ -9,8 +9,11 @@ use super::polynomial::Polynomial;
 use super::sum::sum;
 use crate::conjunct::{Part, Parts, Piece, coalesce, compute_divs, make_disjoint};
 use crate::function::{Affine, Piecewise};
-use crate::relation::{Family, Member, Relation, Union};
-use crate::{Dim, Int, Rational, Result, Space, tick};
+use crate::relation::{Family, Located, Member, Relation, Union};
+use crate::{Dim, Error, ErrorKind, Int, Rational, Result, Space, tick};
+
+/// The points of a cell at which a function is compared with zero.
+const MAX_TRIED_POINTS: usize = 32;
 
 impl Value for Polynomial {
     fn is_neutral(&self) -> bool {
@@ -92,6 +95,24 @@ impl Cells<Polynomial> {
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {
         Ok(self.locate(space, values)?.map_or_else(Rational::default, |(value, point)| value.eval(&point)))
+    }
+
+    /// Equal functions can differ in form, so the difference is tried at some points of each cell.
+    pub fn is_equal(&self, other: &Self) -> Result<bool> {
+        let (difference, mut is_decided) = (self.sub(other)?.coalesce()?, true);
+        for (mut untried, _) in difference.split() {
+            for _ in 0..MAX_TRIED_POINTS {
+                let Some(Located { space, values }) = untried.sample_point()? else { break };
+                if difference.eval(&space, &values)? != Rational::default() {
+                    return Ok(false);
+                }
+                untried = untried.subtract(&Relation::point(space, &values))?;
+            }
+            is_decided &= untried.is_empty()?;
+        }
+        let undecided =
+            || Error::new(ErrorKind::Inexact, "no proof was found that the functions are equal, or differ");
+        is_decided.then_some(true).ok_or_else(undecided)
     }
 
     pub fn sum(&self) -> Result<Self> {
@@ -186,7 +207,16 @@ impl Family<Cells<Polynomial>> {
     }
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {
-        self.member_for(space).map_or_else(|| Ok(Rational::default()), |member| member.eval(space, values))
+        self.find(space).map_or_else(|| Ok(Rational::default()), |member| member.eval(space, values))
+    }
+
+    pub fn is_equal(&self, other: &Self) -> Result<bool> {
+        for member in self.sub(other)?.members() {
+            if !member.is_equal(&Cells::empty(member.space.clone()))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn sum(&self) -> Result<Self> {
@@ -194,7 +224,7 @@ impl Family<Cells<Polynomial>> {
     }
 
     pub fn sum_over(&self, relations: &Union) -> Result<Self> {
-        let sum = |relation: &Relation| Some(self.member_for(&relation.space.range())?.sum_over(relation));
+        let sum = |relation: &Relation| Some(self.find(&relation.space.range())?.sum_over(relation));
         let sums = relations.members().iter().filter_map(sum).collect::<Result<_>>()?;
         Self::merging(&self.space().align_params(relations.space()), sums)
     }

@@ -328,11 +328,6 @@ impl<V: Value> Family<Cells<V>> {
     pub fn coalesce(&self) -> Result<Self> {
         self.each(Cells::coalesce)
     }
-
-    /// The member that applies to points of `space`: the one with its tuple, or else that of the parameters.
-    pub fn member_for(&self, space: &Space) -> Option<&Cells<V>> {
-        self.find(space).or_else(|| self.find(self.space()))
-    }
 }
 
 /// What a union says about the points of `space`.

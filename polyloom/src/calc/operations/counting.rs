@@ -66,6 +66,7 @@ operations! {
 
     "+" (f: polynomial, g: polynomial) => f.add(g)?;
     "-" (f: polynomial, g: polynomial) => f.sub(g)?;
+    "is_equal" | "=" (f: polynomial, g: polynomial) => f.is_equal(g)?;
     "*" (f: polynomial, g: polynomial) => f.mul(g)?;
     "*" (f: polynomial, factor: number) => scaled(f, factor);
     "*" (factor: number, f: polynomial) => scaled(f, factor);

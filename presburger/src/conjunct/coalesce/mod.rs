@@ -10,11 +10,13 @@
 mod align;
 mod fuse;
 
+use std::cmp::Ordering;
+
 use num_integer::Integer;
 use smallvec::SmallVec;
 
 use super::strides::stride;
-use super::{Conjunct, Part, Parts, Probe};
+use super::{Conjunct, Part, Parts, Probe, is_subset};
 use crate::arith::{Matrix, Row};
 use crate::solve::{Tableau, has_integer_point};
 use crate::{Int, Result, tick};
@@ -79,10 +81,22 @@ fn merge(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> 
     {
         return fuse::fuse(first, second);
     }
-    match align::aligned(first, second)? {
-        Some([mut first, mut second]) => fuse::fuse(&mut first, &mut second),
-        None => Ok(None),
+    let fused = match align::aligned(first, second)? {
+        Some([mut first, mut second]) => fuse::fuse(&mut first, &mut second)?,
+        None => None,
+    };
+    // Between its strides, a disjunct may stick out of one that holds all its points.
+    let (sparse, dense, merged) = match first.stride.cmp(&second.stride) {
+        _ if fused.is_some() => return Ok(fused),
+        Ordering::Equal => return Ok(None),
+        Ordering::Less => (second, first, Merged::First),
+        Ordering::Greater => (first, second, Merged::Second),
+    };
+    if dense.probe.conjunct.locals.has_existentials() {
+        return Ok(None);
     }
+    let [sparse, dense] = [sparse, dense].map(|disjunct| [Part::from(disjunct.probe.conjunct.clone())]);
+    Ok(is_subset(&sparse, &dense)?.then_some(merged))
 }
 
 struct Disjunct {

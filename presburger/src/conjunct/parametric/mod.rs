@@ -20,11 +20,14 @@ use self::presolve::Problem;
 use super::lexmin::Optima;
 use super::{Conjunct, Expr, Part, Parts, Piece, coalesce};
 use crate::arith::{Matrix, Vector};
+use crate::budget::within;
 use crate::solve::{Dual, Goal};
 use crate::{Error, Int, Result};
 
 /// The nested branches after which only cuts are used.
 const MAX_DEPTH: usize = 3;
+/// The steps of the first turn at branching: a few milliseconds.
+const FIRST_ALLOWANCE: u64 = 30_000;
 
 /// The least values of the last `n_out` variables, on disjoint sets of values of the others.
 ///
@@ -90,6 +93,7 @@ impl Search<'_> {
             let max_cuts = if depth < MAX_DEPTH { node.dual.n_unknown() + 1 } else { usize::MAX };
             match self.by_cuts(node.fork()?, max_cuts)? {
                 Some(by_cuts) => found.extend(by_cuts),
+                None if depth == 0 => found.extend(self.by_turns(&node)?),
                 None => found.extend(self.by_branching(node, depth)?),
             }
         }
@@ -113,6 +117,19 @@ impl Search<'_> {
             }
         }
         Ok(Some(found))
+    }
+
+    /// Branching blows up on some inputs that cuts finish at once. So both get a growing allowance.
+    fn by_turns(&self, node: &Node) -> Result<Optima> {
+        let mut steps = FIRST_ALLOWANCE;
+        loop {
+            if let Some(found) = within(steps, || self.by_branching(node.fork()?, 0))? {
+                return Ok(found);
+            } else if let Some(Some(found)) = within(steps / 2, || self.by_cuts(node.fork()?, usize::MAX))? {
+                return Ok(found);
+            }
+            steps = steps.saturating_mul(4);
+        }
     }
 
     fn by_branching(&self, node: Node, depth: usize) -> Result<Optima> {
