@@ -89,21 +89,24 @@ impl<'a> Call<'a> {
         let lanes = scope.lanes.map_or(1, |(_, lanes)| lanes);
         let bits = if scope.is_automatic { model.compiler.vector_bits } else { model.target.vector_bits };
         let registers = (8 * self.widest * lanes).div_ceil(bits.max(128));
-        // Compilers know instructions that widen as they add, such as those for sums of differences.
-        let narrows =
-            model.is_source || scope.lanes.is_some_and(|(depth, _)| self.writes_tuples(depth, model));
-        let widens = narrows && lanes > 1 && self.operations.resizes > 0.0;
         let is_sum =
             scope.lanes.is_some_and(|(depth, _)| self.instance.stays(self.instance.body.target, depth));
+        // Compilers know instructions that widen as they add, such as those for sums of differences. They
+        // keep the operands of a division wide, which SLP does not.
+        let narrows = |(depth, _): (usize, u32)| match model.is_source {
+            true => !self.operations.divides_integers,
+            false => model.calls.iter().any(|call| call.writes_tuples(depth, model)),
+        };
+        let widens = lanes > 1 && self.operations.resizes > 0.0 && scope.lanes.is_some_and(narrows);
         let registers = f64::from(registers)
-            * if widens && is_sum {
+            * if widens && is_sum && model.is_source {
                 1.0 / 16.0
             } else if widens {
                 0.5
             } else {
                 1.0
             };
-        let Operations { mut inline, calls, resizes } = self.operations;
+        let Operations { mut inline, calls, resizes, .. } = self.operations;
         if lanes > 1 {
             // Integer vectors share the floating-point units, and about one more.
             (inline.floats, inline.others) =

@@ -79,6 +79,7 @@ pub struct Operations {
     pub calls: Usage,
     /// Changes of an integer's width, which take an instruction only in vectors.
     pub resizes: f64,
+    pub divides_integers: bool,
 }
 
 impl Operations {
@@ -92,7 +93,7 @@ impl Operations {
                 continue;
             }
             pending.extend(expr.operands());
-            let Self { inline, calls, resizes } = &mut operations;
+            let Self { inline, calls, resizes, divides_integers } = &mut operations;
             match expr.kind() {
                 ExprKind::Load(_) => {}
                 ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..)
@@ -100,7 +101,9 @@ impl Operations {
                 {
                     inline.divider += DIVIDE_CYCLES;
                 }
-                ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => inline.others += 4.0,
+                ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => {
+                    (inline.others, *divides_integers) = (inline.others + 4.0, true)
+                }
                 ExprKind::Binary(..) if is_multiply_add(expr, compiler) => {}
                 ExprKind::Binary(..) if expr.ty().is_float() => inline.floats += 1.0,
                 // A scalar load extends its value, and a narrower one is a part of its register.

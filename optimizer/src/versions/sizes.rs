@@ -21,6 +21,8 @@ pub struct Sizes {
     pub forms: Vec<Aff>,
     /// The last position in the grid that each can reach.
     pub last: Cell,
+    /// The greatest value of each, which stands in for its last position: an array of fixed size is mostly used whole.
+    most: Vec<i64>,
     valid: Set,
     /// The parameters for which the deepest statements run, whatever flags they stand under.
     running: Set,
@@ -85,7 +87,8 @@ impl Sizes {
         }
         // The plainest first, so that `n` and `band` are the sizes, and not their sum.
         counts.sort_by_key(|count| row(count).iter().map(|factor| factor.unsigned_abs()).sum::<u64>());
-        let (mut free, mut forms, mut last) = (matrix::kernel(parameters.len(), []), Vec::new(), Vec::new());
+        let (mut free, mut forms, mut all_most) =
+            (matrix::kernel(parameters.len(), []), Vec::new(), Vec::new());
         for count in counts {
             let rest = matrix::restrict(free.clone(), &row(&count));
             if rest.len() < free.len() {
@@ -93,26 +96,30 @@ impl Sizes {
                     Optimum::Finite(most) => most.to_integer().to_i64().unwrap_or(i64::MAX),
                     _ => i64::MAX,
                 };
-                last.push(GRID.partition_point(|value| *value <= most).max(1) - 1);
+                all_most.push(most);
                 (free, _) = (rest, forms.push(count));
             }
         }
-        Ok(Self { forms, last, valid, running })
+        let last = |most: &i64| GRID.partition_point(|value| value < most).min(GRID.len() - 1);
+        Ok(Self { forms, last: all_most.iter().map(last).collect(), most: all_most, valid, running })
     }
 
     fn bound(
         &self,
         size: usize,
-        value: i64,
+        position: usize,
         compare: fn(&Aff, &Aff) -> polyloom_presburger::Result<Set>,
     ) -> Result<Set> {
-        Ok(compare(&self.forms[size], &Aff::from_constant(&Space::unit(), value))?)
+        Ok(compare(
+            &self.forms[size],
+            &Aff::from_constant(&Space::unit(), GRID[position].min(self.most[size])),
+        )?)
     }
 
     /// Parameters with these sizes, or else with the least sizes above them that are valid.
     pub fn point(&self, cell: &Cell) -> Result<Option<Point>> {
         let all = |compare| {
-            let mut bounds = cell.iter().enumerate().map(|(size, at)| self.bound(size, GRID[*at], compare));
+            let mut bounds = cell.iter().enumerate().map(|(size, at)| self.bound(size, *at, compare));
             bounds.try_fold(Set::universe(&Space::unit()), |all, bound| {
                 Ok::<_, crate::Error>(all.intersect(&bound?)?)
             })
@@ -148,10 +155,10 @@ impl Sizes {
         let mut set = Set::universe(&Space::unit());
         for size in 0..self.forms.len() {
             if low[size] > 0 {
-                set = set.intersect(&self.bound(size, GRID[low[size]], Aff::ge_set)?)?;
+                set = set.intersect(&self.bound(size, low[size], Aff::ge_set)?)?;
             }
             if high[size] < self.last[size] {
-                set = set.intersect(&self.bound(size, GRID[high[size] + 1], Aff::lt_set)?)?;
+                set = set.intersect(&self.bound(size, high[size] + 1, Aff::lt_set)?)?;
             }
         }
         Ok(set)
