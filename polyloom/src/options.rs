@@ -66,6 +66,7 @@ impl Options {
         }
         options.contract &= !build.forbids_fusing;
         options.c.target_attribute.clone_from(&build.target_attribute);
+        options.c.rounds_products = build.rounds_products;
         options.c.fusing = match () {
             () if build.forbids_fusing || build.discourages_fusing => Fusing::Never,
             () if build.target_attribute.is_empty() => Fusing::AsInFile,

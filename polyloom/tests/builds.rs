@@ -310,3 +310,74 @@ fn it_is_a_launcher_for_cmake_with_ccache_behind_it() {
     assert_eq!((count("cache_miss"), count("cache_hit")), (0, 3), "{statistics}");
     assert!(sandbox.read("build/program").contains("pl_cancel_0"));
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_product_that_the_source_rounds_stays_rounded() {
+    let product = "static double product(double a, double b) { return a * b; }\n";
+    for (attribute, body) in [
+        ("", "{ double p = a[i][j] * b[i][j], q = b[j][j] * a[j][j]; r[i][j] = p - q; }"),
+        ("", "{ r[i][j] = -(a[i][j] * b[i][j]); r[i][j] += 0.1 * 0.7; }"),
+        (
+            "",
+            "{ int k; r[i][j] = -0.1 * 0.7; for (k = 0; k < n / 512; k++) { double p = a[i][k] * b[k][j]; r[i][j] += p; } }",
+        ),
+        ("", "r[i][j] = product(a[i][j], b[i][j]) - product(b[j][j], a[j][j]);"),
+        ("__attribute__((noinline))", "r[i][j] = product(a[i][j], b[i][j]) - product(b[j][j], a[j][j]);"),
+    ] {
+        let loops = CANCELLING.replace("r[i][j] = a[i][j] * b[i][j] - b[j][j] * a[j][j];", body);
+        let sandbox =
+            Sandbox::with(&[("in.c", &format!("{attribute} {product}{loops}")), ("main.c", CANCELLING_MAIN)]);
+        // gcc fuses across statements by itself.
+        for cc in compilers().into_iter().filter(|cc| can_fuse() && (*cc != "cc" || !attribute.is_empty())) {
+            let report = wrapped(
+                &sandbox,
+                "--recipe blocked",
+                &format!("{cc} -O2 -march=haswell in.c main.c -o program"),
+            );
+            assert_eq!(
+                (is_optimized(&report), &*sandbox.run("program")),
+                (attribute.is_empty(), "0\n"),
+                "{cc}: {body}"
+            );
+        }
+    }
+}
+
+#[test]
+fn sums_keep_their_order_where_gcc_withdraws_the_liberty() {
+    let sum =
+        "float total(int n, float *a) { float s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }";
+    let sandbox = Sandbox::with(&[("in.c", sum)]);
+    for (flags, reorders) in
+        [("-ffast-math", true), ("-ffast-math -ftrapping-math", false)].into_iter().filter(|_| has("gcc"))
+    {
+        let report = wrapped(&sandbox, "--recipe blocked", &format!("gcc -O2 {flags} -c in.c"));
+        assert_eq!(report.to_string().contains("another order"), reorders, "{flags}");
+    }
+}
+
+#[test]
+fn an_object_needs_no_library_but_that_of_c() {
+    let sandbox = Sandbox::with(&[("in.c", PRODUCT)]);
+    assert!(is_optimized(&wrapped(&sandbox, "", "cc -O2 -fPIC -c in.c")));
+    succeed(&mut sandbox.command("cc", "-shared -nostdlib -Wl,--no-undefined in.o -lc -o in.so"));
+}
+
+#[test]
+fn a_limit_on_stack_frames_holds_at_the_link() {
+    let sandbox = Sandbox::with(&[("in.c", PRODUCT)]);
+    let flags = "-O2 -fPIC -flto -Werror -Wframe-larger-than=256";
+    wrapped(&sandbox, "", &format!("cc {flags} -c in.c"));
+    succeed(&mut sandbox.command("cc", &format!("{flags} -shared in.o -o in.so")));
+}
+
+#[test]
+fn dependencies_that_the_environment_asks_for_are_written_once() {
+    let sandbox = Sandbox::with(&[("in.c", PRODUCT)]);
+    if has("gcc") {
+        succeed(sandbox.polyloom("cc gcc -O2 -c in.c").env("DEPENDENCIES_OUTPUT", "wrapped.d"));
+        succeed(sandbox.command("gcc", "-O2 -c in.c").env("DEPENDENCIES_OUTPUT", "plain.d"));
+        assert_eq!(sandbox.read("wrapped.d"), sandbox.read("plain.d"));
+    }
+}

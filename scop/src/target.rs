@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use crate::Error;
 
-/// The x86 features that gcc 12 and clang accept both in a `target` attribute and in
-/// `__builtin_cpu_supports`. Each level of the x86-64 psABI is a prefix of this list.
+/// The x86 features that gcc 12 and clang accept in a `target` attribute.
+/// Each level of the x86-64 psABI is a prefix of this list.
 pub(crate) const FEATURES: [&str; 15] = [
     "sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "avx", "avx2", "fma", "bmi", "bmi2", "avx512f",
     "avx512vl", "avx512bw", "avx512dq", "avx512cd",

@@ -221,6 +221,8 @@ pub struct Function {
     pub memories: Vec<Memory>,
     /// The x86 features that checked blocks may use.
     pub features: Vec<String>,
+    /// Whether a sum uses a product that another statement stored, and so rounded.
+    pub rounds_products: bool,
     /// What the source calls some values: letters, digits and underscores.
     pub names: HashMap<Value, String>,
     /// What some loops do, by their counters. None holds a `*` or a line break.

@@ -1,8 +1,9 @@
 //! Within straight-line code: reuses what was loaded or stored, and drops stores that nobody sees.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use polyloom_presburger::tick;
+use polyloom_scop::BinaryOp;
 
 use super::alias::{Ranges, Reference};
 use crate::Result;
@@ -14,9 +15,10 @@ const WINDOW: usize = 256;
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
     let mut body = std::mem::take(&mut function.body);
-    let mut pass = Forwarding { function, ranges, renamed: HashMap::new() };
+    let mut pass = Forwarding { function, ranges, renamed: HashMap::new(), products: Products::default() };
     // Outside the checked blocks nothing is renamed, so the memories' strides stay valid.
     pass.block(&mut body, false)?;
+    function.rounds_products |= pass.products.is_one_summed;
     function.body = body;
     Ok(())
 }
@@ -25,6 +27,35 @@ struct Forwarding<'a> {
     function: &'a Function,
     ranges: Ranges,
     renamed: HashMap<Value, Value>,
+    products: Products,
+}
+
+/// Follows floating-point products through memory, which rounds them.
+#[derive(Default)]
+struct Products {
+    computed: HashSet<Value>,
+    /// Loads that give way to one, and their negations.
+    loaded: HashSet<Value>,
+    is_one_summed: bool,
+}
+
+impl Products {
+    fn note(&mut self, value: Value, op: &Op) {
+        match op {
+            Op::Binary(BinaryOp::Mul, ..) => _ = self.computed.insert(value),
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub, a, b) => {
+                self.is_one_summed |= self.loaded.contains(a) || self.loaded.contains(b);
+            }
+            Op::Unary(_, operand) => {
+                for values in [&mut self.computed, &mut self.loaded] {
+                    if values.contains(operand) {
+                        values.insert(value);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
 }
 
 impl Forwarding<'_> {
@@ -39,6 +70,11 @@ impl Forwarding<'_> {
         let mut keep = vec![true; block.insts.len()];
         for (position, inst) in block.insts.iter_mut().enumerate() {
             tick(1)?;
+            if let Inst::Let(value, op) = inst
+                && self.function.ty(*value).scalar.is_float()
+            {
+                self.products.note(*value, op);
+            }
             inst.for_each_operand_mut(&mut |value| self.rename(value));
             let Some(reference) = Reference::of(inst, self.function) else {
                 if let Inst::Let(value, op) = inst {
@@ -60,6 +96,9 @@ impl Forwarding<'_> {
             let held = contents.iter().find(|known| known.same_elements(&reference));
             match held.map(|known| known.value) {
                 Some(value) if !reference.is_store || value == reference.value => {
+                    if !reference.is_store && self.products.computed.contains(&value) {
+                        self.products.loaded.insert(reference.value);
+                    }
                     self.renamed.insert(reference.value, value);
                     keep[position] = false;
                     continue;

@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use polyloom_scop::{Type, UnaryOp};
+use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::c_dialect::{CDialect, feature_test};
 use super::c_expression::{Expressions, scalar_name, widens};
@@ -208,7 +208,13 @@ impl<'a> Printer<'a> {
             };
             let text = self.expressions.op(*value, op);
             // A compiler may fuse a product into a sum only within one expression.
-            let fits = text.len() <= MAX_INLINE_LENGTH && absorbed.contains(value) && self.uses[value.0] == 1;
+            let is_rounded = (self.dialect.rounds_products || self.function.rounds_products)
+                && matches!(op, Op::Binary(BinaryOp::Mul, ..))
+                && self.function.ty(*value).scalar.is_float();
+            let fits = text.len() <= MAX_INLINE_LENGTH
+                && absorbed.contains(value)
+                && self.uses[value.0] == 1
+                && !is_rounded;
             if matches!(op, Op::Int(_) | Op::Float(_)) || (op.is_pure() && fits) {
                 self.expressions.inlined.insert(*value, text);
             } else {

@@ -3,6 +3,7 @@
 //! A function with a `target` attribute has instructions that the rest of the file may lack. Those
 //! for 512-bit vectors always include fused multiply-adds, so fusing is turned off by name.
 
+use super::features::Cpuid;
 use crate::ir::Function;
 
 /// Whether a C compiler may fuse a multiplication and an addition in generated code.
@@ -33,6 +34,8 @@ pub enum Fusing {
 pub struct CDialect {
     /// Whether multiply-adds may be fused.
     pub fusing: Fusing,
+    /// Whether each product gets a statement of its own, which clang by default does not fuse with a sum.
+    pub rounds_products: bool,
     /// Options for the `target` attribute of each function with loops, such as `arch=haswell`.
     pub target_attribute: Vec<String>,
     /// Whether gcc is told to vectorize the loops that are left to it, as it would only at `-O3`.
@@ -100,14 +103,45 @@ impl CDialect {
 }
 
 /// The function that tests for the target's features, unless the whole file is compiled for them.
+///
+/// It asks the processor itself, once. `__builtin_cpu_supports` needs a library that a link may leave out.
 pub(super) fn feature_test(function: &Function) -> String {
-    let each = |test: fn(&str) -> String| {
-        function.features.iter().map(|feature| test(feature)).collect::<Vec<_>>().join(" && ")
+    let name = &function.name;
+    let is_given = |feature: &String| format!("defined __{}__", feature.to_uppercase().replace('.', "_"));
+    let are_given = function.features.iter().map(is_given).collect::<Vec<_>>().join(" && ");
+    let Cpuid { leaf_1_ecx, leaf_7_ebx, xcr0 } = Cpuid::of(&function.features);
+    let word = |register: char| format!("{name}_e{register}x");
+    let ([a, b, c, d], state) = (['a', 'b', 'c', 'd'].map(word), format!("{name}_state"));
+    let cpuid = |leaf: u32| {
+        format!(
+            "__asm__ __volatile__(\"cpuid\" : \"=a\"({a}), \"=b\"({b}), \"=c\"({c}), \"=d\"({d}) : \"a\"({leaf}), \"c\"(0));"
+        )
     };
+    let lacks = |word: &str, bits: u32| format!("if (({word} & {bits:#x}U) != {bits:#x}U) return 0;");
+    let mut steps = vec![cpuid(1), lacks(&c, leaf_1_ecx)];
+    if xcr0 != 0 {
+        steps.push(format!("__asm__ __volatile__(\"xgetbv\" : \"=a\"({a}), \"=d\"({d}) : \"c\"(0));"));
+        steps.push(lacks(&a, xcr0));
+    }
+    if leaf_7_ebx != 0 {
+        steps.extend([cpuid(0), format!("if ({a} < 7) return 0;"), cpuid(7), lacks(&b, leaf_7_ebx)]);
+    }
     format!(
-        "static int {}_supported(void) {{\n#if {}\n  return 1;\n#else\n  return {};\n#endif\n}}\n",
-        function.name,
-        each(|feature| format!("defined __{}__", feature.to_uppercase().replace('.', "_"))),
-        each(|feature| format!("__builtin_cpu_supports(\"{feature}\")")),
+        "#if {are_given}
+static int {name}_supported(void) {{ return 1; }}
+#else
+static int {name}_detect(void) {{
+  unsigned {a}, {b}, {c}, {d};
+  {}
+  return 1;
+}}
+static int {name}_supported(void) {{
+  static int {state};
+  if (!__atomic_load_n(&{state}, 0)) __atomic_store_n(&{state}, 1 + {name}_detect(), 0);
+  return __atomic_load_n(&{state}, 0) == 2;
+}}
+#endif
+",
+        steps.join("\n  ")
     )
 }

@@ -182,6 +182,9 @@ impl<'a> Wrapper<'a> {
                 command.args(["-x", "cpp-output"]).arg(unit).arg("-x").arg(&language);
             }
         }
+        for variable in Compiler::DEPENDENCY_VARIABLES {
+            command.env_remove(variable);
+        }
         let output = command.arg("-w").args(self.thread_library()).output()?;
         let message = String::from_utf8_lossy(&output.stderr);
         let rejection = || io::Error::other(format!("the compiler rejected the optimized code:\n{message}"));

@@ -30,6 +30,9 @@ pub struct Build {
     pub forbids_fusing: bool,
     /// Whether gcc's ISO mode turns it off, as long as nobody asks for it.
     pub discourages_fusing: bool,
+    /// Whether the model joins a product with an expression that it does not stand in. ISO C and clang
+    /// fuse only within one expression.
+    pub rounds_products: bool,
     /// Whether its instruction set has fused multiply-adds.
     pub has_fma: bool,
     /// Whether floating-point sums may be reordered.
@@ -109,6 +112,9 @@ impl Build {
             let is_named = flags.processor.as_ref().is_some_and(|name| name != "native");
             Levels { given, allowed: limits.min().unwrap_or(FEATURES.len()), is_named }
         });
+        // gcc withdraws the liberty if operations may trap.
+        let reassociates = flags.reassociates()
+            && ["__clang__", "__ASSOCIATIVE_MATH__", "__FAST_MATH__"].into_iter().any(defines);
         let vector_bits =
             [("__AVX512F__", 512), ("__AVX__", 256)].into_iter().find(|(name, _)| defines(name));
         Ok(Self {
@@ -116,9 +122,10 @@ impl Build {
             discourages_fusing: defines("__STRICT_ANSI__")
                 && !defines("__clang__")
                 && flags.contraction != Contraction::Fast
-                && !flags.reassociates(),
+                && !reassociates,
+            rounds_products: false,
             has_fma,
-            reassociates: flags.reassociates(),
+            reassociates,
             target_attribute,
             level: flags.level(),
             vector_bits: vector_bits.map_or(128, |(_, bits)| bits),

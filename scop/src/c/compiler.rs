@@ -44,6 +44,9 @@ impl Compiler {
         Self::new(self.words)
     }
 
+    /// With one of these in its environment, each run of gcc adds to a dependency file.
+    pub const DEPENDENCY_VARIABLES: [&str; 2] = ["DEPENDENCIES_OUTPUT", "SUNPRO_DEPENDENCIES"];
+
     /// A command that runs it.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.words[0]);
@@ -67,6 +70,9 @@ impl Compiler {
         source: &[u8],
     ) -> Result<Vec<u8>, Error> {
         let mut command = self.command();
+        for variable in Self::DEPENDENCY_VARIABLES {
+            command.env_remove(variable);
+        }
         command.arg("-E").args(options).stdout(Stdio::piped()).stderr(Stdio::piped());
         match path {
             // The compiler must not take the name for an option or a response file.

@@ -90,13 +90,17 @@ const EXTENSIONS: &str = "mmx sse* ssse3 avx* amx-* evex512 fma fma4 xop f16c bm
     aes vaes pclmul vpclmulqdq sha gfni crc32 adx movbe cx16 sahf rdrnd rdseed rtm hle fsgsbase prfchw \
     xsave* fxsr clflushopt clwb tbm 3dnow* shstk";
 
-const SPECIAL: [(&str, &str); 3] = [
+const SPECIAL: [(&str, &str); 4] = [
     (
         "a build with coverage or profiles",
         "--coverage -coverage -ftest-coverage -fprofile-* -fcs-profile-* -fauto-profile* -fcoverage-mapping \
          -fbranch-probabilities -finstrument-functions* -pg -p",
     ),
     ("a freestanding build", "-ffreestanding -fno-hosted -nostdlib -nodefaultlibs -nolibc"),
+    (
+        "a build with a small stack",
+        "-Wframe-larger-than* -Wstack-usage=* -Werror=frame-larger-than=* -Werror=stack-usage=*",
+    ),
     ("a build that looks for faults", "-fsanitize=* -fsanitize-coverage=*"),
 ];
 

@@ -163,13 +163,15 @@ impl<'a> Finder<'a> {
         if let Some(cause) = &self.foreign {
             return Err(Obstacle::new(tokens.start, cause.clone()));
         }
-        let (flags, build) = self.build(function, tokens.start)?;
+        let (flags, mut build) = self.build(function, tokens.start)?;
+        build.rounds_products = self.unit.inlined_products.iter().any(|call| tokens.contains(call));
         let site = self.site(function, &tokens)?;
         let has_macros = !self.options.rewrites_unit;
         let around =
             Surroundings { tokens: self.tokens, unit: self.unit, function, flags: &flags, has_macros };
         let extracted =
             Budget::new().with_steps(self.options.steps).run(|| extract::extract(around, items, tokens))?;
+        build.rounds_products |= extracted.joins_products;
         Ok(Model { scop: extracted.scop, build, arguments: extracted.arguments, site })
     }
 

@@ -256,6 +256,8 @@ pub struct Unit<'a> {
     pub functions: Vec<Function<'a>>,
     /// The external declarations that were skipped.
     pub skipped: Vec<(Range<usize>, Obstacle)>,
+    /// The tokens of the calls that were written out, and hold a floating-point product.
+    pub inlined_products: Vec<usize>,
 }
 
 impl Index<ExprId> for Unit<'_> {

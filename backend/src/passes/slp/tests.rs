@@ -121,7 +121,8 @@ fn lanes_are_as_narrow_as_their_values() {
         );
         vectorize("int n, unsigned char d[][4], unsigned char s[][4]", &region, AVX2)
     };
-    blend("255 - c").has(1, "udiv <16 x i16>");
+    // The short body is repeated once.
+    blend("255 - c").has(2, "udiv <16 x i16>");
     blend("c").has(0, "udiv <16 x i16>").has(1, "div <8 x i32>");
 }
 

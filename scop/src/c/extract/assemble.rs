@@ -54,7 +54,7 @@ fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Ou
 
 impl Extractor<'_> {
     pub(super) fn assemble(mut self, order: &[Order]) -> Outcome<Extracted> {
-        inline_temporaries(order, &mut self.drafts)?;
+        let joins_products = inline_temporaries(order, &mut self.drafts)?;
         let drafts = self.useful_drafts()?;
         let (mut arrays, mut accesses) = self.arrays(&drafts)?;
         let ids = self.input_order();
@@ -103,7 +103,7 @@ impl Extractor<'_> {
             inputs.push(slot.input);
         }
         let scop = Scop::new(inputs, self.context, assumptions, Program::new(arrays, statements, tree));
-        Ok(Extracted { scop, arguments })
+        Ok(Extracted { scop, arguments, joins_products })
     }
 
     /// The drafts that can run and whose result can be seen, each with its number.

@@ -58,6 +58,8 @@ pub struct Surroundings<'a> {
 pub struct Extracted {
     pub scop: Scop,
     pub arguments: Vec<String>,
+    /// Whether a product has moved from a temporary into another expression.
+    pub joins_products: bool,
 }
 
 enum Stop {

@@ -11,24 +11,33 @@ use polyloom_presburger::Dim;
 use super::Outcome;
 use super::paths::Root;
 use super::statements::{Draft, DraftAccess, Order};
-use crate::{AccessKind, Expr, ExprKind};
+use crate::{AccessKind, BinaryOp, Expr, ExprKind};
 
 /// A shallower nest holds no product.
 const MIN_LOOPS: usize = 3;
 /// Each use repeats the temporary's expression, so a chain of them could double it at every step.
 const MAX_NODES: usize = 96;
 
-pub(super) fn inline_temporaries(order: &[Order], drafts: &mut [Draft]) -> Outcome<()> {
+/// Returns whether the whole value of one was a product.
+pub(super) fn inline_temporaries(order: &[Order], drafts: &mut [Draft]) -> Outcome<bool> {
+    let mut has_product = false;
     for (position, item) in order.iter().enumerate() {
-        match item {
+        has_product |= match item {
             Order::Loop { body, .. } => inline_temporaries(body, drafts)?,
             Order::Statement(user) if accumulates(&drafts[*user]) => {
                 inline_into(*user, &order[..position], drafts)?
             }
-            Order::Statement(_) => {}
-        }
+            Order::Statement(_) => false,
+        };
     }
-    Ok(())
+    Ok(has_product)
+}
+
+fn is_product(value: &Expr) -> bool {
+    match value.kind() {
+        ExprKind::Unary(_, operand) => is_product(operand),
+        kind => matches!(kind, ExprKind::Binary(BinaryOp::Mul, ..)) && value.ty().is_float(),
+    }
 }
 
 /// The write of a statement that has no guard and no subscript that depends on data.
@@ -50,7 +59,8 @@ fn accumulates(draft: &Draft) -> bool {
     })
 }
 
-fn inline_into(user: usize, before: &[Order], drafts: &mut [Draft]) -> Outcome<()> {
+fn inline_into(user: usize, before: &[Order], drafts: &mut [Draft]) -> Outcome<bool> {
+    let mut has_product = false;
     // What is written between a temporary and its user. No pointer can reach these.
     let mut overwritten = BTreeSet::new();
     let mut users = BTreeSet::from([user]);
@@ -73,10 +83,11 @@ fn inline_into(user: usize, before: &[Order], drafts: &mut [Draft]) -> Outcome<(
             break;
         }
         let Some(merged) = merge(definition, &drafts[user])? else { break };
+        has_product |= definition.body.as_ref().is_some_and(|body| is_product(&body.value));
         drafts[user] = merged;
         users.insert(position);
     }
-    Ok(())
+    Ok(has_product)
 }
 
 /// The user with the value of `definition` in the place of its one read of that temporary.

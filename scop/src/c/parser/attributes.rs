@@ -13,7 +13,7 @@ const NEUTRAL: &str = "access alloc_align alloc_size always_inline annotate arti
     dllexport dllimport enum_extensibility error externally_visible fallthrough fd_arg fd_arg_read \
     fd_arg_write flag_enum flatten format format_arg gnu_inline hot leaf likely malloc may_alias maybe_unused \
     min_vector_width ms_abi no_icf no_instrument_function no_reorder noclone nocommon nodebug nodiscard \
-    noescape noinline noipa nonnull nonstring noplt noreturn Noreturn nothrow null_terminated_string_arg pure \
+    noescape nonnull nonstring noplt noreturn Noreturn nothrow null_terminated_string_arg pure \
     reproducible retain returns_nonnull returns_twice sentinel simd symver sysv_abi target_clones tls_model \
     transparent_union unavailable uninitialized unlikely unsequenced unused used visibility \
     warn_if_not_aligned warn_unused_result warning";
@@ -29,6 +29,7 @@ pub struct Attributes {
     /// The definition may be another symbol's, or missing.
     pub alias: bool,
     pub cleanup: bool,
+    pub noinline: bool,
     /// What `optimize` and `target` say.
     flags: Vec<String>,
     /// One that generated code would escape, since it is in another function.
@@ -107,6 +108,7 @@ impl Parser<'_> {
         match name {
             "aligned" | "packed" | "ms_struct" | "randomize_layout" => attributes.realigned = true,
             "alias" | "weak" | "weakref" | "weak_import" | "ifunc" => attributes.alias = true,
+            "noinline" | "noipa" => attributes.noinline = true,
             "cleanup" => attributes.cleanup = true,
             "optimize" | "target" => {
                 attributes.flags.extend(flags_of(name, self.tokens.list[arguments].iter().map(|t| t.text)));

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::Parser;
 use crate::MathFunction;
-use crate::c::syntax::{ExprId, ExprKind, Stmt, StmtKind, Storage, SymbolId};
+use crate::c::syntax::{Binary, ExprId, ExprKind, Stmt, StmtKind, Storage, SymbolId};
 use crate::c::types::{Extent, Kind, Type};
 
 /// The longest body that is read for its value.
@@ -99,7 +99,8 @@ impl Parser<'_> {
         token: usize,
     ) -> Option<ExprId> {
         let Inlined { parameters, value, flags } = self.inlined.get(&function)?.clone();
-        if parameters.len() != arguments.len() || self.notes.flags != Some(flags) {
+        let is_forbidden = self.never_inlined.contains(self.unit[function].name);
+        if is_forbidden || parameters.len() != arguments.len() || self.notes.flags != Some(flags) {
             return None;
         }
         let mut bindings = Bindings::new();
@@ -107,7 +108,15 @@ impl Parser<'_> {
             self.pure_nodes(argument)?;
             bindings.insert(parameter, self.convert(argument, &self.unit[parameter].ty.clone()).ok()?);
         }
-        self.substitute(value, &bindings, token).filter(|&value| self.pure_nodes(value).is_some())
+        let value = self.substitute(value, &bindings, token)?;
+        let is_product = |node: &ExprId| {
+            matches!(self.unit[*node].kind, ExprKind::Binary(Binary::Mul, ..))
+                && self.unit[*node].ty.is_floating()
+        };
+        if self.pure_nodes(value)?.iter().any(is_product) {
+            self.unit.inlined_products.push(token);
+        }
+        Some(value)
     }
 
     /// The nodes of an expression, operands first, unless it is too large or may have a side effect.

@@ -91,6 +91,8 @@ struct Parser<'a> {
     declared_flags: HashMap<&'a str, LocalFlags>,
     notes: Notes,
     inlined: HashMap<SymbolId, inlining::Inlined>,
+    /// People rely on such a call to round a product.
+    never_inlined: HashSet<&'a str>,
     unit: Unit<'a>,
 }
 
@@ -112,6 +114,7 @@ pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) 
         declared_flags: HashMap::new(),
         notes: Notes::default(),
         inlined: HashMap::new(),
+        never_inlined: HashSet::new(),
         unit: Unit::default(),
     };
     while parser.at < tokens.list.len() {
@@ -416,6 +419,7 @@ impl<'a> Parser<'a> {
             let earlier = self.declared_flags.remove(name).unwrap_or(Ok(Vec::new()));
             let own = joined(self.pragmas.flags_of_declaration(), attributes.local_flags());
             self.declared_flags.insert(name, joined(earlier, own));
+            self.never_inlined.extend(attributes.noinline.then_some(name));
         }
         let id = self.declare(name, token, declarator.ty.clone(), storage);
         let symbol = &mut self.unit.symbols[id.0];
