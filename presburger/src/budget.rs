@@ -225,7 +225,7 @@ impl Drop for Charge {
 
 /// The result of `work`, unless it needs more than `steps`.
 pub(crate) fn within<T>(steps: u64, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-    match Budget::new().with_steps(steps).run(work) {
+    match Budget::new().with_memory(u64::MAX).with_steps(steps).run(work) {
         // The tick fails if it was an enclosing budget that ran out.
         Err(error) if error.kind() == ErrorKind::OutOfSteps => tick(1).map(|()| None),
         result => result.map(Some),

@@ -95,7 +95,8 @@ fn a_narrow_bound_may_wrap() {
 
 #[test]
 fn sums_are_free_only_where_the_compiler_has_them_free() {
-    let reassociates = |flags| read(flags, "", LOOP, "").unwrap().build.reassociates;
+    let reassociates = |flags| read(flags, "#define __clang__ 1\n", LOOP, "").unwrap().build.reassociates;
+    assert!(!read("-Ofast -ftrapping-math", "", LOOP, "").unwrap().build.reassociates);
     assert!(reassociates("-Ofast") && reassociates("-O2 -ffast-math"));
     assert!(reassociates("-fassociative-math -fno-signed-zeros -fno-trapping-math"));
     assert!(

@@ -33,6 +33,8 @@ const MAX_CYCLES: f64 = 1e12;
 const CORNERS_AT_ONCE: usize = 4;
 /// Samples spread over the grid, for each size.
 const SAMPLES_EACH: usize = 50;
+/// The samples that one counts for at which arrays of fixed size are used whole, as they mostly are.
+const WHOLE_ARRAY_WEIGHT: f64 = 24.0;
 /// The position of 256 in the grid: a size that is neither thin nor huge.
 const ORDINARY: usize = 24;
 
@@ -97,10 +99,14 @@ pub struct Crossing<'a> {
 }
 
 impl<'a> Crossing<'a> {
-    /// Prices the cells in which all sizes are equal.
+    /// Prices the cell that fills the arrays, and those in which all sizes are equal.
     pub fn new(sizes: &'a Sizes, source: &'a Model<'a>, candidates: &'a [Priced<'a>]) -> Result<Self> {
         let (samples, points, safe, choices) = Default::default();
         let mut crossing = Self { sizes, source, candidates, samples, points, safe, choices };
+        if sizes.last.iter().any(|last| *last < GRID.len() - 1) {
+            let whole = |last: &usize| if *last < GRID.len() - 1 { *last } else { ORDINARY + 2 };
+            crossing.sample(sizes.last.iter().map(whole).collect(), WHOLE_ARRAY_WEIGHT)?;
+        }
         for position in 1..GRID.len() {
             crossing.sample(vec![position; sizes.last.len()], 4.0)?;
         }
