@@ -47,6 +47,7 @@ mod pipeline;
 pub mod plot;
 mod report;
 mod source;
+mod summary;
 
 pub use error::{Error, Result};
 pub use options::Options;
@@ -55,6 +56,7 @@ pub use pipeline::{Compiled, Plan, optimize};
 pub use polyloom_scop::{Scop, Target, Type, builder::Builder};
 pub use report::{Note, RegionReport, Report, Status};
 pub use source::{Emit, Output, Source};
+pub use summary::Summary;
 
 #[cfg(doctest)]
 #[doc = include_str!("../tutorial.md")]

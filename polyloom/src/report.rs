@@ -6,10 +6,13 @@ use std::ops::Range;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use polyloom_optimizer::Remark;
 use polyloom_scop::c::Refusal;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+/// Of the JSON.
+const VERSION: u32 = 1;
 
 /// What became of a region. See [`Report`] for an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Status {
@@ -24,7 +27,7 @@ pub enum Status {
 }
 
 /// One thing that was done, or one reason why not. See [`Report`] for an example.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Note {
     /// The line that it is about, unless that is the whole region.
@@ -77,7 +80,7 @@ impl fmt::Display for Note {
 }
 
 /// The part of a [`Report`] that is about one region. See there for an example.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RegionReport {
     /// The C function around it, or else its own name.
@@ -155,15 +158,15 @@ fn span(line: &str, column: Option<u32>, width: usize) -> Range<usize> {
 /// ```
 /// use polyloom::{Emit, Options, Source, Target, scop::c};
 ///
-/// let text = "void f(int n) {\n#pragma scop\n  while (n) n--;\n#pragma endscop\n}";
+/// let text = "void f(int *p) {\n#pragma scop\n  for (;;) p[0]++;\n#pragma endscop\n}";
 /// let file = Source::from_bytes("f.c", text.into(), &c::Options::default())?;
 /// let report = file.optimize(Emit::C, &Options::new(Target::native()))?.report;
 /// assert_eq!(report.regions[0].status, polyloom::Status::Refused);
 /// assert_eq!(report.regions[0].notes[0].line, Some(3));
-/// assert!(report.warnings(file.bytes()).contains("^^^^^ a `while` loop is not modelled"));
+/// assert!(report.warnings(file.bytes()).contains("^^^ this loop has no condition"));
 /// # Ok::<(), polyloom::Error>(())
 /// ```
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The name of the file.
@@ -194,7 +197,24 @@ impl Report {
 
     /// All of it as one line of JSON.
     pub fn to_json(&self) -> String {
-        serde_json::json!({ "version": 1, "file": self.file, "skipped": self.skipped, "regions": self.regions }).to_string()
+        serde_json::json!({ "version": VERSION, "file": self.file, "skipped": self.skipped, "regions": self.regions }).to_string()
+    }
+
+    /// The inverse of [`to_json`](Self::to_json). The error has a column.
+    pub(crate) fn from_json(line: &str) -> Result<Self, (usize, String)> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let located = |error: serde_json::Error| {
+            (error.column(), error.to_string().replace(&format!(" at line 1 column {}", error.column()), ""))
+        };
+        match serde_json::from_str(line).map_err(located)? {
+            Header { version: VERSION } => serde_json::from_str(line).map_err(located),
+            Header { version } => {
+                Err((1, format!("the report has version {version}, and only {VERSION} is known")))
+            }
+        }
     }
 
     /// How many regions were optimized.

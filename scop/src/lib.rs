@@ -26,6 +26,7 @@ mod located;
 mod model;
 #[doc(hidden)]
 pub mod nest;
+mod survey;
 mod target;
 mod validate;
 

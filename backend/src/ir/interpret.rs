@@ -137,6 +137,7 @@ impl Machine<'_> {
         let memory = &self.function.memories[address.memory.0];
         let base = match memory.place {
             Place::Pointer(pointer) => self.int(pointer),
+            Place::Rows { .. } => unreachable!("generated programs have no tables of rows"),
             Place::Stack(_) => self.stack[address.memory.0],
         };
         let terms =

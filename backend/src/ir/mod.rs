@@ -87,6 +87,8 @@ pub struct Memory {
 pub enum Place {
     /// The address of the element whose subscripts are all zero.
     Pointer(Value),
+    /// The first subscript picks a pointer from the table, and the others count from `offset` bytes behind that.
+    Rows { table: Value, offset: i64 },
     /// So many elements, zeroed by [`Inst::Declare`].
     Stack(u32),
 }
@@ -150,7 +152,7 @@ pub enum Inst {
     Store(Address, Value),
     /// A hint that the element will be needed soon. It need not exist.
     Prefetch(Address),
-    /// Starts the life of a stack memory, which lasts to the end of the block.
+    /// Starts the life of a stack memory, or of one whose pointer was found in this block. It lasts to the end of that.
     Declare(MemoryId),
     /// Releases what [`Op::Allocate`] returned, null included.
     Free(Value),
@@ -225,7 +227,8 @@ pub struct Function {
     pub rounds_products: bool,
     /// What the source calls some values: letters, digits and underscores.
     pub names: HashMap<Value, String>,
-    /// What some loops do, by their counters. None holds a `*` or a line break.
+    /// What some loops do, by their counters; none of those holds a `*` or a line break. And what it
+    /// means that a condition leaves the function.
     pub comments: HashMap<Value, String>,
     pub body: Block,
 }

@@ -18,6 +18,7 @@ impl Display for Function {
         for (id, memory) in self.memories.iter().enumerate() {
             let place = match memory.place {
                 Place::Pointer(pointer) => format!("at {}", text.value(pointer)),
+                Place::Rows { table, offset } => format!("in rows from {} + {offset}", text.value(table)),
                 Place::Stack(count) => format!("x {count} on the stack"),
             };
             let strides = list(&memory.strides, |stride| text.linear(stride));

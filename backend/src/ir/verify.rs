@@ -104,7 +104,9 @@ impl Verifier<'_> {
     fn is_address(&self, address: &Address) -> bool {
         let memory = &self.function.memories[address.memory.0];
         let exists = match memory.place {
-            Place::Pointer(pointer) => self.states[pointer.0] == State::Visible,
+            Place::Pointer(pointer) | Place::Rows { table: pointer, .. } => {
+                self.states[pointer.0] == State::Visible
+            }
             Place::Stack(_) => self.declared.contains(&address.memory),
         };
         let has_rank = address.subscripts.len() == memory.strides.len();
@@ -122,7 +124,7 @@ impl Verifier<'_> {
             Inst::Let(value, op) => self.has_type(op, self.ty(*value)),
             Inst::Store(address, value) => self.is_access(address, self.ty(*value)),
             Inst::Prefetch(address) => self.is_address(address),
-            Inst::Declare(memory) => matches!(self.function.memories[memory.0].place, Place::Stack(_)),
+            Inst::Declare(memory) => !matches!(self.function.memories[memory.0].place, Place::Rows { .. }),
             Inst::Free(pointer) => self.ty(*pointer).scalar == Type::Pointer,
             Inst::For(scan) => {
                 let agrees = |c: &super::Carried| {

@@ -1,7 +1,7 @@
 //! Gives each array of a version its memory.
 
 use polyloom_presburger::Set;
-use polyloom_scop::{Array, BinaryOp, Comparison, Storage, Type};
+use polyloom_scop::{Array, BinaryOp, Comparison, Layout, Storage, Type};
 
 use super::{Lowering, identifier};
 use crate::ir::{Address, Inst, Linear, Memory, MemoryId, Op, Place, Ty, Value};
@@ -13,6 +13,8 @@ const MAX_STACK_BYTES: i64 = 512;
 const MAX_HEAP_BYTES: i64 = 1 << 46;
 /// A cache line, which is also the widest vector.
 const ALIGNMENT: i64 = 64;
+
+const NO_MEMORY: &str = "there is no memory for a buffer";
 
 #[derive(Clone)]
 pub struct Binding {
@@ -66,6 +68,9 @@ impl Lowering<'_> {
                     }
                     Place::Pointer(pointer)
                 }
+                (Home::Caller(table), _) if let Layout::Rows { offset } = array.layout => {
+                    Place::Rows { table, offset }
+                }
                 (Home::Caller(pointer) | Home::Heap { offset: pointer, .. }, _) => Place::Pointer(pointer),
                 (Home::Stack(count), _) => Place::Stack(count),
             };
@@ -81,7 +86,7 @@ impl Lowering<'_> {
             Some(extent) if is_local || dimension > 0 || array.is_vector => {
                 self.parameter_value(extent, known)
             }
-            _ if !is_local && dimension == 0 => Ok(0.into()),
+            _ if !is_local && (dimension == 0 || array.layout != Layout::Dense) => Ok(0.into()),
             _ => Err(Error::unsupported(format!("`{}` has an unknown size", array.name))),
         };
         array.extents.iter().enumerate().map(extent).collect()
@@ -131,7 +136,7 @@ impl Lowering<'_> {
     fn allocate(&mut self, block: &Block) -> (Value, Value) {
         let limit = self.builder.number(Type::F64, MAX_HEAP_BYTES);
         let possible = self.builder.compare(Comparison::Lt, block.true_bytes, limit);
-        self.require(possible);
+        self.require(possible, NO_MEMORY);
 
         let builder = &mut self.builder;
         let [zero, slack, mask] =
@@ -140,11 +145,37 @@ impl Lowering<'_> {
         let pointer = builder.op(Ty::scalar(Type::Pointer), Op::Allocate(bytes));
         let address = builder.cast(pointer, Type::I64);
         let granted = builder.compare(Comparison::Ne, address, zero);
-        self.require(granted);
+        self.require(granted, NO_MEMORY);
 
         let negated = self.builder.binary(BinaryOp::Sub, zero, address);
         let gap = self.builder.binary(BinaryOp::And, negated, mask);
         (pointer, self.builder.op(Ty::scalar(Type::Pointer), Op::Offset(pointer, gap)))
+    }
+
+    /// Runs a block that may use memory, among the tests. It gets so many more `I64`s than the first, which is returned.
+    pub(super) fn with_result(
+        &mut self,
+        more: Linear,
+        lower: impl FnOnce(&mut Self, MemoryId) -> Result<()>,
+    ) -> Result<Value> {
+        let bytes = self.builder.index((more + 1) * i64::from(Type::I64.bytes()));
+        let buffer = self.builder.op(Ty::scalar(Type::Pointer), Op::Allocate(bytes));
+        let (address, zero) = (self.builder.cast(buffer, Type::I64), self.builder.number(Type::I64, 0));
+        let granted = self.builder.compare(Comparison::Ne, address, zero);
+        self.require(granted, NO_MEMORY);
+        let (name, place, strides) = ("found".to_owned(), Place::Pointer(buffer), vec![1.into()]);
+        let memory = self.builder.add_memory(Memory {
+            name,
+            element: Type::I64,
+            place,
+            strides,
+            variable_lanes: None,
+            is_scratch: true,
+        });
+        self.outlined(|this| lower(this, memory))?;
+        let result = self.builder.op(Ty::INDEX, Op::Fetch(buffer));
+        self.builder.push(Inst::Free(buffer));
+        Ok(result)
     }
 
     /// Fills an array with zeros. Compilers make a `memset` of this.
@@ -174,6 +205,25 @@ impl Lowering<'_> {
             strides[dimension - 1] =
                 self.builder.product(strides[dimension].clone(), extents[dimension].clone());
         }
+        match (&array.layout, place) {
+            (Layout::Strided(inputs), _) => {
+                for (stride, input) in strides.iter_mut().zip(inputs) {
+                    let [input, spacing] = [
+                        self.builder.cast(self.inputs[input.0], Type::I64),
+                        self.builder.number(Type::I64, spacing.into()),
+                    ];
+                    *stride = if self.builder.as_int(spacing) == Some(1) {
+                        input
+                    } else {
+                        self.builder.binary(BinaryOp::Mul, input, spacing)
+                    }
+                    .into();
+                }
+            }
+            // No pass can tell anything from this stride.
+            (_, Place::Rows { table, .. }) => strides[0] = self.builder.cast(table, Type::I64).into(),
+            _ => {}
+        }
         let row = extents.last().and_then(Linear::as_constant);
         let variable_lanes = row.filter(|_| array.is_vector).and_then(|lanes| lanes.try_into().ok());
         let memory = Memory {
@@ -190,7 +240,7 @@ impl Lowering<'_> {
                 let shift = self.builder.number(Type::I64, bytes.ilog2().into());
                 Some(self.builder.binary(BinaryOp::Shr, address, shift))
             }
-            Place::Stack(_) => None,
+            Place::Stack(_) | Place::Rows { .. } => None,
         };
         let (memory, is_per_thread) = (self.builder.add_memory(memory), extents.len() > array.rank());
         Binding { position, memory, is_private: array.is_private, is_per_thread }

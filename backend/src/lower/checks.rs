@@ -1,7 +1,7 @@
 //! Obtains the inputs, and tests the assumptions about them.
 
 use polyloom_presburger::{Aff, Id, PwAff, Set, Space};
-use polyloom_scop::{BinaryOp, Comparison, Input, Origin, Type, Version};
+use polyloom_scop::{BinaryOp, Comparison, Expr, Input, Origin, Type, Version};
 
 use super::{Lowering, identifier};
 use crate::ir::{Op, Ty, Value};
@@ -11,6 +11,8 @@ use crate::{Error, Result};
 /// tile bounds and skewed sums.
 const MAX_PARAMETER: i128 = 1 << 40;
 
+const NO_GAIN: &str = "nothing is gained at these sizes";
+
 impl<'a> Lowering<'a> {
     /// Returns the parameter values that get past the tests.
     pub(super) fn check_inputs(&mut self, versions: &[Version], remarks: &mut Vec<String>) -> Result<Set> {
@@ -18,14 +20,29 @@ impl<'a> Lowering<'a> {
         let mut known = Set::universe(&Space::unit());
         let mut overlaps = self.overlap_tests()?;
         remarks.extend(overlaps.description());
+        let nowhere = Set::empty(&Space::unit());
+        let wanted =
+            versions.iter().try_fold(nowhere, |all, version| all.union(&version.condition))?.coalesce()?;
         for (position, input) in scop.inputs.iter().enumerate() {
-            if !matches!(input.origin, Origin::Argument) {
+            let so_far = |set: &Set| {
+                scop.inputs[position..]
+                    .iter()
+                    .try_fold(set.clone(), |set, later| set.project_out_param(&Id::new(&later.name)))
+            };
+            let is_total = match &input.origin {
+                Origin::Computed { value, when } => {
+                    when.plain_is_universe() && !value.any(&mut Expr::can_trap)
+                }
+                origin => matches!(origin, Origin::Argument),
+            };
+            if let Origin::Survey(_) = input.origin {
+                let may_be_wanted = self.parameter_condition(&so_far(&wanted)?.coalesce()?, &known)?;
+                self.require(may_be_wanted, NO_GAIN);
+                remarks.push(format!("surveys the data for `{}`", input.name));
+            }
+            if !is_total {
                 // Only under the assumptions does the model say when the original gets this far.
-                let later = scop.inputs[position..].iter().map(|input| Id::new(&input.name));
-                let so_far = later
-                    .into_iter()
-                    .try_fold(scop.assumptions.clone(), |set, id| set.project_out_param(&id))?;
-                self.assume(&so_far, &mut known)?;
+                self.assume(&so_far(&scop.assumptions)?, &mut known)?;
                 // And only if the region leaves the earlier loads alone.
                 self.check_overlap(&mut overlaps, &known)?;
             }
@@ -37,11 +54,8 @@ impl<'a> Lowering<'a> {
             }
         }
         // The cheapest test comes first, so that a tiny call pays for no other.
-        let nowhere = Set::empty(&Space::unit());
-        let wanted =
-            versions.iter().try_fold(nowhere, |all, version| all.union(&version.condition))?.coalesce()?;
         let is_wanted = self.parameter_condition(&wanted, &known)?;
-        self.require(is_wanted);
+        self.require(is_wanted, NO_GAIN);
         let open = scop.assumptions.gist(&known)?;
         if !open.plain_is_universe() {
             remarks
@@ -55,7 +69,10 @@ impl<'a> Lowering<'a> {
 
     fn assume(&mut self, assumption: &Set, known: &mut Set) -> Result<()> {
         let holds = self.parameter_condition(assumption, known)?;
-        self.require(holds);
+        self.require(
+            holds,
+            format!("this does not hold: {}", polyloom_astgen::parameter_condition(assumption, known)?),
+        );
         *known = known.intersect(&assumption.unshifted_simple_hull()?.into())?;
         Ok(())
     }
@@ -64,6 +81,7 @@ impl<'a> Lowering<'a> {
         let ty = Ty::scalar(input.ty);
         let when = match &input.origin {
             Origin::Argument => return Ok(self.builder.parameter(ty)),
+            Origin::Survey(program) => return self.survey(program, known),
             Origin::Load { when, .. } | Origin::Computed { when, .. } => when,
             _ => return Err(Error::unsupported("an input of an unknown kind")),
         };
@@ -98,7 +116,7 @@ impl<'a> Lowering<'a> {
                 let above = self.builder.compare(Comparison::Ge, value, low);
                 small = self.builder.binary(BinaryOp::And, small, above);
             }
-            self.require(small);
+            self.require(small, format!("`{}` is too large", input.name));
         }
         let parameter = Aff::param(&Space::unit(), &Id::new(&input.name));
         let constant = |limit: i128| Aff::from_constant(parameter.domain_space(), limit);
@@ -121,7 +139,7 @@ impl<'a> Lowering<'a> {
         };
         let in_function =
             |f: &PwAff| position(f.space()).is_some_and(|at| f.involves_dims(Param, at, 1).unwrap_or(true));
-        let in_expr = |expr: &polyloom_scop::Expr| {
+        let in_expr = |expr: &Expr| {
             expr.any(&mut |part| match part.kind() {
                 ExprKind::Affine(function) => in_function(function),
                 ExprKind::Holds(set) => in_set(set),
@@ -132,6 +150,7 @@ impl<'a> Lowering<'a> {
         let in_origin = |input: &Input| matches!(&input.origin, Origin::Load { when, .. } | Origin::Computed { when, .. } if in_set(when));
         let in_statement = |statement: &polyloom_scop::Statement| {
             in_set(&statement.domain)
+                || statement.accesses.iter().any(|access| in_set(&access.relation.wrap()))
                 || statement.body.iter().any(|body| body.guard.iter().chain([&body.value]).any(in_expr))
                 || statement.accesses.iter().flat_map(|access| &access.subscripts).any(|subscript| {
                     match subscript {
@@ -144,6 +163,6 @@ impl<'a> Lowering<'a> {
         Ok(in_set(&self.scop.assumptions)
             || self.scop.inputs.iter().any(in_origin)
             || program.arrays.iter().flat_map(|array| &array.extents).flatten().any(in_function)
-            || program.statements.iter().any(in_statement))
+            || self.scop.programs().flat_map(|program| &program.statements).any(in_statement))
     }
 }

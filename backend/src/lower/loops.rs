@@ -29,6 +29,21 @@ impl Lowering<'_> {
             }
             Nest::Call(instance) => self.statement(instance),
             Nest::Loop(scan) if scan.is_parallel && self.worker.is_none() => self.parallel_loop(scan),
+            Nest::Loop(scan)
+                if let Some(call) = scan.uniformly_guarded().filter(|_| self.mode.past_guard.is_none()) =>
+            {
+                let (lower, upper) = (self.index(&scan.lower)?, self.index(&scan.upper)?);
+                let runs = self.builder.compare_indices(Comparison::Le, lower.clone(), upper);
+                self.when(runs, |this| {
+                    this.set_counter(scan.depth, lower);
+                    let holds = this.guard_of(call, scan.depth)?;
+                    this.when(holds, |this| {
+                        this.in_mode(Mode { past_guard: Some(scan.depth), ..this.mode.clone() }, |this| {
+                            this.nest(nest)
+                        })
+                    })
+                })
+            }
             Nest::Loop(scan) => {
                 let is_hot = !self.mode.rolled && self.mode.lanes.is_none();
                 let tile = is_hot.then(|| scan.as_register_tile()).flatten();
@@ -165,7 +180,10 @@ impl Lowering<'_> {
     ) -> Result<Linear> {
         self.set_counter(scan.depth, lower.clone());
         let is_contiguous = call.is_contiguous(call.body.target, scan.depth);
-        let Some(position) = self.target_position(call)?.filter(|_| is_contiguous) else { return Ok(lower) };
+        // The loop may be empty, and then there is no data for a subscript.
+        let is_affine = call.subscripts[call.body.target].iter().all(Option::is_some);
+        let position = if is_contiguous && is_affine { self.target_position(call)? } else { None };
+        let Some(position) = position else { return Ok(lower) };
         let builder = &mut self.builder;
         let is_long = builder.compare_indices(
             Comparison::Ge,

@@ -9,7 +9,9 @@ mod lookahead;
 mod loops;
 mod overlap;
 mod reduction;
+mod row_overlap;
 mod statement;
+mod survey;
 mod threads;
 
 use std::collections::HashMap;
@@ -50,7 +52,7 @@ pub fn function(
     let valid = lowering.check_inputs(versions, remarks)?;
     if !options.target.features.is_empty() {
         let supported = lowering.builder.op(Ty::BOOL, Op::HasFeatures);
-        lowering.require(supported);
+        lowering.require(supported, "the processor lacks a feature");
     }
 
     let threads = lowering.builder.op(Ty::INDEX, Op::Threads);
@@ -96,6 +98,8 @@ struct Lowering<'a> {
 #[derive(Clone, Default)]
 struct Mode {
     lanes: Option<Lanes>,
+    /// The depth of a loop whose statement is known to pass its guard.
+    past_guard: Option<usize>,
     /// Whether this code runs so rarely that loops are better left rolled.
     rolled: bool,
     /// What stands for the element that the statement updates.
@@ -129,11 +133,12 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Leaves the function unless `condition` holds.
-    fn require(&mut self, condition: Value) {
+    /// Leaves the function, for this `cause`, unless `condition` holds.
+    fn require(&mut self, condition: Value, cause: impl Into<String>) {
         if self.builder.as_int(condition) != Some(1) {
             let then = Block { insts: vec![Inst::Return(false)], yields: Vec::new() };
             let condition = self.builder.not(condition);
+            self.builder.comment(condition, cause.into());
             self.builder.push(Inst::If(Box::new(If {
                 condition,
                 then,

@@ -1,10 +1,11 @@
 //! The run-time test that nothing which the region writes has a second name.
 
 use polyloom_presburger::{Aff, Dim, PwAff, Set};
-use polyloom_scop::{Array, BinaryOp, Comparison, InputId, Origin, Storage, Type};
+use polyloom_scop::{Array, BinaryOp, Comparison, InputId, Layout, Origin, Storage, Type};
 
 use super::Lowering;
-use crate::ir::{Linear, Value};
+use super::row_overlap::Pieces;
+use crate::ir::{Linear, Op, Ty, Value};
 use crate::{Error, Result};
 
 /// No object is this large, and a few such offsets add up without wrapping.
@@ -27,6 +28,8 @@ enum Reach<'a> {
     Elements { array: &'a Array, touched: Set, is_speculative: bool },
     /// One value, for these parameters.
     Input(&'a Set),
+    /// These entries of a table of pointers.
+    Table(Set),
 }
 
 /// The addresses `start..end`, if `is_used`.
@@ -42,6 +45,8 @@ pub struct Overlaps<'a> {
     objects: Vec<Object<'a>>,
     spans: Vec<Option<Span>>,
     pending: Vec<[usize; 2]>,
+    /// The written objects that may overlap themselves.
+    own: Vec<usize>,
 }
 
 impl Overlaps<'_> {
@@ -55,6 +60,14 @@ impl Overlaps<'_> {
 }
 
 impl Object<'_> {
+    fn layout(&self) -> &Layout {
+        if let Reach::Elements { array, .. } = self.reach { &array.layout } else { &Layout::Dense }
+    }
+
+    fn has_rows(&self) -> bool {
+        matches!(self.layout(), Layout::Rows { .. })
+    }
+
     /// Takes in the next field of the same structs, so that one test serves for both.
     fn absorb(&mut self, next: &Self) -> bool {
         let is_alike = match (&self.reach, &next.reach) {
@@ -77,6 +90,7 @@ impl Object<'_> {
         let distance = other.offset - self.offset;
         self.base == other.base
             && self.pitch == other.pitch
+            && !(self.has_rows() || other.has_rows())
             && match self.pitch {
                 0 => distance >= self.bytes || -distance >= other.bytes,
                 pitch => (self.bytes..=pitch - other.bytes).contains(&distance.rem_euclid(pitch)),
@@ -92,29 +106,73 @@ impl<'a> Lowering<'a> {
             polyloom_presburger::tick(objects.len() as u64)?;
             for (j, b) in objects.iter().enumerate().skip(i + 1) {
                 let provenance = |object: &Object| self.scop.inputs[object.base.0].provenance;
-                let excluded = a.base != b.base && provenance(a).excludes(provenance(b));
+                // What is known of a table says nothing of its rows.
+                let excluded = a.base != b.base
+                    && !(a.has_rows() || b.has_rows())
+                    && provenance(a).excludes(provenance(b));
                 if (a.is_written || b.is_written) && !excluded && !a.is_other_field(b) {
                     pending.push([i, j]);
                 }
             }
         }
-        Ok(Overlaps { spans: vec![None; objects.len()], objects, pending })
+        let own = (0..objects.len())
+            .filter(|at| objects[*at].is_written && *objects[*at].layout() != Layout::Dense)
+            .collect();
+        Ok(Overlaps { spans: vec![None; objects.len()], objects, pending, own })
     }
 
     /// Makes the tests that need no input beyond those obtained so far.
     pub(super) fn check_overlap(&mut self, tests: &mut Overlaps, known: &Set) -> Result<()> {
         let is_ready: Vec<bool> = tests.objects.iter().map(|object| self.can_measure(object)).collect();
-        let mut all = self.builder.int(Type::Bool, 1);
-        for pair in tests.pending.extract_if(.., |pair| pair.iter().all(|at| is_ready[*at])) {
+        let ready = tests.pending.extract_if(.., |pair| pair.iter().all(|at| is_ready[*at]));
+        let (mut with_rows, plain): (Vec<_>, Vec<_>) =
+            ready.partition(|pair| pair.iter().any(|at| tests.objects[*at].has_rows()));
+        let own: Vec<usize> = tests.own.extract_if(.., |at| is_ready[*at]).collect();
+        for &at in own.iter().filter(|at| !tests.objects[**at].has_rows()) {
+            tests.spans[at] = Some(self.span(&tests.objects[at], known)?);
+        }
+        for pair in plain {
             let [first, second] = pair.map(|at| match tests.spans[at] {
                 Some(span) => Ok(span),
                 None => self.span(&tests.objects[at], known).map(|span| *tests.spans[at].insert(span)),
             });
             let apart = self.apart(first?, second?);
-            all = self.builder.binary(BinaryOp::And, all, apart);
+            let [a, b] = pair.map(|at| tests.objects[at].name);
+            self.require(apart, format!("`{a}` and `{b}` may overlap"));
         }
-        self.require(all);
+        for (at, object) in tests.objects.iter().enumerate().filter(|(_, object)| object.is_written) {
+            let partners = with_rows.extract_if(.., |pair| pair.contains(&at));
+            let others = partners
+                .map(|[a, b]| self.pieces(&tests.objects[a + b - at], known))
+                .collect::<Result<Vec<_>>>()?;
+            if !others.is_empty() || object.has_rows() && own.contains(&at) {
+                let written = self.pieces(object, known)?;
+                self.require_pieces_apart(written, &others, object.name)?;
+            }
+        }
         Ok(())
+    }
+
+    fn pieces(&mut self, object: &Object, known: &Set) -> Result<Pieces> {
+        let Span { is_used, start, end } = self.span(object, known)?;
+        let (length, zero) =
+            (self.builder.binary(BinaryOp::Sub, end, start), self.builder.number(Type::I64, 0));
+        let (Reach::Elements { array, touched, .. }, true) = (&object.reach, object.has_rows()) else {
+            return Ok(Pieces { count: self.builder.cast(is_used, Type::I64), table: None, start, length });
+        };
+        let [first, last] = self.ends(touched, 0, array, known)?;
+        let (count, distance) =
+            (self.builder.index(last - first.clone() + 1), self.builder.index(first * 8 + object.offset));
+        let table =
+            self.builder.op(Ty::scalar(Type::Pointer), Op::Offset(self.inputs[object.base.0], distance));
+        Ok(Pieces { count: self.builder.select(is_used, count, zero), table: Some(table), start, length })
+    }
+
+    /// The least and the greatest subscript in one dimension, if any element is touched.
+    fn ends(&mut self, touched: &Set, dimension: usize, array: &Array, known: &Set) -> Result<[Linear; 2]> {
+        let known = known.intersect(&touched.params()?.coalesce()?.unshifted_simple_hull()?.into())?;
+        let [least, greatest] = limits(touched, dimension, array)?;
+        Ok([self.parameter_value(&least, &known)?, self.parameter_value(&greatest, &known)?])
     }
 
     fn can_measure(&self, object: &Object) -> bool {
@@ -127,18 +185,25 @@ impl<'a> Lowering<'a> {
         };
         let has_sizes = match &object.reach {
             Reach::Input(when) => is_known(when),
+            Reach::Table(entries) => is_known(entries),
             Reach::Elements { array, touched, .. } => {
                 let mut extents = array.extents.iter().skip(1).flatten();
-                is_known(touched) && extents.all(|extent| extent.to_set().is_ok_and(|graph| is_known(&graph)))
+                let has_strides = !matches!(&array.layout, Layout::Strided(strides) if strides.iter().any(|it| it.0 >= self.inputs.len()));
+                has_strides
+                    && is_known(touched)
+                    && extents.all(|extent| extent.to_set().is_ok_and(|graph| is_known(&graph)))
             }
         };
         self.inputs.len() == self.scop.inputs.len() || (object.base.0 < self.inputs.len() && has_sizes)
     }
 
     fn objects(&self) -> Result<Vec<Object<'a>>> {
-        let program = &self.scop.program;
-        let mut objects = Vec::new();
-        for (id, array) in program.arrays.iter().enumerate() {
+        let mut objects: Vec<Object> = Vec::new();
+        let arrays = self
+            .scop
+            .programs()
+            .flat_map(|program| program.arrays.iter().enumerate().map(move |it| (program, it)));
+        for (program, (id, array)) in arrays {
             let Storage::Memory { base, offset, pitch } = array.storage else { continue };
             let (mut touched, mut is_written, mut is_speculative) = (None::<Set>, false, false);
             for statement in &program.statements {
@@ -150,6 +215,28 @@ impl<'a> Lowering<'a> {
                 }
             }
             let Some(touched) = touched else { continue };
+            let touched = touched.reset_tuple_id();
+            // What a survey reads, the region mostly reads too.
+            let covers = |known: &Object| {
+                matches!(&known.reach, Reach::Elements { array: same, touched: all, .. }
+                    if (same.storage, &same.layout, &same.name) == (array.storage, &array.layout, &array.name)
+                        && touched.is_subset(all).unwrap_or(false))
+            };
+            if objects.iter().any(covers) {
+                continue;
+            }
+            if let Layout::Rows { .. } = array.layout {
+                let reach = Reach::Table(touched.project_out(Dim::Set, 1, array.rank() - 1)?);
+                objects.push(Object {
+                    name: &array.name,
+                    base,
+                    offset,
+                    pitch: 8,
+                    bytes: 8,
+                    is_written: false,
+                    reach,
+                });
+            }
             let object = Object {
                 name: &array.name,
                 base,
@@ -157,7 +244,7 @@ impl<'a> Lowering<'a> {
                 pitch: if array.rank() == 0 { 0 } else { pitch.into() },
                 bytes: array.element.bytes().into(),
                 is_written,
-                reach: Reach::Elements { array, touched: touched.reset_tuple_id(), is_speculative },
+                reach: Reach::Elements { array, touched, is_speculative },
             };
             if !objects.iter_mut().any(|earlier: &mut Object| earlier.absorb(&object)) {
                 objects.push(object);
@@ -182,8 +269,13 @@ impl<'a> Lowering<'a> {
 
     /// The bytes of the smallest box around what is touched. All arithmetic here wraps.
     fn span(&mut self, object: &Object, known: &Set) -> Result<Span> {
-        let base = self.builder.cast(self.inputs[object.base.0], Type::I64);
-        let mut ends = [object.offset, object.offset + object.bytes].map(|offset| {
+        // Rows count from their own pointers.
+        let (base, offset) = match *object.layout() {
+            Layout::Rows { offset } => (self.builder.number(Type::I64, 0), offset),
+            _ => (self.builder.cast(self.inputs[object.base.0], Type::I64), object.offset),
+        };
+        let entries = Array::new(object.name, Type::U64, vec![None], Storage::Local);
+        let mut ends = [offset, offset + object.bytes].map(|offset| {
             let offset = self.builder.number(Type::I64, offset);
             self.builder.binary(BinaryOp::Add, base, offset)
         });
@@ -196,8 +288,9 @@ impl<'a> Lowering<'a> {
                 });
             }
             Reach::Elements { array, touched, is_speculative } => {
-                (array, touched.coalesce()?, *is_speculative)
+                (*array, touched.coalesce()?, *is_speculative)
             }
+            Reach::Table(touched) => (&entries, touched.coalesce()?, false),
         };
         // A subscript of 64 bits may wrap around in the source, where the model's does not.
         let is_wide = |input: &polyloom_scop::Input| {
@@ -206,13 +299,20 @@ impl<'a> Lowering<'a> {
         let is_speculative = is_speculative || self.scop.inputs.iter().any(is_wide);
         let used = touched.params()?.coalesce()?;
         let is_used = self.parameter_condition(&used, known)?;
-        let known_if_used = known.intersect(&used.unshifted_simple_hull()?.into())?;
+        if let Layout::Strided(strides) = &array.layout {
+            let ranges = (0..array.rank()).map(|dimension| self.ends(&touched, dimension, array, known));
+            let ranges = ranges.collect::<Result<Vec<_>>>()?;
+            return Ok(self.strided_span(
+                object,
+                Span { is_used, start: ends[0], end: ends[1] },
+                strides,
+                ranges,
+            ));
+        }
         let mut stride = self.builder.number(Type::I64, object.pitch);
         let mut true_stride = self.builder.number(Type::F64, object.pitch);
-        for (dimension, extent) in array.extents.iter().enumerate().rev() {
-            let limits = limits(&touched, dimension, extent.as_ref(), array)?;
-            for (end, limit) in ends.iter_mut().zip(&limits) {
-                let subscript = self.parameter_value(limit, &known_if_used)?;
+        for (dimension, extent) in array.extents.iter().enumerate().skip(object.has_rows().into()).rev() {
+            for (end, subscript) in ends.iter_mut().zip(self.ends(&touched, dimension, array, known)?) {
                 if subscript == Linear::from(0) {
                     continue;
                 }
@@ -234,6 +334,59 @@ impl<'a> Lowering<'a> {
         Ok(Span { is_used, start: ends[0], end: ends[1] })
     }
 
+    /// Widens the span of the first element by each dimension. No two written elements meet if each
+    /// stride passes all that the shorter ones reach together.
+    fn strided_span(
+        &mut self,
+        object: &Object,
+        mut span: Span,
+        inputs: &[InputId],
+        ranges: Vec<[Linear; 2]>,
+    ) -> Span {
+        let mut strides: Vec<Value> =
+            inputs.iter().map(|input| self.builder.cast(self.inputs[input.0], Type::I64)).collect();
+        strides.push(self.builder.number(Type::I64, 1));
+        let [zero, pitch] = [0, object.pitch].map(|number| self.builder.number(Type::I64, number));
+        let mut steps = Vec::new();
+        for (stride, range) in strides.into_iter().zip(ranges) {
+            let [true_stride, true_pitch] = [stride, pitch].map(|it| self.builder.cast(it, Type::F64));
+            let true_bytes = self.builder.binary(BinaryOp::Mul, true_stride, true_pitch);
+            let range = range.map(|end| self.builder.index(end));
+            range.iter().for_each(|end| self.require_small_offset(span.is_used, *end, true_bytes));
+            let builder = &mut self.builder;
+            let (bytes, is_forwards) =
+                (builder.binary(BinaryOp::Mul, stride, pitch), builder.compare(Comparison::Ge, stride, zero));
+            let [a, b] = range.map(|end| builder.binary(BinaryOp::Mul, end, bytes));
+            let (low, high) = (builder.select(is_forwards, a, b), builder.select(is_forwards, b, a));
+            (span.start, span.end) = (
+                builder.binary(BinaryOp::Add, span.start, low),
+                builder.binary(BinaryOp::Add, span.end, high),
+            );
+            let backwards = builder.binary(BinaryOp::Sub, zero, bytes);
+            let is_single = builder.compare(Comparison::Eq, range[0], range[1]);
+            steps.push((
+                builder.select(is_forwards, bytes, backwards),
+                builder.binary(BinaryOp::Sub, high, low),
+                is_single,
+            ));
+        }
+        for (own, &(step, _, is_single)) in steps.iter().enumerate().filter(|_| object.is_written) {
+            let (builder, mut reached) = (&mut self.builder, zero);
+            for (_, &(other, reach, _)) in steps.iter().enumerate().filter(|(at, _)| *at != own) {
+                let is_shorter = builder.compare(Comparison::Le, other, step);
+                let reach = builder.select(is_shorter, reach, zero);
+                reached = builder.binary(BinaryOp::Add, reached, reach);
+            }
+            let (passes, is_unused) =
+                (builder.compare(Comparison::Gt, step, reached), builder.not(span.is_used));
+            let is_fine = [is_single, is_unused]
+                .into_iter()
+                .fold(passes, |any, it| builder.binary(BinaryOp::Or, any, it));
+            self.require(is_fine, format!("the strides of `{}` may lead to one element twice", object.name));
+        }
+        span
+    }
+
     /// The offset of an element that is really touched cannot wrap; that of any other must be tested.
     fn require_small_offset(&mut self, is_used: Value, subscript: Value, stride: Value) {
         let builder = &mut self.builder;
@@ -244,7 +397,7 @@ impl<'a> Lowering<'a> {
             (builder.compare(Comparison::Gt, offset, low), builder.compare(Comparison::Lt, offset, high));
         let (small, unused) = (builder.binary(BinaryOp::And, above, below), builder.not(is_used));
         let fine = builder.binary(BinaryOp::Or, unused, small);
-        self.require(fine);
+        self.require(fine, "a subscript may be too large");
     }
 
     /// Differences are compared, not addresses, so a span may cross either end of the address space.
@@ -262,8 +415,8 @@ impl<'a> Lowering<'a> {
 }
 
 /// The least and the greatest subscript in one dimension.
-fn limits(touched: &Set, dimension: usize, extent: Option<&PwAff>, array: &Array) -> Result<[PwAff; 2]> {
-    match (touched.dim_min(dimension), touched.dim_max(dimension), extent) {
+fn limits(touched: &Set, dimension: usize, array: &Array) -> Result<[PwAff; 2]> {
+    match (touched.dim_min(dimension), touched.dim_max(dimension), &array.extents[dimension]) {
         (Ok(least), Ok(greatest), _) => Ok([least.coalesce()?, greatest.coalesce()?]),
         (Err(error), _, _) | (_, Err(error), _) if error.is_budget_exhausted() => Err(error.into()),
         (_, _, Some(extent)) if dimension > 0 => {

@@ -45,14 +45,24 @@ impl<'a, 'b> Evaluation<'a, 'b> {
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, instance: &Instance) -> Result<()> {
         let mut evaluation = Evaluation::of(Some(instance));
-        let runs = match &instance.body.guard {
-            Some(guard) => self.value(guard, &mut evaluation)?,
-            None => self.builder.int(Type::Bool, 1),
-        };
+        let (guard, value) = instance.guarded_value(self.mode.past_guard.or(self.mode.lanes.as_ref().map(|lanes| lanes.depth)));
+        let runs = self.passes(guard.filter(|_| self.mode.past_guard.is_none()), &mut evaluation)?;
         self.when(runs, |this| {
-            let value = this.value(&instance.body.value, &mut evaluation)?;
+            let value = this.value(value, &mut evaluation)?;
             this.store(value, &mut evaluation)
         })
+    }
+
+    /// Whether the statement stores in the loop at `depth`.
+    pub(super) fn guard_of(&mut self, instance: &Instance, depth: usize) -> Result<Value> {
+        self.passes(instance.guarded_value(Some(depth)).0, &mut Evaluation::of(Some(instance)))
+    }
+
+    fn passes(&mut self, guard: Option<&Expr>, evaluation: &mut Evaluation) -> Result<Value> {
+        match guard {
+            Some(guard) => self.value(guard, evaluation),
+            None => Ok(self.builder.int(Type::Bool, 1)),
+        }
     }
 
     /// The value of an expression over inputs.

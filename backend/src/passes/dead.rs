@@ -22,7 +22,7 @@ struct Sweep<'a> {
 
 impl Sweep<'_> {
     fn is_observed(&self, memory: MemoryId) -> bool {
-        self.loaded[memory.0] || matches!(self.function.memories[memory.0].place, Place::Pointer(_))
+        self.loaded[memory.0] || !matches!(self.function.memories[memory.0].place, Place::Stack(_))
     }
 
     /// Goes backwards, so that all uses of a value are seen before its definition.
@@ -49,12 +49,13 @@ impl Sweep<'_> {
 
     fn mark_operands(&mut self, inst: &Inst) {
         inst.operands().into_iter().for_each(|value| self.used[value.0] = true);
-        if let Some(address) = inst.address() {
-            let memory = &self.function.memories[address.memory.0];
+        let declared = if let Inst::Declare(memory) = inst { Some(*memory) } else { None };
+        if let Some(memory) = inst.address().map(|address| address.memory).or(declared) {
+            let memory = &self.function.memories[memory.0];
             for term in memory.strides.iter().flat_map(Linear::terms) {
                 self.used[term.0.0] = true;
             }
-            if let Place::Pointer(pointer) = memory.place {
+            if let Place::Pointer(pointer) | Place::Rows { table: pointer, .. } = memory.place {
                 self.used[pointer.0] = true;
             }
         }

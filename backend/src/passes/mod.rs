@@ -9,6 +9,7 @@ mod flatten;
 mod forward;
 mod promote;
 mod realign;
+mod rows;
 mod slp;
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,7 @@ fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
         remarks.extend(slp::run(function, settings)?);
         Ok(())
     };
-    let all: [(&str, bool, Pass); 10] = [
+    let all: [(&str, bool, Pass); 11] = [
         ("forwarding", true, |function, _, _| forward::run(function)),
         ("cleanup", true, infallible!(dead)),
         ("fields", options.vectorize, infallible!(fields)),
@@ -44,6 +45,7 @@ fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
         ("realignment", options.vectorize, infallible!(realign)),
         ("promotion", true, |function, _, _| promote::run(function)),
         ("contraction", options.contract, infallible!(contract)),
+        ("rows", true, infallible!(rows)),
         ("collapsing", true, infallible!(collapse)),
         ("flattening", true, infallible!(flatten)),
         ("cleanup", true, infallible!(dead)),

@@ -9,10 +9,10 @@ use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::c_dialect::{CDialect, feature_test};
 use super::c_expression::{Expressions, scalar_name, widens};
-use super::c_threads;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
 use super::features::has_register;
+use super::{c_threads, c_trace};
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
 use crate::passes::{dead, unroll};
 
@@ -38,7 +38,6 @@ pub fn definition(function: &Function, dialect: &CDialect, linkage: &str) -> Str
     // Only the tests of sizes are inlined into the caller, whose own loops so keep their registers.
     let sizes = size_tests(function);
     let tests = Printer::new(&sizes, dialect).body();
-    let tests = tests.strip_suffix("  return 1;\n").unwrap_or(&tests);
     let entry =
         format!("{linkage} int {name}({parameters}) {{\n{tests}  return {name}_run({arguments});\n}}\n");
     printer.preamble()
@@ -46,7 +45,7 @@ pub fn definition(function: &Function, dialect: &CDialect, linkage: &str) -> Str
         + &format!("__extension__\n{before}{run}__extension__\n{entry}")
 }
 
-/// The function up to the last of its early exits that depend on integer arguments alone. It then returns 1.
+/// The function up to the last of its early exits that depend on integer arguments alone.
 fn size_tests(function: &Function) -> Function {
     let is_on_integers = |inst: &&Inst| match inst {
         Inst::Let(_, Op::HasFeatures | Op::Threads) => false,
@@ -60,11 +59,12 @@ fn size_tests(function: &Function) -> Function {
         }
         _ => false,
     };
-    let insts = function.body.insts.iter().take_while(is_on_integers).cloned().chain([Inst::Return(true)]);
+    let insts = function.body.insts.iter().take_while(is_on_integers).cloned();
     let body = Block { insts: insts.collect(), yields: Vec::new() };
     let (name, names) = (function.name.clone(), function.names.clone());
     let (parameters, types) = (function.parameters.clone(), function.types.clone());
-    let mut tests = Function { name, names, parameters, types, body, ..Function::default() };
+    let comments = function.comments.clone();
+    let mut tests = Function { name, names, comments, parameters, types, body, ..Function::default() };
     dead::run(&mut tests);
     tests
 }
@@ -137,6 +137,9 @@ impl<'a> Printer<'a> {
             text += &format!("__extension__ typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
         text += &self.expressions.extreme_definitions();
+        if self.dialect.traced_as.is_some() {
+            text += &c_trace::definitions(name);
+        }
         if self.has_pin {
             let head = format!("#define {name}_pin(a)");
             text += &format!(
@@ -267,6 +270,13 @@ impl<'a> Printer<'a> {
                         scalar_name(memory.element),
                         self.expressions.memory(*id)
                     ));
+                } else if let Some(pointer) = pointer_of(self.function, *id) {
+                    let (element, name) =
+                        (self.expressions.element_type(memory.element), self.expressions.memory(*id));
+                    self.line(format!(
+                        "{element} *{name} = ({element} *){};",
+                        self.expressions.value(pointer)
+                    ));
                 }
             }
             Inst::Free(pointer) => {
@@ -279,7 +289,18 @@ impl<'a> Printer<'a> {
                 self.line(format!("{name}({});", arguments.join(", ")));
             }
             Inst::Parallel(parallel) => self.parallel(parallel),
-            Inst::Return(ran) => self.line(format!("return {};", u8::from(*ran))),
+            Inst::Return(ran) => {
+                if *ran {
+                    self.trace("the fast code ran");
+                }
+                self.line(format!("return {};", u8::from(*ran)));
+            }
+        }
+    }
+
+    fn trace(&mut self, message: &str) {
+        if let Some(place) = &self.dialect.traced_as {
+            self.line(c_trace::statement(&self.function.name, place, message));
         }
     }
 
@@ -328,6 +349,13 @@ impl<'a> Printer<'a> {
         let condition = self.expressions.value(branch.condition);
         let bare = condition.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
         self.line(format!("if ({}) {{", bare.unwrap_or(&condition)));
+        if let (Some(cause), [Inst::Return(false)]) =
+            (self.function.comments.get(&branch.condition), &branch.then.insts[..])
+        {
+            self.indent += 1;
+            self.trace(&format!("the source ran, as {cause}"));
+            self.indent -= 1;
+        }
         self.nested(&branch.then, &branch.results);
         if !branch.otherwise.insts.is_empty() || !branch.results.is_empty() {
             self.line("} else {");

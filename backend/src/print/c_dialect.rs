@@ -42,6 +42,9 @@ pub struct CDialect {
     pub vectorizes: bool,
     /// What the names of variables begin with, if not the function's name. No macro may begin with it.
     pub variable_prefix: Option<String>,
+    /// What to call the region in the messages that `POLYLOOM_TRACE` asks for. Without it there are none,
+    /// and the code needs neither `getenv` nor `write`.
+    pub traced_as: Option<String>,
 }
 
 impl CDialect {

@@ -36,6 +36,6 @@ impl Captures {
 pub fn pointer_of(function: &Function, memory: MemoryId) -> Option<Value> {
     match function.memories[memory.0].place {
         Place::Pointer(pointer) => Some(pointer),
-        Place::Stack(_) => None,
+        Place::Stack(_) | Place::Rows { .. } => None,
     }
 }

@@ -5,6 +5,7 @@ pub mod c_dialect;
 mod c_expression;
 mod c_extremes;
 mod c_threads;
+mod c_trace;
 mod captures;
 pub mod features;
 pub mod llvm;

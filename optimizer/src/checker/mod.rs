@@ -69,6 +69,7 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
         };
         (&a.name, a.element, a.storage, a.rank(), a.is_private)
             == (&b.name, b.element, b.storage, b.rank(), b.is_private)
+            && a.layout == b.layout
             && a.extents.iter().zip(&b.extents).all(same_extent)
     };
     require(

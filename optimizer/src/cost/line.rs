@@ -1,6 +1,6 @@
 //! An innermost loop with the unrolled loops inside it: all that runs out of registers.
 
-use polyloom_scop::nest::{Instance, Loop, Nest, RegisterTile, Shape, as_literal, is_invariant, slope};
+use polyloom_scop::nest::{Instance, Loop, Nest, RegisterTile, Shape, as_literal, is_invariant};
 use polyloom_scop::{Expr, ExprKind, Storage};
 
 use super::machine::*;
@@ -65,7 +65,9 @@ impl<'a> Call<'a> {
                     || instance.same_element(access, instance.body.target)
                     || depth.is_none_or(|depth| !instance.stays(access, depth))
             }
-            ExprKind::Affine(_) | ExprKind::Holds(_) => true,
+            ExprKind::Affine(_) | ExprKind::Holds(_) => {
+                depth.is_none_or(|depth| !instance.is_uniform(part, depth))
+            }
             _ => false,
         };
         let operations =
@@ -155,8 +157,8 @@ fn field_step(instance: &Instance, access: usize, depth: usize) -> Option<i64> {
         _ => Some(1),
     };
     let mut step = 0_i64;
-    for (dimension, subscript) in instance.subscripts[access].iter().enumerate().rev() {
-        match slope(subscript.as_ref()?, depth)? {
+    for (dimension, slope) in (0..array.rank()).rev().zip(instance.slopes(access, depth).rev()) {
+        match slope? {
             0 => {}
             moved => step = step.checked_add(moved.checked_mul(pitch?)?)?,
         }
@@ -201,7 +203,7 @@ fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
     let mut narrowest = 8;
     for call in scan.body.instances() {
         let mut is_call = |part: &Expr| matches!(part.kind(), ExprKind::Call(..)) && part.can_trap();
-        let is_masked = call.body.guard.is_some() || !call.is_branch_free(scan.depth);
+        let is_masked = !call.is_branch_free(scan.depth);
         let target = call.body.target;
         let fits = (compiler.has_vector_math || !call.body.value.any(&mut is_call))
             && (!is_masked || model.is_source && compiler.vector_bits >= 256)

@@ -45,6 +45,11 @@ pub const COPY_CYCLES: f64 = 2.0;
 /// Cycles to call generated code and test its assumptions, and to find the bytes that one array spans.
 pub const ENTRY_CYCLES: f64 = 25.0;
 pub const SPAN_CYCLES: f64 = 8.0;
+/// Cycles to set up the test of a table of rows, and to search for one of them among the written ones.
+pub const TABLE_CYCLES: f64 = 150.0;
+pub const ROW_CYCLES: f64 = 60.0;
+/// How many times the time of a survey counts. It is lost whenever it sends the region to the source.
+pub const SURVEY_FACTOR: f64 = 3.0;
 /// Cycles of `malloc` and `free`, and to clear a line.
 pub const ALLOCATION_CYCLES: f64 = 80.0;
 pub const CLEAR_CYCLES: f64 = 2.0;

@@ -16,7 +16,7 @@ mod work;
 
 use polyloom_astgen::Expr as Index;
 use polyloom_scop::nest::{Loop, Nest, RegisterTile, as_literal, is_invariant};
-use polyloom_scop::{Array, Origin, Program, Scop, Storage, Target, Type};
+use polyloom_scop::{Array, Layout, Origin, Program, Scop, Storage, Target, Type};
 
 use self::line::{Call, Line, is_unrolled};
 use self::machine::*;
@@ -102,6 +102,8 @@ pub struct Model<'a> {
     walks: Vec<Vec<Walk>>,
     /// Loop 0 is the whole region.
     loops: usize,
+    /// What runs before it.
+    surveys: Vec<Model<'a>>,
 }
 
 /// The sums of one estimate.
@@ -134,6 +136,16 @@ impl<'a> Model<'a> {
         Self::empty(program, compiler, options).with(nest)
     }
 
+    /// Adds the surveys of the region, whose loops are `nests`.
+    pub fn after_surveys(self, scop: &'a Scop, nests: &'a [Nest<'a>], options: &'a Options) -> Self {
+        let surveys = scop
+            .programs()
+            .skip(1)
+            .zip(nests)
+            .map(|(program, nest)| Self::of_version(program, nest, options));
+        Self { surveys: surveys.collect(), ..self }
+    }
+
     fn empty(program: &'a Program, compiler: Compiler, options: &'a Options) -> Self {
         let (target, root) = (&options.target, Part::Sequence(Vec::new()));
         let (calls, walks) = (Vec::new(), Vec::new());
@@ -147,6 +159,7 @@ impl<'a> Model<'a> {
             calls,
             walks,
             loops: 1,
+            surveys: Vec::new(),
         }
     }
 
@@ -216,6 +229,8 @@ impl<'a> Model<'a> {
         // What the region fits is taken to hold its data already.
         let (_, open) = run.loops[0].misses([true; 3], false, self.target);
         let fixed = run.loops[0].cycles + if self.is_source { 0.0 } else { self.fixed_cycles(&run.loops[0]) };
+        let surveys = self.surveys.iter().map(|survey| ALLOCATION_CYCLES + survey.cost(point).total);
+        let fixed = fixed + SURVEY_FACTOR * surveys.sum::<f64>();
         let inside = self.time(&self.root, open, &run.loops);
         Cost { total: fixed + inside.total, core: fixed + inside.core }
     }
@@ -223,6 +238,9 @@ impl<'a> Model<'a> {
     fn fixed_cycles(&self, region: &Traffic) -> f64 {
         let arrays =
             self.program.arrays.iter().zip(&region.each).map(|(array, touched)| match array.storage {
+                Storage::Memory { .. } if matches!(array.layout, Layout::Rows { .. }) => {
+                    TABLE_CYCLES + ROW_CYCLES * touched.rows
+                }
                 Storage::Memory { .. } => SPAN_CYCLES,
                 Storage::Padded => CLEAR_CYCLES * touched.lines,
                 _ => 0.0,

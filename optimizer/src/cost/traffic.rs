@@ -63,7 +63,7 @@ impl Walk {
         let row_lines = (whole_row + 1.0) * self.pitch / LINE_BYTES;
         // For each dimension: how far the subscript reaches, and how many values it can take.
         let (mut reach, mut count, mut elements) = (vec![1.0; rank], vec![1.0; rank], 1.0);
-        let mut touched = Touched { lines: 1.0, cost: 1.0 };
+        let mut touched = Touched { lines: 1.0, rows: 1.0, cost: 1.0 };
         for (id, steps) in &self.steps {
             let trips = loops[*id].trips();
             loops[*id].each[self.array].widen(touched);
@@ -78,7 +78,7 @@ impl Walk {
             let lines = (rows * run).min(rows * row_lines + 1.0).min(elements);
             let is_scattered = rows > 1.0 && run < 3.0 && row_lines > 2.0 * run;
             let factor = if is_scattered { SCATTER_FACTOR } else { 1.0 } + f64::from(self.is_write);
-            touched = Touched { lines, cost: lines * factor };
+            touched = Touched { lines, rows, cost: lines * factor };
             loops[*id].all[self.array].widen(touched);
         }
         loops[0].each[self.array].widen(touched);
@@ -89,6 +89,7 @@ impl Walk {
 #[derive(Clone, Copy, Default)]
 pub struct Touched {
     pub lines: f64,
+    pub rows: f64,
     /// The same, with those counted more that are written back or scattered.
     cost: f64,
 }
@@ -97,6 +98,7 @@ impl Touched {
     /// Accesses to one array mostly share their lines.
     fn widen(&mut self, other: Self) {
         (self.lines, self.cost) = (self.lines.max(other.lines), self.cost.max(other.cost));
+        self.rows = self.rows.max(other.rows);
     }
 }
 

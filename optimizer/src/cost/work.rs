@@ -87,7 +87,8 @@ impl Operations {
     pub fn of(instance: &Instance, compiler: &Compiler, stays: &dyn Fn(&Expr) -> bool) -> Self {
         let mut operations = Self::default();
         let mut pending: Vec<&Expr> = instance.body.guard.iter().chain([&instance.body.value]).collect();
-        operations.inline.stalls = BRANCH_CYCLES * f64::from(instance.body.guard.is_some());
+        operations.inline.stalls =
+            BRANCH_CYCLES * f64::from(instance.body.guard.as_ref().is_some_and(|guard| !stays(guard)));
         while let Some(expr) = pending.pop() {
             if stays(expr) {
                 continue;

@@ -8,7 +8,7 @@ use super::axis::{Axis, isolated, marked};
 use super::group::Group;
 
 use super::nest::{Order, direction};
-use super::strides::Stride;
+use super::strides::{Movement, Stride};
 use crate::{Remark, Result};
 
 /// Operations in a jammed body, beyond which registers and the instruction cache run out.
@@ -108,9 +108,19 @@ impl Planner<'_> {
         let pays = self.options.vectorize
             && strides.iter().all(suits)
             && count(Stride::Far) <= count(Stride::Unit)
-            && bodies.iter().all(|body| body.guard.is_none() && !body.value.any(&mut is_call))
+            && bodies.iter().all(|body| !body.value.any(&mut is_call))
+            && group.statements().all(|s| self.has_uniform_guard(group, order, s))
             && widest <= 2 * narrowest;
         Some(self.options.target.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
+    }
+
+    /// Whether all iterations of the innermost loop pass the statement's guard, or none.
+    fn has_uniform_guard(&self, group: &Group, order: &Order, statement: usize) -> bool {
+        let source = &self.source[statement];
+        source.body.iter().flat_map(|body| &body.guard).all(|guard| {
+            let step = direction(group, statement, &order.axes(), order.outer.len());
+            step.is_some_and(|step| Movement::of_data(source, guard).step(&step) == Some(0))
+        })
     }
 
     /// The outer axis along which most of the strided accesses are contiguous.

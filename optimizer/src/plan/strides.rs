@@ -1,7 +1,7 @@
 //! How accesses move through memory: what the cost model knows about a statement.
 
 use polyloom_presburger::{Aff, Dim, PwAff};
-use polyloom_scop::{Access, Array, Statement, Storage, Subscript};
+use polyloom_scop::{Access, Array, Expr, ExprKind, Statement, Storage, Subscript};
 
 use super::axis::linear_part;
 use super::matrix::{Row, dot, restrict};
@@ -39,6 +39,25 @@ fn trend(function: &Aff) -> polyloom_presburger::Result<Aff> {
     })
 }
 
+/// Whether a dimension of the statement may change a value. A scalar can be anything in each instance.
+fn depends_on(statement: &Statement, value: &Expr, dimension: usize) -> bool {
+    let in_function = |function: &PwAff| function.involves_dims(Dim::In, dimension, 1).unwrap_or(true);
+    value.any(&mut |part| match part.kind() {
+        ExprKind::Affine(function) => in_function(function),
+        ExprKind::Holds(set) => set.involves_dims(Dim::Set, dimension, 1).unwrap_or(true),
+        ExprKind::Load(access) => {
+            let subscripts = &statement.accesses[*access].subscripts;
+            subscripts.is_empty()
+                || subscripts.iter().any(|subscript| match subscript {
+                    Subscript::Data(inner) => depends_on(statement, inner, dimension),
+                    Subscript::Affine(function) => in_function(function),
+                    _ => true,
+                })
+        }
+        _ => false,
+    })
+}
+
 impl Movement {
     fn of(function: Option<&PwAff>, dimensions: usize) -> Self {
         let pieces: Vec<Aff> = function.iter().flat_map(|f| f.pieces()).map(|piece| piece.1).collect();
@@ -54,6 +73,14 @@ impl Movement {
                 || hidden.iter().any(|aff: &Aff| aff.involves_dims(Dim::In, d, 1).unwrap_or(true))
         };
         Self { linear, irregular: (0..dimensions).map(involves).collect() }
+    }
+
+    pub fn of_data(statement: &Statement, value: &Expr) -> Self {
+        let dimensions = statement.domain.dim(Dim::Set);
+        Self {
+            linear: vec![0; dimensions],
+            irregular: (0..dimensions).map(|d| depends_on(statement, value, d)).collect(),
+        }
     }
 
     pub fn step(&self, direction: &[i64]) -> Option<i64> {
@@ -77,10 +104,10 @@ pub struct Footprint {
 
 impl Footprint {
     pub fn all(statement: &Statement, arrays: &[Array]) -> Vec<Self> {
-        statement.accesses.iter().map(|access| Self::of(access, &arrays[access.array.0])).collect()
+        statement.accesses.iter().map(|access| Self::of(statement, access, &arrays[access.array.0])).collect()
     }
 
-    fn of(access: &Access, array: &Array) -> Self {
+    fn of(statement: &Statement, access: &Access, array: &Array) -> Self {
         let derived = access.subscripts.is_empty().then(|| access.relation.as_pw_multi_aff().ok()).flatten();
         let function = |dimension: usize| match access.subscripts.get(dimension) {
             Some(Subscript::Affine(function)) => Some(function.clone()),
@@ -98,7 +125,12 @@ impl Footprint {
                 .and_then(|(pitch, extent)| pitch.checked_mul(extent));
         }
         let dimensions = access.relation.dim(Dim::In);
-        let subscripts = functions.iter().map(|f| Movement::of(f.as_ref(), dimensions)).collect();
+        let movement = |(dimension, function): (usize, &Option<PwAff>)| match access.subscripts.get(dimension)
+        {
+            Some(Subscript::Data(value)) => Movement::of_data(statement, value),
+            _ => Movement::of(function.as_ref(), dimensions),
+        };
+        let subscripts = functions.iter().enumerate().map(movement).collect();
         Self { array: access.array.0, is_write: access.is_write(), bytes, functions, subscripts, pitches }
     }
 

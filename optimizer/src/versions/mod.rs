@@ -38,11 +38,15 @@ pub fn select(
     let (sizes, anything) = (Sizes::of(scop)?, Set::universe(&Space::unit()));
     let written = nest::of(&scop.program, &scop.facts(&anything)?)?;
     let source = Model::of_source(scop, &written, options);
+    let surveys = scop.programs().skip(1).map(|program| nest::of_survey(program, &scop.assumptions));
+    let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let mut priced = Vec::new();
     for (candidate, nest) in candidates.iter().zip(nests) {
         let applies = polyloom_astgen::parameter_condition(&candidate.version.condition, &anything);
         let applies = applies.map_err(polyloom_scop::Error::from)?;
-        priced.push(Priced { model: Model::of_version(&candidate.version.program, nest, options), applies });
+        let model = Model::of_version(&candidate.version.program, nest, options)
+            .after_surveys(scop, &surveys, options);
+        priced.push(Priced { model, applies });
     }
     let mut crossing = Crossing::new(&sizes, &source, &priced)?;
     let mut proved: Vec<Option<bool>> = vec![None; candidates.len()];

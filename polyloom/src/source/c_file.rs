@@ -19,7 +19,7 @@ struct Product {
     notes: Vec<Note>,
 }
 
-pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
+pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
     let caller = if emit == Emit::C || has_host { Caller::HasTheLoops } else { Caller::HasNoLoops };
     let (mut regions, mut listings, mut functions) = (Vec::new(), String::new(), Vec::new());
     let start = Instant::now();
@@ -27,16 +27,37 @@ pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options
         let name = function_name(file, region, index, emit, has_host);
         let (status, notes) = match &region.model {
             Err(refusal) => (Status::Refused, vec![Note::of_refusal(refusal)]),
+            Ok(model)
+                if let Some(refusal) = model.misplacement().filter(|_| caller == Caller::HasTheLoops) =>
+            {
+                (Status::Failed, vec![Note::of_refusal(refusal)])
+            }
             Ok(model) => {
-                let mut options = options.following(&model.build);
-                options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
-                match transform(region, model, &name, emit, caller, &options) {
-                    Ok(product) => {
-                        listings += &product.listing;
-                        functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
-                        (product.status, product.notes)
+                let mut run = |model: &'a Model, name: String, is_marked| {
+                    let mut options = options.following(&model.build);
+                    options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
+                    options.c.traced_as =
+                        file.can_trace().then(|| format!("{}:{}", file.name(), region.location.line));
+                    match transform(is_marked, model, &name, emit, caller, &options) {
+                        Ok(product) => {
+                            listings += &product.listing;
+                            functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
+                            (product.status, product.notes)
+                        }
+                        Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
                     }
-                    Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
+                };
+                let usual = model.usual.as_deref().filter(|_| caller == Caller::HasTheLoops);
+                match (
+                    usual.map(|usual| run(usual, format!("{name}_usual"), false)),
+                    run(model, name, region.marked),
+                ) {
+                    (Some((Status::Optimized, mut notes)), (_, general)) => {
+                        notes.insert(0, Note::done("where the data skips no loop:".to_owned()));
+                        notes.push(Note::done("for other data:".to_owned()));
+                        (Status::Optimized, [notes, general].concat())
+                    }
+                    (_, general) => general,
                 }
             }
         };
@@ -83,7 +104,7 @@ fn splice(
 }
 
 fn transform(
-    region: &Region,
+    is_marked: bool,
     model: &Model,
     name: &str,
     emit: Emit,
@@ -100,7 +121,7 @@ fn transform(
     }
     let plan = written.optimize()?;
     // A module has a function for each marked region, since its caller may have no loops of its own.
-    let is_wanted = region.marked && (emit.is_module() || !plan.is_as_written());
+    let is_wanted = is_marked && (emit.is_module() || !plan.is_as_written());
     if !is_wanted && !plan.is_profitable {
         return unchanged(plan.report().iter().filter(|note| note.missed).cloned().collect());
     }

@@ -22,6 +22,12 @@ pub fn number(text: &str) -> Option<(ExprKind, Type)> {
     Some((ExprKind::Float(value), if single { Kind::Float } else { Kind::Double }.into()))
 }
 
+/// The value and the type of the one part of a constant such as `1.0iF`, which GNU C has.
+pub fn imaginary(text: &str) -> Option<(ExprKind, Type)> {
+    let is_unit = |c: char| matches!(c, 'i' | 'I' | 'j' | 'J');
+    number(&text.replacen(is_unit, "", 1)).filter(|(_, ty)| text.contains(is_unit) && ty.is_floating())
+}
+
 fn integer(text: &str) -> Option<(i128, Integer)> {
     let (digits, suffix) = text.split_at(text.trim_end_matches(['u', 'l']).len());
     let (digits, radix) = match digits.as_bytes() {

@@ -14,15 +14,16 @@ fn has_uncovered_read(
     reads: &Range<usize>,
     usable: impl Fn(&Range<usize>) -> bool,
 ) -> bool {
-    let has_label = |range: &Range<usize>| {
-        let next = function.labels.partition_point(|&label| label < range.start);
-        function.labels.get(next).is_some_and(|&label| label < range.end)
+    let is_jumped_into = |range: &Range<usize>| {
+        let first = function.jumps.partition_point(|jump| jump.to < range.start);
+        let mut inside = function.jumps[first..].iter().take_while(|jump| jump.to < range.end);
+        inside.any(|jump| !range.contains(&jump.from))
     };
     let mut ranges = symbol.assigned_in.iter().peekable();
     let mut covered_until = 0;
     symbol.uses_in(reads).iter().any(|&(token, access)| {
         while let Some(range) = ranges.next_if(|range| range.start <= token) {
-            if usable(range) && !has_label(range) {
+            if usable(range) && !is_jumped_into(range) {
                 covered_until = covered_until.max(range.end);
             }
         }
@@ -37,11 +38,9 @@ pub fn is_live_in(function: &Function, symbol: &Symbol, region: &Range<usize>) -
 
 /// Whether a value that the region stores may be read after it.
 pub fn is_live_out(function: &Function, symbol: &Symbol, region: &Range<usize>) -> bool {
-    if region.contains(&symbol.scope.start) {
-        return false;
-    }
     let around = function.loops.iter().filter(|l| l.start < region.start && region.end <= l.end);
-    let repeats_from = if function.has_goto { Some(0) } else { around.map(|l| l.start).min() };
+    let jumps_back = function.jumps.iter().any(|jump| jump.to <= jump.from);
+    let repeats_from = if jumps_back { Some(0) } else { around.map(|l| l.start).min() };
     let apart = |range: &Range<usize>| range.end <= region.start || range.start > region.end;
     let is_read_in = |tokens| has_uncovered_read(function, symbol, &tokens, apart);
     !symbol.is_private()

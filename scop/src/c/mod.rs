@@ -28,6 +28,7 @@ mod extract;
 mod flags;
 mod literals;
 mod liveness;
+mod normal;
 mod parser;
 mod pragmas;
 mod regions;
@@ -51,7 +52,7 @@ pub use self::compiler::Compiler;
 use self::source_map::{Lines, SourceMap};
 pub use self::splice::Replacement;
 use self::staleness::Settings;
-use self::syntax::{Symbol, Unit};
+use self::syntax::{Function, Symbol, Unit};
 use self::tokens::Tokens;
 use self::unit_text::UnitText;
 use crate::Scop;
@@ -151,9 +152,19 @@ pub struct Model {
     pub scop: Scop,
     /// What code that stands in for it may do.
     pub build: Build,
+    /// A model of the same region for the data that it usually gets, if that makes it simpler: a product
+    /// that skips zero factors, for factors that are not zero. Its code should be tried first.
+    pub usual: Option<Box<Model>>,
     /// A C expression for each input that is an argument.
     arguments: Vec<String>,
-    site: Site,
+    site: Result<Site, Refusal>,
+}
+
+impl Model {
+    /// Why no call can be put in front of the region, so that [`SourceFile::rewrite`] leaves it alone.
+    pub fn misplacement(&self) -> Option<&Refusal> {
+        self.site.as_ref().err()
+    }
 }
 
 /// Consecutive statements of one block. See the [module](self) for an example.
@@ -180,6 +191,7 @@ pub struct SourceFile {
     /// The macros whose names are not reserved for the compiler.
     macros: HashSet<String>,
     is_char_signed: bool,
+    can_trace: bool,
     /// With [`Options::rewrites_unit`].
     unit: Option<UnitText>,
     regions: Vec<Region>,
@@ -255,6 +267,7 @@ impl SourceFile {
             prefix,
             macros: HashSet::new(),
             is_char_signed: true,
+            can_trace: false,
             unit: None,
             regions: Vec::new(),
         }
@@ -281,6 +294,11 @@ impl SourceFile {
     /// A prefix that no identifier or macro of the translation unit starts with.
     pub fn prefix(&self) -> &str {
         &self.prefix
+    }
+
+    /// Whether generated code can reach the C library's `getenv` and `write` from this file.
+    pub fn can_trace(&self) -> bool {
+        self.can_trace
     }
 
     /// The regions in the order of the file. A marked one is cut in two at a declaration that
@@ -326,13 +344,7 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
     let map = SourceMap::new(&bytes, &tokens);
     let marked = regions::marked(name, &tokens, &map)?;
     let auto = options.auto && marked.is_empty();
-    let unit = parser::parse(&tokens, &|function| {
-        if auto {
-            !tokens.list[function.start].origin.included
-        } else {
-            tokens.pragmas_before(function).iter().any(|pragma| pragma.is_marker())
-        }
-    });
+    let unit = parser::parse(&tokens);
     let foreign = foreign_dialect(&tokens, &unit, &options.compiler);
     let settings = if options.rewrites_unit { Settings::default() } else { Settings::of(&bytes, &tokens) };
     let mut finder = regions::Finder {
@@ -343,13 +355,23 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
         foreign,
         builds: HashMap::new(),
         settings,
+        auto,
         regions: Vec::new(),
     };
     for (range, pragma) in marked {
         finder.read_marked(range, pragma);
     }
     if auto {
-        unit.functions.iter().for_each(|function| finder.discover(function));
+        let is_wanted = |function: &&Function| {
+            let symbol = &unit[function.symbol];
+            let is_used = || {
+                !function.is_static
+                    || unit.symbols.iter().any(|it| it.name == symbol.name && !it.uses.is_empty())
+            };
+            !tokens.list[function.tokens.start].origin.included
+                || options.rewrites_unit && !function.external_inline && is_used()
+        };
+        unit.functions.iter().filter(is_wanted).for_each(|function| finder.discover(function));
     }
     let mut regions = finder.regions;
     regions.sort_by_key(|region| region.location.bytes.start);
@@ -357,6 +379,23 @@ fn analyse(name: &str, bytes: Vec<u8>, expanded: &[u8], options: &Options) -> Re
     let macros =
         tokens.macros.keys().filter(|name| !name.starts_with('_')).map(|name| name.to_string()).collect();
     let (lines, prefix) = (map.lines, tokens.unused_prefix());
+    let is_own = |symbol: &Symbol| symbol.user_defined || !matches!(symbol.ty.kind, types::Kind::Function(_));
+    let hides_library = |symbol: &Symbol| {
+        matches!(symbol.name, "getenv" | "write")
+            && symbol.storage == syntax::Storage::Static
+            && is_own(symbol)
+    };
+    let can_trace = tokens.macros.contains_key("__ELF__") && !unit.symbols.iter().any(hides_library);
     let unit = options.rewrites_unit.then(|| UnitText::new(expanded, &tokens, &options.compiler));
-    Ok(SourceFile { name: name.to_owned(), bytes, lines, prefix, macros, is_char_signed, unit, regions })
+    Ok(SourceFile {
+        name: name.to_owned(),
+        bytes,
+        lines,
+        prefix,
+        macros,
+        is_char_signed,
+        can_trace,
+        unit,
+        regions,
+    })
 }

@@ -44,7 +44,7 @@ fn meaning(pragma: &Pragma, unit: &Tokens) -> Meaning {
         | ["unroll" | "nounroll" | "unroll_and_jam" | "ivdep" | "vector" | "novector" | "simd", ..]
         | ["loop_count", ..] => Meaning::Hint,
         // Without OpenMP, its loop directives are no more than hints.
-        ["omp", "parallel", "for", ..] | ["omp", "simd", ..] if is_off("_OPENMP") => Meaning::Hint,
+        ["omp", "parallel", "for", ..] | ["omp", "for" | "simd", ..] if is_off("_OPENMP") => Meaning::Hint,
         ["omp", "declare", "simd" | "reduction", ..] => Meaning::Directive,
         ["omp", name, ..] if is_off("_OPENMP") || OPENMP.split_whitespace().any(|known| known == name) => {
             Meaning::Directive
@@ -71,6 +71,25 @@ impl<'a> Pragma<'a> {
     /// Whether it may stand among the statements of a region, which run in another function.
     pub fn is_harmless_in_region(&self, unit: &Tokens) -> bool {
         matches!(meaning(self, unit), Meaning::Inert | Meaning::Hint | Meaning::FloatingPoint)
+    }
+
+    /// How many loops below it must stay as they are. `None` if no call may be put anywhere below it.
+    pub fn loops_bound(&self, unit: &Tokens) -> Option<usize> {
+        let is_off = !unit.macros.contains_key("_OPENMP");
+        match self.words[..] {
+            ["omp", ..]
+                if !is_off && self.words.iter().any(|word| matches!(*word, "simd" | "ordered" | "none")) =>
+            {
+                None
+            }
+            ["omp", "parallel", "for", ..] | ["omp", "for", ..] => {
+                let collapse = self.words.windows(4).find(|words| words[0] == "collapse");
+                collapse.map_or(Some(1), |words| words[2].parse().ok().filter(|_| words[3] == ")"))
+            }
+            ["omp", "parallel" | "single" | "master" | "section" | "critical", ..] => Some(0),
+            ["omp" | "acc", ..] => None,
+            _ => (!self.is_hint(unit)).then_some(0),
+        }
     }
 
     /// The words that may name a variable which it reads or writes. `private` does neither.

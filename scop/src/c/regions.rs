@@ -5,16 +5,20 @@ use std::ops::Range;
 
 use polyloom_presburger::Budget;
 
-use super::extract::{self, Surroundings};
+use super::extract::{self, Extracted};
 use super::flags::Flags;
+use super::normal::{self, Surroundings};
 use super::source_map::SourceMap;
 use super::staleness::Settings;
-use super::syntax::{Function, Obstacle, Stmt, StmtKind, Storage, Unit};
+use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Unit};
 use super::tokens::{Pragma, Tokens};
 use super::{Build, Error, Location, Model, Options, Refusal, Region, Site};
 
 /// The most loop nests that are joined into one region without being asked.
 const MAX_JOINED: usize = 12;
+
+/// A function with deeper loops gains as much on its own, once for all its callers.
+const MAX_INLINED_DEPTH: usize = 2;
 
 /// The tokens between each pair of pragmas, and the first of the pair.
 pub fn marked<'a>(
@@ -60,10 +64,6 @@ fn span(items: &[Stmt]) -> Range<usize> {
     items.first().map_or(0, |first| first.tokens.start)..items.last().map_or(0, |last| last.tokens.end)
 }
 
-fn has_loop(stmt: &Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::For(_)) || stmt.children().into_iter().any(has_loop)
-}
-
 pub struct Finder<'a> {
     pub tokens: &'a Tokens<'a>,
     pub unit: &'a Unit<'a>,
@@ -74,6 +74,8 @@ pub struct Finder<'a> {
     /// The flags and the build that go with each list of local flags.
     pub builds: HashMap<Vec<String>, Result<(Flags, Build), String>>,
     pub settings: Settings<'a>,
+    /// Whether regions are looked for.
+    pub auto: bool,
     pub regions: Vec<Region>,
 }
 
@@ -85,13 +87,16 @@ impl<'a> Finder<'a> {
         marked: bool,
         model: Result<Model, Obstacle>,
     ) {
-        let model = model.map_err(|Obstacle { token, cause, help }| Refusal {
-            location: self.map.locate(token),
-            cause,
-            help: help.map(str::to_owned),
-        });
+        let model = model.map_err(|obstacle| self.refusal(obstacle));
         let function = function.map(|function| function.name.to_owned()).unwrap_or_default();
         self.regions.push(Region { function, location, marked, model });
+    }
+
+    fn refusal(&self, Obstacle { token, mut cause, help }: Obstacle) -> Refusal {
+        if let Some((header, line)) = self.tokens.place_in_header(token) {
+            cause += &format!(", at {header}:{line}");
+        }
+        Refusal { location: self.map.locate(token), cause, help: help.map(str::to_owned) }
     }
 
     pub fn read_marked(&mut self, tokens: Range<usize>, pragma: &Pragma) {
@@ -163,16 +168,37 @@ impl<'a> Finder<'a> {
         if let Some(cause) = &self.foreign {
             return Err(Obstacle::new(tokens.start, cause.clone()));
         }
-        let (flags, mut build) = self.build(function, tokens.start)?;
-        build.rounds_products = self.unit.inlined_products.iter().any(|call| tokens.contains(call));
-        let site = self.site(function, &tokens)?;
+        let (flags, build) = self.build(function, tokens.start)?;
+        self.check_surroundings(function, &tokens)?;
+        let site = match self.site(&tokens) {
+            Err(obstacle) if self.auto => return Err(obstacle),
+            site => site.map_err(|obstacle| self.refusal(obstacle)),
+        };
         let has_macros = !self.options.rewrites_unit;
-        let around =
-            Surroundings { tokens: self.tokens, unit: self.unit, function, flags: &flags, has_macros };
-        let extracted =
-            Budget::new().with_steps(self.options.steps).run(|| extract::extract(around, items, tokens))?;
-        build.rounds_products |= extracted.joins_products;
-        Ok(Model { scop: extracted.scop, build, arguments: extracted.arguments, site })
+        let max_inlined_depth = if self.auto { MAX_INLINED_DEPTH } else { usize::MAX };
+        let around = Surroundings {
+            tokens: self.tokens,
+            unit: self.unit,
+            function,
+            flags: &flags,
+            has_macros,
+            max_inlined_depth,
+        };
+        let normal = normal::normalize(around, items, &tokens)?;
+        let model = |skips: &[ExprId]| {
+            let budget = Budget::new().with_steps(self.options.steps);
+            let Extracted { scop, arguments, joins_products, skips } =
+                budget.run(|| extract::extract(around, &normal, tokens.clone(), skips))?;
+            let mut build = build.clone();
+            build.rounds_products = joins_products;
+            Ok::<_, Obstacle>((Model { scop, build, usual: None, arguments, site: site.clone() }, skips))
+        };
+        let (general, skips) = model(&[])?;
+        let usual = (!skips.is_empty()).then(|| model(&skips).ok()).flatten();
+        Ok(Model {
+            usual: usual.filter(|(_, left)| left.len() < skips.len()).map(|(usual, _)| Box::new(usual)),
+            ..general
+        })
     }
 
     fn build(&mut self, function: &Function, token: usize) -> Result<(Flags, Build), Obstacle> {
@@ -184,8 +210,7 @@ impl<'a> Finder<'a> {
         known.clone().map_err(|cause| Obstacle::new(token, cause))
     }
 
-    /// Where text can be added around these statements.
-    fn site(&self, function: &Function, tokens: &Range<usize>) -> Result<Site, Obstacle> {
+    fn check_surroundings(&self, function: &Function, tokens: &Range<usize>) -> Result<(), Obstacle> {
         let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
         if function.external_inline {
             return Err(refuse(
@@ -200,6 +225,13 @@ impl<'a> Finder<'a> {
             return Err(Obstacle::new(pragma.before, cause)
                 .help("remove the pragma, or mark a region inside its statement"));
         }
+        Ok(())
+    }
+
+    /// Where text can be added around these statements.
+    fn site(&self, tokens: &Range<usize>) -> Result<Site, Obstacle> {
+        let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
+        let pragmas = self.tokens.pragmas_before(tokens.clone());
         // Nothing may come between a hint and its loop.
         let has_hint =
             pragmas.iter().any(|pragma| pragma.before == tokens.start && pragma.is_hint(self.tokens));
@@ -233,7 +265,7 @@ impl<'a> Finder<'a> {
                 if self.tokens.list[function.tokens.start..]
                     .iter()
                     .take(function.tokens.len())
-                    .any(|t| t.text == "for")
+                    .any(|t| matches!(t.text, "for" | "while"))
                 {
                     self.report(
                         Some(function),
@@ -260,8 +292,14 @@ impl<'a> Finder<'a> {
     fn discover_among(&mut self, function: &'a Function<'a>, items: &'a [Stmt]) {
         let mut run: Vec<(usize, Model)> = Vec::new();
         for (index, item) in items.iter().enumerate() {
-            let has_loop = has_loop(item);
+            let has_loop = item.loop_depth() > 0;
             if !has_loop && run.is_empty() || matches!(item.kind, StmtKind::Declaration(_)) {
+                continue;
+            }
+            // The arms of an `if` are cases of their own, with their own assumptions.
+            if has_loop && !item.is_loop() {
+                self.join(function, items, std::mem::take(&mut run));
+                self.look_inside(function, item);
                 continue;
             }
             match self.model(function, std::slice::from_ref(item)) {
@@ -279,15 +317,32 @@ impl<'a> Finder<'a> {
         self.join(function, items, run);
     }
 
+    fn look_inside(&mut self, function: &'a Function<'a>, item: &'a Stmt) {
+        let pragmas = self.tokens.pragmas_before(item.tokens.start..item.tokens.start + 1);
+        let bound = pragmas
+            .iter()
+            .map(|pragma| pragma.loops_bound(self.tokens))
+            .try_fold(0, |most, it| Some(it?.max(most)));
+        let Some(bound) = bound else { return };
+        // Nothing may come between the loops that a directive binds.
+        let mut inner = item;
+        for _ in 1..bound {
+            let Some(mut body) = inner.children().pop() else { return };
+            while let (StmtKind::Block(_), &[only]) = (&body.kind, &body.children()[..]) {
+                body = only;
+            }
+            inner = body;
+        }
+        if bound == 0 || inner.is_loop() {
+            self.discover_inside(function, inner);
+        }
+    }
+
     fn look_past(&mut self, function: &'a Function<'a>, item: &'a Stmt, obstacle: Obstacle) {
         let (first, cause) = (self.regions.len(), self.map.locate(obstacle.token));
-        // OpenMP and OpenACC constrain the loops below their directives.
-        let pragmas = self.tokens.pragmas_before(item.tokens.start..item.tokens.start + 1);
-        if !pragmas.iter().any(|pragma| pragma.is("omp") || pragma.is("acc") || pragma.is_hint(self.tokens)) {
-            self.discover_inside(function, item);
-        }
+        self.look_inside(function, item);
         let is_told = |region: &Region| region.model.as_ref().is_err_and(|refusal| refusal.location == cause);
-        if matches!(item.kind, StmtKind::For(_)) && !self.regions[first..].iter().any(is_told) {
+        if item.is_loop() && !self.regions[first..].iter().any(is_told) {
             self.report(Some(function), self.map.locate(item.tokens.start), false, Err(obstacle));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Model, SourceFile, staleness};
+use super::{Model, Site, SourceFile, staleness};
 
 /// Generated code for one region.
 ///
@@ -20,6 +20,11 @@ impl<'a> Replacement<'a> {
     /// All the names in it should start with [`SourceFile::prefix`].
     pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
         Self { model, function, definition }
+    }
+
+    /// Each replacement that has a place, with that place.
+    pub(super) fn placed(all: &[Self]) -> impl Iterator<Item = (&Self, &'a Site)> {
+        all.iter().filter_map(|one| Some((one, one.model.site.as_ref().ok()?)))
     }
 
     /// What goes in front of the region's statements, which also run if `test` says so.
@@ -55,10 +60,10 @@ impl SourceFile {
     }
 
     /// The call in front of a region, out of reach of all macros but those that it tests.
-    fn opener(&self, replacement: &Replacement) -> String {
+    fn opener(&self, replacement: &Replacement, site: &Site) -> String {
         let call = replacement.opener("");
         let hidden = self.macros_in(&call);
-        let settings = replacement.model.site.settings.iter().filter(|(name, _)| !hidden.contains(&**name));
+        let settings = site.settings.iter().filter(|(name, _)| !hidden.contains(&**name));
         without_macros(replacement.opener(&staleness::test(&self.prefix, settings)), &hidden)
     }
 
@@ -68,7 +73,7 @@ impl SourceFile {
     /// replacement, the result is the file itself. Definitions go to the top, where none of the
     /// user's pragmas reaches them.
     ///
-    /// With [`rewrites_unit`](super::Options::rewrites_unit), the result is preprocessed C.
+    /// Replacements for one region are tried in their order. With [`rewrites_unit`](super::Options::rewrites_unit), the result is preprocessed C.
     ///
     /// ```
     /// use polyloom_scop::c::{Options, Replacement, SourceFile};
@@ -95,8 +100,8 @@ impl SourceFile {
             let generated = without_macros(code.clone(), &self.macros_in(&code));
             insertions.push((self.lines.start_of(1), 0, format!("{generated}\n{}", resume(1))));
         }
-        for replacement in replacements {
-            let (site, text) = (&replacement.model.site, self.opener(replacement));
+        for (replacement, site) in Replacement::placed(replacements) {
+            let text = self.opener(replacement, site);
             let line = self.lines.line_of(site.statements.start);
             let line_start = self.lines.start_of(line);
             let before = &self.bytes[line_start..site.statements.start];

@@ -2,6 +2,7 @@
 //! folded, and positions are indices of preprocessed tokens.
 
 use std::ops::{Index, Range};
+use std::rc::Rc;
 
 use super::pragmas::LocalFlags;
 use super::types::{Record, Type};
@@ -47,7 +48,7 @@ impl Binary {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Expr {
     pub kind: ExprKind,
     pub ty: Type,
@@ -56,14 +57,14 @@ pub struct Expr {
     pub depth: u32,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum ExprKind {
     Int(i128),
     /// Exactly representable in the type of the expression.
     Float(f64),
     Variable(SymbolId),
     Deref(ExprId),
-    /// The member at a byte offset.
+    /// The member, or the part of a complex number, at a byte offset.
     Member(ExprId, u64),
     /// A lane of a vector object.
     Lane(ExprId, ExprId),
@@ -76,7 +77,11 @@ pub enum ExprKind {
     Binary(Binary, ExprId, ExprId),
     /// A pointer plus (`Add`) or minus (`Sub`) an integer.
     Offset(Binary, ExprId, ExprId),
+    /// The elements from the second pointer to the first.
+    Difference(ExprId, ExprId),
     Conditional(ExprId, ExprId, ExprId),
+    /// The length that a variable-length array got from this expression, which is not evaluated again.
+    Extent(ExprId),
     /// `x op= y` is `x = x op y` with `x` shared, which is the same if `x` has no side effect.
     Assign(ExprId, ExprId),
     /// `x++` or `x--`, around the assignment.
@@ -85,24 +90,60 @@ pub enum ExprKind {
     Call(SymbolId, Vec<ExprId>),
     /// One expression for each lane.
     Vector(Vec<ExprId>),
+    /// An aggregate with these values at byte offsets, and zeros elsewhere.
+    List(Vec<(u64, ExprId)>),
+    /// `({ ... })`
+    Statements(Rc<Stmt>),
     /// Valid C that is not analysed, with a noun phrase for it.
     Unsupported(&'static str),
+
+    // Only the normalizing passes make these.
+    /// A conversion between integers that is known to keep the value.
+    Exact(ExprId),
+    /// A value that was moved past stores. The original runs unless they leave what it loads alone.
+    Steady(ExprId),
+    /// How often the body of a counted loop runs, as a `long`.
+    Trips(Head),
+    /// A number of iterations times a step, which is evaluated only if there are any.
+    Repeated(ExprId, ExprId),
+}
+
+/// `for (counter = start; condition; counter += step)`
+#[derive(Clone, Copy, Debug)]
+pub struct Head {
+    pub counter: SymbolId,
+    pub start: ExprId,
+    pub step: i64,
+    pub condition: ExprId,
+    /// Whether the counter would wrap around at the end of its type, and not overflow.
+    pub may_wrap: bool,
 }
 
 impl ExprKind {
-    pub fn operands(&self) -> Vec<ExprId> {
+    pub fn operands_mut(&mut self) -> Vec<&mut ExprId> {
         use ExprKind::*;
-        match *self {
-            Int(_) | Float(_) | Variable(_) | Unsupported(_) => Vec::new(),
-            Deref(a) | Member(a, _) | Address(a) | Load(a) | Cast(a) | Unary(_, a) | Postfix(a) => {
-                vec![a]
-            }
-            Lane(a, b) | Binary(_, a, b) | Offset(_, a, b) | Assign(a, b) | Comma(a, b) => {
+        match self {
+            Int(_) | Float(_) | Variable(_) | Extent(_) | Statements(_) | Unsupported(_) => Vec::new(),
+            Deref(a) | Member(a, _) | Address(a) | Load(a) | Cast(a) | Unary(_, a) | Postfix(a) => vec![a],
+            Exact(a) | Steady(a) => vec![a],
+            Repeated(a, b) => vec![a, b],
+            Lane(a, b)
+            | Binary(_, a, b)
+            | Offset(_, a, b)
+            | Difference(a, b)
+            | Assign(a, b)
+            | Comma(a, b) => {
                 vec![a, b]
             }
+            Trips(head) => vec![&mut head.start, &mut head.condition],
             Conditional(a, b, c) => vec![a, b, c],
-            Call(_, ref list) | Vector(ref list) => list.clone(),
+            Call(_, list) | Vector(list) => list.iter_mut().collect(),
+            List(items) => items.iter_mut().map(|item| &mut item.1).collect(),
         }
+    }
+
+    pub fn operands(&self) -> Vec<ExprId> {
+        self.clone().operands_mut().into_iter().map(|operand| *operand).collect()
     }
 }
 
@@ -120,15 +161,28 @@ pub enum StmtKind {
     /// Also the empty statement.
     Block(Vec<Stmt>),
     If(ExprId, Box<Stmt>, Option<Box<Stmt>>),
+    /// Also `while`.
     For(Box<Loop>),
+    Do(Box<Stmt>, ExprId),
     /// `do ... while (0);`
     Once(Box<Stmt>),
+    Switch(ExprId, Box<Stmt>),
     Continue,
     Break,
-    /// A label, `case` or `default`. In a block it is an item of its own.
-    Label,
+    Goto(String),
+    Return(Option<ExprId>),
+    /// It is an item of its own in a block.
+    Label(Label),
     /// A statement that is not analysed, with a noun phrase for it and the statement that it holds.
     Unsupported(&'static str, Option<Box<Stmt>>),
+}
+
+#[derive(Debug)]
+pub enum Label {
+    Name(String),
+    /// The least and the greatest value.
+    Case(ExprId, ExprId),
+    Default,
 }
 
 #[derive(Debug)]
@@ -145,9 +199,21 @@ impl Stmt {
             StmtKind::Block(items) => items.iter().collect(),
             StmtKind::If(_, then, otherwise) => [then].into_iter().chain(otherwise).map(|s| &**s).collect(),
             StmtKind::For(the_loop) => vec![&the_loop.body],
-            StmtKind::Once(body) | StmtKind::Unsupported(_, Some(body)) => vec![body],
+            StmtKind::Do(body, _)
+            | StmtKind::Once(body)
+            | StmtKind::Switch(_, body)
+            | StmtKind::Unsupported(_, Some(body)) => vec![body],
             _ => Vec::new(),
         }
+    }
+
+    pub fn is_loop(&self) -> bool {
+        matches!(self.kind, StmtKind::For(_) | StmtKind::Do(..))
+    }
+
+    /// The most loops inside each other, itself included.
+    pub fn loop_depth(&self) -> usize {
+        usize::from(self.is_loop()) + self.children().into_iter().map(Self::loop_depth).max().unwrap_or(0)
     }
 }
 
@@ -186,14 +252,36 @@ pub struct Symbol<'a> {
     pub observed: bool,
     /// A function that is `static`, or has its body in this translation unit.
     pub user_defined: bool,
+    pub never_returns: bool,
+    /// Each thread has its own.
+    pub is_per_thread: bool,
     pub initializer: Option<ExprId>,
     /// In the order of the text. An initializer is no use.
     pub uses: Vec<(usize, Access)>,
-    /// Ranges of tokens that can only be entered directly after a store to the whole variable.
+    /// Ranges of tokens that begin directly after a store to the whole variable, and end with its block.
     pub assigned_in: Vec<Range<usize>>,
 }
 
-impl Symbol<'_> {
+impl<'a> Symbol<'a> {
+    pub fn new(name: &'a str, token: usize, ty: Type, storage: Storage) -> Self {
+        Self {
+            name,
+            ty,
+            storage,
+            scope: token..usize::MAX,
+            register: false,
+            escapes: false,
+            aliased: false,
+            observed: false,
+            user_defined: false,
+            never_returns: false,
+            is_per_thread: false,
+            initializer: None,
+            uses: Vec::new(),
+            assigned_in: Vec::new(),
+        }
+    }
+
     pub fn uses_in(&self, tokens: &Range<usize>) -> &[(usize, Access)] {
         let index = |token| self.uses.partition_point(|&(at, _)| at < token);
         &self.uses[index(tokens.start)..index(tokens.end.max(tokens.start))]
@@ -230,21 +318,33 @@ impl Obstacle {
 #[derive(Debug)]
 pub struct Function<'a> {
     pub name: &'a str,
+    pub symbol: SymbolId,
     pub tokens: Range<usize>,
+    /// `None` without a prototype.
+    pub parameters: Option<Vec<SymbolId>>,
     pub body: Result<Stmt, Obstacle>,
+    pub is_static: bool,
+    /// People rely on a call of a `noinline` function to round a product.
+    pub is_never_inlined: bool,
     /// What pragmas and attributes add to the flags of the file.
     pub flags: LocalFlags,
     /// An inline definition with external linkage, which may not name a `static` function.
     pub external_inline: bool,
     /// The symbols that it declares.
     pub symbols: Range<usize>,
-    /// The tokens of its labels and `case`s.
-    pub labels: Vec<usize>,
-    pub has_goto: bool,
+    /// By `goto` and `switch`, in the order of their targets.
+    pub jumps: Vec<Jump>,
     pub names_errno: bool,
     pub loops: Vec<Range<usize>>,
     /// The tokens at which it declares a tag or an enumeration.
     pub tags: Vec<usize>,
+}
+
+/// The tokens at which a jump may start and end.
+#[derive(Clone, Copy, Debug)]
+pub struct Jump {
+    pub from: usize,
+    pub to: usize,
 }
 
 #[derive(Debug, Default)]
@@ -256,8 +356,6 @@ pub struct Unit<'a> {
     pub functions: Vec<Function<'a>>,
     /// The external declarations that were skipped.
     pub skipped: Vec<(Range<usize>, Obstacle)>,
-    /// The tokens of the calls that were written out, and hold a floating-point product.
-    pub inlined_products: Vec<usize>,
 }
 
 impl Index<ExprId> for Unit<'_> {

@@ -25,6 +25,10 @@ pub struct Origin {
     /// The line of the user's file; for an included token, roughly that of its `#include`.
     pub line: u32,
     pub included: bool,
+    /// Whether the file that holds it is a system header.
+    pub is_system: bool,
+    /// For an included token: its file among [`Tokens::headers`], and its line there.
+    pub header: Option<(u32, u32)>,
 }
 
 #[derive(Debug)]
@@ -71,6 +75,8 @@ pub struct Tokens<'a> {
     pub list: Vec<Token<'a>>,
     pub pragmas: Vec<Pragma<'a>>,
     pub macros: HashMap<&'a str, Macro<'a>>,
+    /// The name in each line marker of an included file, in quotes.
+    pub headers: Vec<&'a str>,
 }
 
 /// The one spelling of a keyword or punctuator that has several.
@@ -111,7 +117,7 @@ fn before_c23(text: &str) -> &str {
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         let mut tokens = Self::default();
-        let mut cursor = Cursor { line: 1, depth: 0, main: None, elsewhere: false };
+        let mut cursor = Cursor { line: 1, ..Cursor::default() };
         let mut line: Vec<(Class, Range<usize>)> = Vec::new();
         for (class, range) in Scanner::new(text).chain([(Class::Newline, 0..0)]) {
             if class != Class::Newline {
@@ -119,7 +125,8 @@ impl<'a> Tokens<'a> {
                 continue;
             }
             let spell = |range: &Range<usize>| str::from_utf8(&text[range.clone()]).unwrap_or("\u{fffd}");
-            let origin = Origin { line: cursor.line, included: cursor.is_included() };
+            let origin = cursor.origin(tokens.headers.len());
+            cursor.header_line = cursor.header_line.saturating_add(1);
             if !origin.included {
                 // A raw string may span lines.
                 let strings = line.iter().filter(|(class, _)| *class == Class::String);
@@ -148,6 +155,7 @@ impl<'a> Tokens<'a> {
                     [number, file, ref flags @ ..] => {
                         if let Ok(number) = number.parse() {
                             cursor.follow_marker(number, file, flags);
+                            tokens.headers.extend(cursor.is_included().then_some(file));
                         }
                     }
                     _ => {}
@@ -187,6 +195,12 @@ impl<'a> Tokens<'a> {
         found
     }
 
+    /// The included file that holds a token, and the line there.
+    pub fn place_in_header(&self, token: usize) -> Option<(&'a str, u32)> {
+        let (header, line) = self.list.get(token)?.origin.header?;
+        Some((self.headers.get(header as usize)?.trim_matches('"'), line))
+    }
+
     /// The pragmas that stand directly before one of these tokens.
     pub fn pragmas_before(&self, tokens: Range<usize>) -> &[Pragma<'a>] {
         let index = |token| self.pragmas.partition_point(|pragma| pragma.before < token);
@@ -208,9 +222,12 @@ impl<'a> Tokens<'a> {
     }
 }
 
+#[derive(Default)]
 struct Cursor<'a> {
     line: u32,
-    depth: usize,
+    header_line: u32,
+    /// For each file that is being included, whether it is a system header.
+    open: Vec<bool>,
     main: Option<&'a str>,
     /// In the preprocessor's own prologue, which it presents as files.
     elsewhere: bool,
@@ -218,17 +235,24 @@ struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     fn is_included(&self) -> bool {
-        self.depth > 0 || self.elsewhere
+        !self.open.is_empty() || self.elsewhere
     }
 
-    /// Flag 1 enters a file and flag 2 returns to one.
+    fn origin(&self, headers: usize) -> Origin {
+        let (included, is_system) = (self.is_included(), self.open.last() == Some(&true));
+        let header = included.then(|| (headers.saturating_sub(1) as u32, self.header_line));
+        Origin { line: self.line, included, is_system, header }
+    }
+
+    /// Flag 1 enters a file, flag 2 returns to one, and flag 3 marks a system header.
     fn follow_marker(&mut self, line: u32, file: &'a str, flags: &[&str]) {
         match flags.first() {
-            Some(&"1") => self.depth += 1,
-            Some(&"2") => self.depth = self.depth.saturating_sub(1),
+            Some(&"1") => self.open.push(flags.contains(&"3")),
+            Some(&"2") => _ = self.open.pop(),
             _ => {}
         }
         self.elsewhere = file != *self.main.get_or_insert(file) && file.starts_with("\"<");
+        self.header_line = line;
         if !self.is_included() {
             self.line = line;
         }

@@ -24,6 +24,8 @@ pub enum Kind {
     Integer(Integer),
     Float,
     Double,
+    /// With the type of its two parts.
+    Complex(Rc<Type>),
     Pointer(Rc<Type>),
     Array(Rc<Type>, Extent),
     Vector(Rc<Type>, u64),
@@ -87,6 +89,9 @@ pub struct Field {
 #[derive(Debug, Default)]
 pub struct Record<'a> {
     pub fields: std::collections::BTreeMap<&'a str, Field>,
+    /// Its own members, in order.
+    pub members: Vec<(Option<&'a str>, Field)>,
+    pub is_union: bool,
     pub layout: Option<Layout>,
     /// A member without a name is anonymous only if its type has no tag.
     pub tagged: bool,
@@ -140,6 +145,20 @@ impl Type {
         self.is_integral() || self.is_floating()
     }
 
+    pub fn complex(self) -> Self {
+        Kind::Complex(Rc::new(self)).into()
+    }
+
+    /// The type of the parts of a complex number.
+    pub fn part(&self) -> Option<&Type> {
+        if let Kind::Complex(part) = &self.kind { Some(part) } else { None }
+    }
+
+    /// Whether a value is made of several numbers or pointers, and is no vector.
+    pub fn is_aggregate(&self) -> bool {
+        matches!(self.kind, Kind::Record(_) | Kind::Complex(_) | Kind::Array(..))
+    }
+
     pub fn pointee(&self) -> Option<&Type> {
         match &self.kind {
             Kind::Pointer(pointee) => Some(pointee),
@@ -147,12 +166,14 @@ impl Type {
         }
     }
 
-    /// Whether both are the same arithmetic or vector type, qualifiers aside.
+    /// Whether both are the same arithmetic, vector or record type, qualifiers aside.
     pub fn computes_like(&self, other: &Self) -> bool {
         match (&self.kind, &other.kind) {
             (Kind::Bool, Kind::Bool) | (Kind::Float, Kind::Float) | (Kind::Double, Kind::Double) => true,
             (Kind::Integer(a), Kind::Integer(b)) => a == b,
             (Kind::Vector(a, m), Kind::Vector(b, n)) => m == n && a.computes_like(b),
+            (Kind::Complex(a), Kind::Complex(b)) => a.computes_like(b),
+            (Kind::Record(a), Kind::Record(b)) => a == b,
             _ => false,
         }
     }
@@ -193,6 +214,7 @@ impl Type {
                 Some(Layout { size: size.checked_mul(*count)?, align })
             }
             Kind::Vector(element, lanes) => natural(element.layout(records)?.size * lanes),
+            Kind::Complex(part) => part.layout(records).map(|part| Layout { size: 2 * part.size, ..part }),
             Kind::Record(record) => records.get(*record)?.layout,
             _ => None,
         }
@@ -215,6 +237,7 @@ impl Type {
             Kind::Integer(_) => "an integer",
             Kind::Float => "`float`",
             Kind::Double => "`double`",
+            Kind::Complex(_) => "a complex number",
             Kind::Pointer(_) => "a pointer",
             Kind::Array(..) => "an array",
             Kind::Vector(..) => "a vector",

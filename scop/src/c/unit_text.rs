@@ -41,8 +41,8 @@ impl UnitText {
         let mut copied = first.len() + directory.map_or(0, <[u8]>::len);
         let mut output = self.text[..copied].to_vec();
         let mut insertions = Vec::new();
-        for replacement in replacements {
-            let (site, definition) = (&replacement.model.site, replacement.definition.as_bytes());
+        for (replacement, site) in Replacement::placed(replacements) {
+            let definition = replacement.definition.as_bytes();
             let code = self.compiler.expand(&["-w", "-P", "-x", "c"], None, definition);
             // Debuggers and profilers then lead from each generated line to its region.
             let marker = format!("# {} {}\n", site.line, quoted(name));

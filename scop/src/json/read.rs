@@ -10,8 +10,8 @@ use super::{Document, FORMAT, KINDS, PROVENANCES, TYPES, VERSION};
 use crate::error::{Error, Part, Result};
 use crate::located::{Json, Object, Places};
 use crate::{
-    Access, Array, ArrayId, Body, Input, Origin, Program, Provenance, Scop, Statement, Storage, Subscript,
-    Version,
+    Access, Array, ArrayId, Body, Input, Layout, Origin, Program, Provenance, Scop, Statement, Storage,
+    Subscript, Version,
 };
 
 pub fn document(json: Json) -> Result<Document> {
@@ -68,9 +68,18 @@ fn version(json: Json, scop: &Scop) -> Result<Version> {
 }
 
 fn input(json: Json, earlier: &[Input]) -> Result<Input> {
-    let object = json.object(&["name", "type", "provenance", "load", "computed"])?;
+    let object = json.object(&["name", "type", "provenance", "load", "computed", "survey"])?;
     let origin = match (object.optional("load"), object.optional("computed")) {
-        (None, None) => Origin::Argument,
+        (None, None) => match object.optional("survey") {
+            Some(survey) => {
+                let parts = survey.object(&["arrays", "statements", "schedule"])?;
+                Origin::Survey(Box::new(program(&parts, earlier, Vec::new(), &mut Places::default())?))
+            }
+            None => Origin::Argument,
+        },
+        _ if let Some(survey) = object.optional("survey") => {
+            return Err(survey.error("an input has only one origin"));
+        }
         (Some(load), None) => {
             let load = load.object(&["base", "offset", "when"])?;
             Origin::Load {
@@ -117,12 +126,22 @@ fn array(json: Json, inputs: &[Input]) -> Result<Array> {
         json.object(&["name", "type", "extents", "memory", "padded", "live_out", "vector", "private"])?;
     let extent = |extent: Json| if extent.is_null() { Ok(None) } else { extent.notation().map(Some) };
     let extents = object.required("extents")?.list()?.into_iter().map(extent).collect::<Result<_>>()?;
+    let mut layout = Layout::Dense;
     let storage = match (object.optional("memory"), object.flag("padded")?) {
         (None, false) => Storage::Local,
         (None, true) => Storage::Padded,
         (Some(memory), true) => return Err(memory.error("the caller's memory cannot be padded")),
         (Some(memory), false) => {
-            let memory = memory.object(&["base", "offset", "pitch"])?;
+            let memory = memory.object(&["base", "offset", "pitch", "strides", "row_offset"])?;
+            layout = match (memory.optional("strides"), memory.optional("row_offset")) {
+                (None, None) => Layout::Dense,
+                (Some(strides), None) => {
+                    let strides = strides.list()?.into_iter().map(|stride| expression::input(stride, inputs));
+                    Layout::Strided(strides.collect::<Result<_>>()?)
+                }
+                (None, Some(offset)) => Layout::Rows { offset: offset.get("a number of bytes")? },
+                (Some(strides), Some(_)) => return Err(strides.error("a table of rows has no strides")),
+            };
             Storage::Memory {
                 base: expression::input(memory.required("base")?, inputs)?,
                 offset: memory.required("offset")?.get("a number of bytes")?,
@@ -133,6 +152,7 @@ fn array(json: Json, inputs: &[Input]) -> Result<Array> {
     let (name, element) = (object.required("name")?.string()?, object.required("type")?.one_of(&TYPES)?);
     Ok(Array {
         live_out: object.required("live_out")?.get("true or false")?,
+        layout,
         is_vector: object.flag("vector")?,
         is_private: object.flag("private")?,
         ..Array::new(name, element, extents, storage)

@@ -54,6 +54,7 @@ struct InputText<'a> {
 enum OriginText<'a> {
     Load { base: Option<&'a str>, offset: i64, when: String },
     Computed { value: Box<RawValue>, when: String },
+    Survey(ProgramText<'a>),
 }
 
 #[derive(Serialize)]
@@ -77,6 +78,10 @@ struct MemoryText<'a> {
     base: Option<&'a str>,
     offset: i64,
     pitch: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    strides: Option<Vec<Option<&'a str>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row_offset: Option<i64>,
 }
 
 #[derive(Serialize)]
@@ -141,6 +146,7 @@ impl<'a> Writer<'a> {
     fn input(self, input: &'a Input) -> InputText<'a> {
         let origin = match &input.origin {
             Origin::Argument => None,
+            Origin::Survey(program) => Some(OriginText::Survey(self.program(program, 0))),
             Origin::Load { base, offset, when } => {
                 Some(OriginText::Load { base: self.name(*base), offset: *offset, when: when.to_string() })
             }
@@ -164,7 +170,14 @@ impl<'a> Writer<'a> {
     fn array(self, array: &'a Array) -> ArrayText<'a> {
         let memory = match array.storage {
             Storage::Memory { base, offset, pitch } => {
-                Some(MemoryText { base: self.name(base), offset, pitch })
+                let (strides, row_offset) = match &array.layout {
+                    crate::Layout::Dense => (None, None),
+                    crate::Layout::Strided(strides) => {
+                        (Some(strides.iter().map(|id| self.name(*id)).collect()), None)
+                    }
+                    crate::Layout::Rows { offset } => (None, Some(*offset)),
+                };
+                Some(MemoryText { base: self.name(base), offset, pitch, strides, row_offset })
             }
             Storage::Local | Storage::Padded => None,
         };

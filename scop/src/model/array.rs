@@ -27,12 +27,14 @@ pub struct Array {
     /// The type of an element.
     pub element: Type,
     /// The size of each dimension as a function of the parameters, outermost first. Only the
-    /// outermost size of an array in `Memory` may be unknown, or any in a program without bodies.
+    /// outermost size of an array in `Memory` may be unknown, or those that its [`Layout`] does without, or any in a program without bodies.
     /// Under the region's assumptions every
     /// other subscript lies in `0..size`, so different subscripts name different elements.
     pub extents: Vec<Option<PwAff>>,
     /// Where the elements are.
     pub storage: Storage,
+    /// How subscripts lead to an element in `Memory`.
+    pub layout: Layout,
     /// Whether what the region leaves in it may be read afterwards.
     pub live_out: bool,
     /// Whether it stands for a variable of a vector type, with one element for each lane.
@@ -51,7 +53,17 @@ impl Array {
         storage: Storage,
     ) -> Self {
         let live_out = matches!(storage, Storage::Memory { .. });
-        Self { name: name.into(), element, extents, storage, live_out, is_vector: false, is_private: false }
+        let layout = Layout::Dense;
+        Self {
+            name: name.into(),
+            element,
+            extents,
+            storage,
+            layout,
+            live_out,
+            is_vector: false,
+            is_private: false,
+        }
     }
 
     /// The number of dimensions.
@@ -66,6 +78,26 @@ impl Array {
         let first = sizes.next()?;
         sizes.all(|other| other == first).then_some(first)?
     }
+}
+
+/// How the subscripts of an [`Array`] in memory lead to an element. Generated code tests that no two
+/// lead to the same one, if the array is written.
+///
+/// See [`Array`] for an example.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// Row-major, by the extents.
+    Dense,
+    /// The position is the sum of the subscripts, each but the last times the input in its place here.
+    /// Those may be any integers, and no extent is known.
+    Strided(Vec<InputId>),
+    /// `base + offset` is a table of pointers, and the first subscript picks one. The others are dense.
+    /// The first two extents are not known.
+    Rows {
+        /// Bytes from each pointer to its first element.
+        offset: i64,
+    },
 }
 
 /// Where the elements of an [`Array`] are.

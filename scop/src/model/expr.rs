@@ -156,6 +156,15 @@ impl Expr {
         test(self) || self.operands().into_iter().any(|operand| operand.any(test))
     }
 
+    /// Whether it makes a load that `wanted` accepts, whichever way its choices go.
+    pub(crate) fn always_loads(&self, wanted: &impl Fn(usize) -> bool) -> bool {
+        match self.kind() {
+            ExprKind::Load(access) => wanted(*access),
+            ExprKind::Select(condition, ..) => condition.always_loads(wanted),
+            _ => self.operands().into_iter().any(|operand| operand.always_loads(wanted)),
+        }
+    }
+
     /// Whether the operation at the root is undefined, or has an effect, for some operands.
     pub fn can_trap(&self) -> bool {
         let constant_in = |operand: &Expr, range: std::ops::Range<i128>| matches!(operand.kind(), ExprKind::Int(n) if range.contains(n));
@@ -228,7 +237,7 @@ pub enum ExprKind {
     /// `a ? b : c` for a `Bool` `a`. Only the chosen side is evaluated, so it also expresses `&&`,
     /// `||` and `!`.
     Select(Expr, Expr, Expr),
-    /// A conversion between numbers, or from a `Bool` to a number.
+    /// A conversion between numbers, from a `Bool` to a number, or from a pointer to a `U64`.
     Cast(Expr),
     /// A function of the math library, on values of the result's type, which is `F32` or `F64`.
     Call(MathFunction, Vec<Expr>),

@@ -2,7 +2,7 @@
 
 use polyloom_presburger::Set;
 
-use super::{Expr, Type};
+use super::{Expr, Program, Type};
 
 /// A position in [`Scop::inputs`](super::Scop::inputs).
 ///
@@ -66,6 +66,9 @@ pub enum Origin {
         /// As for `Load`: elsewhere the input is zero, since `value` might trap or overflow.
         when: Set,
     },
+    /// It is what a program leaves in its last array, a local `I64` that starts out zero. The program uses
+    /// earlier inputs. It writes nothing else, and reads only what the region reads and does not write.
+    Survey(Box<Program>),
 }
 
 /// What is known about the memory behind a pointer.

@@ -1,12 +1,14 @@
 //! The program model: what a region reads, computes and writes, and in which order.
 
 mod array;
+mod bounds;
 mod expr;
 mod input;
 mod mark;
 mod statement;
 
-pub use array::{Array, ArrayId, Storage};
+pub use array::{Array, ArrayId, Layout, Storage};
+pub(crate) use bounds::Bounds;
 pub use expr::{BinaryOp, Comparison, Expr, ExprKind, MathFunction, Type, UnaryOp};
 pub use input::{Input, InputId, Origin, Provenance};
 pub use mark::LoopMark;
@@ -65,6 +67,15 @@ impl Scop {
         Self { inputs, context, assumptions, program }
     }
 
+    /// The program of the region, and then those of its surveys.
+    pub fn programs(&self) -> impl Iterator<Item = &Program> {
+        let surveys = self
+            .inputs
+            .iter()
+            .filter_map(|input| if let Origin::Survey(it) = &input.origin { Some(&**it) } else { None });
+        [&self.program].into_iter().chain(surveys)
+    }
+
     /// A conjunction that holds whenever generated code runs under `condition`.
     ///
     /// The ranges of types are left out: they simplify no loop, and their constants are large.
@@ -72,15 +83,20 @@ impl Scop {
     /// # Errors
     /// If the budget runs out.
     pub fn facts(&self, condition: &Set) -> polyloom_presburger::Result<Set> {
-        let mut facts = Set::universe(&Space::unit());
-        for known in [&self.context, &self.assumptions, condition] {
-            let hull = known.unshifted_simple_hull()?.remove_divs()?;
-            let mut constraints = hull.constraints()?;
-            constraints.retain(|c| c.constant().to_i64().is_some_and(|c| c.unsigned_abs() < 1 << 24));
-            facts = facts.intersect(&Set::universe(hull.space()).add_constraints(&constraints)?)?;
-        }
-        Ok(facts.remove_redundancies()?.drop_unused_params())
+        plain_facts(&[&self.context, &self.assumptions, condition])
     }
+}
+
+/// The constraints with small constants that each of these sets implies.
+pub(crate) fn plain_facts(sets: &[&Set]) -> polyloom_presburger::Result<Set> {
+    let mut facts = Set::universe(&Space::unit());
+    for known in sets {
+        let hull = known.unshifted_simple_hull()?.remove_divs()?;
+        let mut constraints = hull.constraints()?;
+        constraints.retain(|c| c.constant().to_i64().is_some_and(|c| c.unsigned_abs() < 1 << 24));
+        facts = facts.intersect(&Set::universe(hull.space()).add_constraints(&constraints)?)?;
+    }
+    Ok(facts.remove_redundancies()?.drop_unused_params())
 }
 
 /// Statements over arrays, and the order of their instances.

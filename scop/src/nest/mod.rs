@@ -164,6 +164,11 @@ pub fn of<'a>(program: &'a Program, known: &Set) -> Result<Nest<'a>> {
     convert(astgen::generate_with(&program.schedule, known, &mut hooks)?, &mut Vec::new())
 }
 
+/// The loops of a survey, which can rely only on the tests that have led to `known`.
+pub fn of_survey<'a>(program: &'a Program, known: &Set) -> Result<Nest<'a>> {
+    of(program, &crate::model::plain_facts(&[known])?)
+}
+
 struct Statements<'a>(HashMap<&'a str, &'a Statement>, &'a [Array]);
 
 impl<'a> Hooks for Statements<'a> {

@@ -5,16 +5,7 @@
 
 use super::index::{as_literal, is_invariant, slope};
 use super::{Instance, Loop, Nest};
-use crate::{Array, BinaryOp, Expr, ExprKind, Storage, Type};
-
-/// Whether `expr` makes a load that `wanted` accepts, whichever way its choices go.
-fn always_loads(expr: &Expr, wanted: &impl Fn(usize) -> bool) -> bool {
-    match expr.kind() {
-        ExprKind::Load(access) => wanted(*access),
-        ExprKind::Select(condition, ..) => always_loads(condition, wanted),
-        _ => expr.operands().into_iter().any(|operand| always_loads(operand, wanted)),
-    }
-}
+use crate::{Array, BinaryOp, Expr, ExprKind, Storage, Subscript, Type};
 
 impl<'a> Instance<'a> {
     /// The array of an access.
@@ -34,7 +25,28 @@ impl<'a> Instance<'a> {
 
     /// Whether the counter at `depth` leaves an access at one element.
     pub fn stays(&self, access: usize, depth: usize) -> bool {
-        self.subscripts[access].iter().all(|index| index.as_ref().is_some_and(|it| is_invariant(it, depth)))
+        self.slopes(access, depth).all(|slope| slope == Some(0))
+    }
+
+    /// What the counter at `depth` adds to each subscript of an access, where that is a constant.
+    pub fn slopes(&self, access: usize, depth: usize) -> impl DoubleEndedIterator<Item = Option<i64>> {
+        let each = self.subscripts[access].iter().zip(&self.statement.accesses[access].subscripts);
+        each.map(move |subscript| match subscript {
+            (Some(index), _) if is_invariant(index, depth) => Some(0),
+            (Some(index), _) => slope(index, depth),
+            (None, Subscript::Data(value)) => self.is_uniform(value, depth).then_some(0),
+            (None, Subscript::Affine(_)) => None,
+        })
+    }
+
+    /// Whether the counter at `depth` changes nothing in an expression, unless its loop stores to what that loads.
+    /// Each iteration may have its own copy of a local scalar.
+    pub fn is_uniform(&self, expr: &Expr, depth: usize) -> bool {
+        !expr.any(&mut |part| match *part.kind() {
+            ExprKind::Load(access) => self.is_local_scalar(access) || !self.stays(access, depth),
+            ExprKind::Affine(_) | ExprKind::Holds(_) => !is_invariant(self.affine_value(part), depth),
+            _ => false,
+        })
     }
 
     /// The elements by which the counter at `depth` moves an access that stays in one dense row.
@@ -42,7 +54,7 @@ impl<'a> Instance<'a> {
         let array = self.array(access);
         let is_dense =
             !matches!(array.storage, Storage::Memory { pitch, .. } if pitch != array.element.bytes());
-        let mut slopes = self.subscripts[access].iter().map(|index| slope(index.as_ref()?, depth));
+        let mut slopes = self.slopes(access, depth);
         let step = slopes.next_back()??;
         (is_dense && slopes.all(|slope| slope == Some(0))).then_some(step)
     }
@@ -58,10 +70,24 @@ impl<'a> Instance<'a> {
         !expr.any(&mut |part| match *part.kind() {
             ExprKind::Load(access) => {
                 !self.is_local_scalar(access)
-                    && !always_loads(certain, &|other| self.same_element(access, other))
+                    && !certain.always_loads(&|other| self.same_element(access, other))
             }
             _ => part.can_trap(),
         })
+    }
+
+    /// The condition under which it stores, and what it stores then. To choose the value that the target
+    /// already has is not to store, for a loop at `depth` whose iterations all choose alike.
+    pub fn guarded_value(&self, depth: Option<usize>) -> (Option<&'a Expr>, &'a Expr) {
+        match (&self.body.guard, self.body.value.kind(), depth) {
+            (None, ExprKind::Select(condition, value, kept), Some(depth))
+                if matches!(*kept.kind(), ExprKind::Load(at) if self.same_element(at, self.body.target))
+                    && self.is_uniform(condition, depth) =>
+            {
+                (Some(condition), value)
+            }
+            (guard, ..) => (guard.as_ref(), &self.body.value),
+        }
     }
 
     /// Whether all lanes of the loop at `depth` run the same operations.
@@ -74,9 +100,12 @@ impl<'a> Instance<'a> {
             }
             _ => false,
         };
-        self.body.guard.is_none()
-            && self.subscripts.iter().flatten().all(Option::is_some)
-            && !self.body.value.any(&mut is_obstacle)
+        let mut subscripts = self.statement.accesses.iter().flat_map(|access| &access.subscripts);
+        let (guard, value) = self.guarded_value(Some(depth));
+        guard.is_none_or(|guard| self.is_uniform(guard, depth))
+            && subscripts
+                .all(|it| if let Subscript::Data(value) = it { self.is_uniform(value, depth) } else { true })
+            && !value.any(&mut is_obstacle)
     }
 
     /// The term of `target = target + term`, if it does not look at the target's array.
@@ -118,6 +147,27 @@ impl<'a> Loop<'a> {
             && self.body.instances().all(has_vector_form)
     }
 
+    /// The one statement of the loop, if its guard has the same value in all iterations.
+    pub fn uniformly_guarded(&self) -> Option<&Instance<'a>> {
+        let Nest::Call(call) = &self.body else { return None };
+        let guard = call.guarded_value(Some(self.depth)).0.filter(|guard| call.is_uniform(guard, self.depth))?;
+        let accesses = &call.statement.accesses;
+        let mut pending = vec![guard];
+        while let Some(expr) = pending.pop() {
+            pending.extend(expr.operands());
+            if let ExprKind::Load(at) = *expr.kind() {
+                (accesses[at].array != accesses[call.body.target].array).then_some(())?;
+                pending.extend(
+                    accesses[at]
+                        .subscripts
+                        .iter()
+                        .filter_map(|it| if let Subscript::Data(value) = it { Some(value) } else { None }),
+                );
+            }
+        }
+        Some(call)
+    }
+
     /// The loop as a sum in vectors, if it is marked as one and is one.
     pub fn as_sum(&self, may_reorder_floats: bool) -> Option<Sum<'a, '_>> {
         let lanes = self.sum_lanes.filter(|_| self.step == 1)?;
@@ -135,11 +185,7 @@ impl<'a> Loop<'a> {
         // Nothing else is written in the loop, so only the target's array can carry a value.
         let may_reorder = may_reorder_floats || instance.summand()?.ty().is_integer();
         let is_sum = instance.summand().is_some() && instance.stays(instance.body.target, self.depth);
-        (may_reorder && is_sum && instance.is_branch_free(self.depth)).then_some(Sum {
-            scan: self,
-            instance,
-            copies,
-            lanes,
-        })
+        (may_reorder && is_sum && instance.body.guard.is_none() && instance.is_branch_free(self.depth))
+            .then_some(Sum { scan: self, instance, copies, lanes })
     }
 }

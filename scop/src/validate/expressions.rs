@@ -64,7 +64,7 @@ impl Scope<'_> {
             ExprKind::Input(id) => {
                 let input =
                     self.inputs.0.get(id.0).ok_or_else(|| Error::new("an input is not known here"))?;
-                ("an input", input.ty == ty && ty != Type::Pointer)
+                ("an input", input.ty == ty)
             }
             ExprKind::Affine(function) => {
                 self.check_instances(&function.domain_space())?;
@@ -90,10 +90,13 @@ impl Scope<'_> {
             ExprKind::Compare(_, a, b) => {
                 ("a comparison", ty == Type::Bool && a.ty() == b.ty() && is_number(a.ty()))
             }
-            ExprKind::Select(condition, a, b) => {
-                ("a selection", (condition.ty(), a.ty(), b.ty()) == (Type::Bool, ty, ty))
+            ExprKind::Select(condition, a, b) => (
+                "a selection",
+                (condition.ty(), a.ty(), b.ty()) == (Type::Bool, ty, ty) && ty != Type::Pointer,
+            ),
+            ExprKind::Cast(from) => {
+                ("a conversion", is_number(ty) && (from.ty() != Type::Pointer || ty == Type::U64))
             }
-            ExprKind::Cast(_) => ("a conversion", is_number(ty)),
             ExprKind::Call(function, arguments) => {
                 (function.name(), all_alike && ty.is_float() && arguments.len() == function.arity())
             }

@@ -12,8 +12,8 @@ use std::collections::HashSet;
 
 use polyloom_presburger::{Id, Set, Space, tick};
 
-use crate::error::{Part, Result, require};
-use crate::{Array, Input, InputId, Origin, Program, Scop, Storage, Type, Version};
+use crate::error::{Error, Part, Result, require};
+use crate::{Array, Input, InputId, Layout, Origin, Program, Scop, Storage, Type, Version};
 
 /// The most levels of one expression. Passes over expressions recurse, so this bounds their stacks.
 pub(crate) const MAX_DEPTH: usize = 2000;
@@ -41,6 +41,20 @@ impl Scop {
         let assumptions = inputs.check_condition(&self.assumptions);
         assumptions.map_err(|error| error.about(Part::Assumptions, "the assumptions"))?;
         let known = self.context.intersect(&self.assumptions)?;
+        for (position, input) in self.inputs.iter().enumerate() {
+            if let Origin::Survey(program) = &input.origin {
+                let survey = Validator {
+                    inputs: Inputs(&self.inputs[..position]),
+                    known: known.clone(),
+                    program,
+                    is_source: true,
+                };
+                let name = format!("the survey `{}`", input.name);
+                survey
+                    .check()
+                    .map_err(|error| Error::new(error.to_string()).about(Part::Input(position), name))?;
+            }
+        }
         Validator { inputs, known, program: &self.program, is_source: true }.check()
     }
 }
@@ -79,6 +93,21 @@ fn check_name<'a>(name: &'a str, taken: &mut HashSet<&'a str>) -> Result<()> {
 fn check_input(input: &Input, earlier: Inputs) -> Result<()> {
     match &input.origin {
         Origin::Argument => Ok(()),
+        Origin::Survey(program) => {
+            let is_result =
+                |array: &Array| (array.storage, array.element, array.rank()) == (Storage::Local, input.ty, 0);
+            let is_read = |array: &Array| matches!(array.storage, Storage::Memory { .. });
+            let mut writes =
+                program.statements.iter().flat_map(|it| &it.accesses).filter(|access| access.is_write());
+            let fits = program.arrays.split_last().is_some_and(|(last, others)| {
+                is_result(last)
+                    && others.iter().all(is_read)
+                    && writes.all(|write| write.array.0 == others.len())
+            });
+            require(fits && input.ty == Type::I64, || {
+                "a survey reads memory, and writes only its last array, a local i64".into()
+            })
+        }
         Origin::Load { base, offset, when } => {
             require(input.ty != Type::Bool, || "a truth value is never in memory".into())?;
             earlier.check_address(*base, *offset)?;
@@ -173,9 +202,29 @@ impl Validator<'_> {
         require(!(self.is_source && (array.is_private || array.storage == Storage::Padded)), || {
             "only an array that a version adds can be private or padded".into()
         })?;
+        let unknown = match &array.layout {
+            Layout::Dense => usize::from(is_callers && !array.is_vector),
+            Layout::Strided(strides) => {
+                let is_integer =
+                    |id: &InputId| self.inputs.0.get(id.0).is_some_and(|input| input.ty.is_integer());
+                let fits = strides.len() + 1 == array.rank() && strides.iter().all(is_integer);
+                require(fits, || "each dimension but the last needs an integer input for its stride".into())?;
+                array.rank()
+            }
+            Layout::Rows { offset } => {
+                require(offset.unsigned_abs() <= MAX_OFFSET && array.rank() >= 2, || {
+                    "a table of rows needs two dimensions, and a small offset".into()
+                })?;
+                2
+            }
+        };
+        let has_no_extents = array.extents.iter().take(unknown).all(Option::is_none);
+        require(array.layout == Layout::Dense || is_callers && has_no_extents && !array.is_vector, || {
+            "only the caller's arrays have strides or tables, and then no extents for those".into()
+        })?;
         for (dimension, extent) in array.extents.iter().enumerate() {
             let Some(extent) = extent else {
-                let may_be_unknown = !has_code || (is_callers && dimension == 0 && !array.is_vector);
+                let may_be_unknown = !has_code || dimension < unknown;
                 require(may_be_unknown, || format!("the extent of dimension {dimension} must be known"))?;
                 continue;
             };

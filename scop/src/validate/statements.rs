@@ -1,12 +1,13 @@
 //! Whether the relations of a statement say what its body does.
 
-use polyloom_presburger::{Aff, Dim, Id, Map, PwAff, Set, Space, tick};
+use polyloom_presburger::{Dim, Id, Map, Set, Space, tick};
 
 use super::expressions::{Scope, check_integral};
 use super::hazards::example;
 use super::{MAX_DEPTH, Validator};
 use crate::error::{Error, Part, Result, require};
-use crate::{Access, AccessKind, BinaryOp, Body, Expr, ExprKind, Statement, Subscript, Type, UnaryOp};
+use crate::model::Bounds;
+use crate::{Access, AccessKind, Body, Expr, ExprKind, Statement, Subscript, Type};
 
 /// The instances that evaluate something, between two bounds since data may decide.
 #[derive(Clone)]
@@ -85,47 +86,6 @@ fn reaches(statement: &Statement, body: &Body, instances: Set) -> Result<Vec<Rea
         }
     }
     Ok(found)
-}
-
-/// The least and the greatest value of an `I64`, where its form bounds them.
-fn limits(expr: &Expr, instances: &Space) -> Result<Option<[PwAff; 2]>> {
-    let constant = |value: i128| PwAff::from(Aff::from_constant(instances, value));
-    let (mut sum, mut terms) = ([constant(0), constant(0)], vec![(expr, false)]);
-    while let Some((term, is_negated)) = terms.pop() {
-        let [low, high] = match term.kind() {
-            ExprKind::Affine(function) => [function.clone(), function.clone()],
-            ExprKind::Unary(UnaryOp::Neg, a) => {
-                terms.push((a, !is_negated));
-                continue;
-            }
-            ExprKind::Binary(BinaryOp::Add, a, b) => {
-                terms.extend([(a, is_negated), (b, is_negated)]);
-                continue;
-            }
-            _ => match term.range() {
-                Some((low, high)) => [constant(low), constant(high)],
-                None => return Ok(None),
-            },
-        };
-        sum = if is_negated {
-            [sum[0].sub(&high)?, sum[1].sub(&low)?]
-        } else {
-            [sum[0].add(&low)?, sum[1].add(&high)?]
-        };
-    }
-    Ok(Some(sum))
-}
-
-/// From each instance to the values from `low` to `high`. An end that is `None` is open.
-fn between(instances: &Set, low: Option<&PwAff>, high: Option<&PwAff>) -> Result<Map> {
-    let line = Space::set(1);
-    let mut values = Map::from_domain_and_range(instances, &Set::universe(&line))?;
-    for (end, beyond) in [(low, Map::lex_gt_first(&line, 1)?), (high, Map::lex_lt_first(&line, 1)?)] {
-        if let Some(end) = end {
-            values = values.subtract(&end.to_map()?.apply_range(&beyond)?)?;
-        }
-    }
-    Ok(values)
 }
 
 impl Validator<'_> {
@@ -209,8 +169,7 @@ impl Validator<'_> {
                     function.to_map()?
                 }
                 Subscript::Data(expr) => {
-                    let [low, high] = limits(expr, instances)?.map_or([None, None], |ends| ends.map(Some));
-                    let values = between(&made.possible, low.as_ref(), high.as_ref())?;
+                    let values = Bounds::of(expr, self.inputs.0, instances)?.values(&made.possible)?;
                     match extent {
                         Some(extent) => values.intersect_range(&super::hazards::within(extent)?)?,
                         None => values,

@@ -39,9 +39,8 @@ pub fn of(insts: &[Inst], function: &Function, facts: &Facts, around: &Surroundi
         let (Inst::Let(value, _) | Inst::Store(_, value)) = inst else { continue };
         let ty = function.ty(*value);
         total += if ty.bytes() > facts.settings.vector_bytes { OVERSIZED * ty.lanes } else { 0 };
-        let is_in_memory = inst
-            .address()
-            .is_some_and(|at| matches!(function.memories[at.memory.0].place, Place::Pointer(_)));
+        let is_in_memory =
+            inst.address().is_some_and(|at| !matches!(function.memories[at.memory.0].place, Place::Stack(_)));
         total += if is_in_memory && varies && i64::from(ty.bytes()) >= CACHE_LINE { STRADDLE } else { 0 };
         let Inst::Let(_, op) = inst else {
             total += u32::from(varies);

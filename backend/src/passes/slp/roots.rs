@@ -128,7 +128,7 @@ impl Root {
                     (Some(_), _) => format!("the lanes of `{}`", memory.name),
                     // It may be one that the source does not have.
                     (None, Place::Stack(_)) => "the stores to a local array".to_owned(),
-                    (None, Place::Pointer(_)) => format!("the stores to `{}`", memory.name),
+                    (None, _) => format!("the stores to `{}`", memory.name),
                 }
             }
             Root::Build(..) => "the parts of a vector".to_owned(),

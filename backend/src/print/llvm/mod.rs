@@ -184,6 +184,12 @@ impl Printer<'_> {
                     let bytes = (count * memory.element.bytes()).to_string();
                     let arguments = [("ptr", &name[..]), ("i8", "0"), ("i64", &bytes), ("i1", "false")];
                     self.call_for_effect("llvm.memset.p0.i64", &arguments);
+                } else if let Some(pointer) = pointer_of(self.function, *id) {
+                    self.line(format!(
+                        "{} = getelementptr i8, ptr {}, i64 0",
+                        self.memory(*id),
+                        self.value(pointer)
+                    ));
                 }
             }
             Inst::Free(pointer) => self.call_for_effect("free", &[("ptr", &self.value(*pointer))]),

@@ -237,6 +237,9 @@ impl Printer<'_> {
                     let (name, element) = (self.memory(*id), scalar_name(memory.element));
                     self.line(format!("let mut {name} = [0_{element}; {count}];"));
                     self.line(format!("let {name} = {name}.as_mut_ptr();"));
+                } else if let Place::Pointer(pointer) = memory.place {
+                    let (name, element) = (self.memory(*id), scalar_name(memory.element));
+                    self.line(format!("let {name} = {} as *mut {element};", self.value(pointer)));
                 }
             }
             Inst::Free(pointer) => {

@@ -8,7 +8,9 @@ use std::error::Error;
 
 use polyloom_astgen::{self as astgen, BinaryOp, Comparison, Expr};
 use polyloom_presburger::{Aff, Id, PwAff, Set, Space};
-use polyloom_scop::{Array, InputId, Origin, Scop, Storage, Subscript, Type};
+use polyloom_scop::{
+    self as model, Array, ExprKind, InputId, Layout, Origin, Scop, Storage, Subscript, Type,
+};
 
 use super::scalar::scalar_name;
 use crate::print::comma_separated;
@@ -35,6 +37,9 @@ pub fn function(scop: &Scop) -> Result<String> {
     let slices = vec![None; scop.inputs.len()];
     let mut interface = Interface { scop, typed: type_ranges(scop)?, slices, requirements: Vec::new() };
     interface.requirements.push(interface.condition(&scop.context)?);
+    if scop.programs().count() > 1 {
+        return Err("the region surveys its data".into());
+    }
     for input in &scop.inputs {
         if let Origin::Load { base, offset, when } = &input.origin {
             let position = interface.reach(*base, Slice { element: input.ty, is_written: false }, *offset)?;
@@ -83,6 +88,32 @@ impl Interface<'_> {
         Ok(offset / bytes)
     }
 
+    /// A stride as an `i64`. It is an argument, or a sum of products of those.
+    fn stride(&self, value: &model::Expr) -> Result<String> {
+        Ok(match value.kind() {
+            ExprKind::Int(number) => format!("({}_i64)", *number as i64),
+            ExprKind::Input(input) => match &self.scop.inputs[input.0].origin {
+                Origin::Argument => format!("({} as i64)", self.name(*input)),
+                Origin::Computed { value, .. } if value.ty().bytes() == 8 => self.stride(value)?,
+                _ => return Err("a stride is not known before the region runs".into()),
+            },
+            ExprKind::Cast(from)
+                if value.ty().bytes() == 8
+                    && from.ty().is_integer()
+                    && (from.ty().bytes() == 8 || from.operands().is_empty()) =>
+            {
+                self.stride(from)?
+            }
+            ExprKind::Binary(model::BinaryOp::Add, a, b) => {
+                format!("{}.wrapping_add({})", self.stride(a)?, self.stride(b)?)
+            }
+            ExprKind::Binary(model::BinaryOp::Mul, a, b) => {
+                format!("{}.wrapping_mul({})", self.stride(a)?, self.stride(b)?)
+            }
+            _ => return Err("a stride is not known before the region runs".into()),
+        })
+    }
+
     fn require_array(&mut self, position: usize, array: &Array) -> Result<()> {
         let (mut touched, mut is_written) = (None::<Set>, false);
         for statement in &self.scop.program.statements {
@@ -108,6 +139,23 @@ impl Interface<'_> {
         for (dimension, extent) in array.extents.iter().enumerate() {
             let limits = [touched.dim_min(dimension)?, touched.dim_max(dimension)?];
             let limits = [self.value(&limits[0], &used)?, self.value(&limits[1], &used)?];
+            match &array.layout {
+                Layout::Dense => {}
+                Layout::Strided(strides) => {
+                    let input =
+                        |id: &InputId| model::Expr::new(self.scop.inputs[id.0].ty, ExprKind::Input(*id));
+                    let stride = strides
+                        .get(dimension)
+                        .map_or(Ok("1_i64".to_owned()), |id| self.stride(&input(id)))?;
+                    let [a, b] = limits.map(|limit| format!("i128::from({stride}).saturating_mul({limit})"));
+                    for (corner, end) in corners.iter_mut().zip(["min", "max"]) {
+                        let so_far = if corner.is_empty() { "0_i128" } else { &corner[..] };
+                        *corner = format!("{so_far}.saturating_add({a}.{end}({b}))");
+                    }
+                    continue;
+                }
+                _ => return Err("the region follows a pointer that it loads".into()),
+            }
             let is_bounded = dimension > 0 || !matches!(array.storage, Storage::Memory { .. });
             let Some(extent) = extent.as_ref().filter(|_| is_bounded) else {
                 corners = limits;

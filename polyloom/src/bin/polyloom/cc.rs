@@ -15,6 +15,9 @@ use crate::tuning::Tuning;
 /// The status with which the child asks for the original outputs, once it has said why.
 const RESTORE: u8 = 3;
 
+/// Names a file to which each report is added, as a line of JSON.
+pub const LOG: &str = "POLYLOOM_LOG";
+
 #[derive(clap::Args)]
 #[command(disable_help_flag = true)]
 pub struct Args {
@@ -44,7 +47,7 @@ impl Args {
     }
 }
 
-fn exit_code(status: ExitStatus) -> ExitCode {
+pub fn exit_code(status: ExitStatus) -> ExitCode {
     status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
@@ -75,7 +78,18 @@ pub fn run(args: &Args) -> crate::Outcome {
 
 pub fn run_again(args: &Args) -> crate::Outcome {
     args.with_wrapper(|wrapper, tuning| {
-        let is_whole = wrapper.optimize(|file, report| tuning.show(file.bytes(), report));
+        let is_whole = wrapper.optimize(|file, report| {
+            tuning.show(file.bytes(), report);
+            if let Some(log) = std::env::var_os(LOG).filter(|log| !log.is_empty()) {
+                // One write in append mode stays whole beside those of other jobs.
+                let opened = std::fs::File::options().append(true).create(true).open(&log);
+                if let Err(error) =
+                    opened.and_then(|mut file| file.write_all((report.to_json() + "\n").as_bytes()))
+                {
+                    _ = writeln!(io::stderr(), "warning: cannot write {}: {error}", log.display());
+                }
+            }
+        });
         Ok(if is_whole { ExitCode::SUCCESS } else { RESTORE.into() })
     })
 }

@@ -12,6 +12,7 @@ mod opt;
 mod output;
 mod plot;
 mod schedule;
+mod summary;
 mod target;
 mod trial;
 mod tuning;
@@ -37,6 +38,8 @@ enum Command {
     /// The part of `cc` that runs in a process of its own
     #[command(hide = true)]
     CcAgain(cc::Args),
+    /// Run a build, and sum up what became of its loops and why
+    Summary(summary::Args),
     /// Print what is known about a processor, as TOML
     Target(target::Args),
     /// Calculate with integer sets and maps
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Command::Try(args) => trial::run(&args),
         Command::Cc(args) => cc::run(&args),
         Command::CcAgain(args) => cc::run_again(&args),
+        Command::Summary(args) => summary::run(&args),
         Command::Target(args) => target::run(&args),
         Command::Calc(args) => calc::run(&args),
         Command::Codegen(args) => codegen::run(&args),

@@ -1,9 +1,10 @@
 //! Reads integers as polynomials of counters and inputs, and conditions as formulas.
 
 use super::assumptions::Duty;
+use super::definitions::Meaning;
 use super::formula::{Formula, Term};
 use super::polynomial::{Atom, Poly};
-use super::{Extractor, Outcome};
+use super::{Extractor, Lesson, Outcome, Stop};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Storage, Unary};
 use crate::c::types::{Integer, Kind, Type};
 
@@ -47,7 +48,7 @@ impl Extractor<'_> {
     /// The value of an integer, on the assumption that it did not wrap around.
     pub(super) fn exact(&mut self, expr: ExprId) -> Outcome<Poly> {
         let Congruent { poly, exact } = self.congruent(expr)?;
-        let Some(ty) = integer_type(&self.unit[expr].ty).filter(|_| !exact) else {
+        let Some(ty) = integer_type(&self.code[expr].ty).filter(|_| !exact) else {
             return Ok(poly);
         };
         if let Some(value) = poly.as_constant() {
@@ -98,7 +99,7 @@ impl Extractor<'_> {
     }
 
     pub(super) fn congruent(&mut self, expr: ExprId) -> Outcome<Congruent> {
-        let Some(ty) = integer_type(&self.unit[expr].ty) else {
+        let Some(ty) = integer_type(&self.code[expr].ty) else {
             return self.refuse_with(expr, "this is not an integer", AFFINE_HELP);
         };
         let value = match self.attempt(|this| this.descend(expr, |this| this.operation(expr, ty)))? {
@@ -117,23 +118,38 @@ impl Extractor<'_> {
     }
 
     fn operation(&mut self, expr: ExprId, ty: Integer) -> Outcome<Congruent> {
-        let unit = self.unit;
+        let code = self.code;
         // Signed arithmetic is exact, since overflow would be undefined.
         let exact = ty.signed && !self.flags.signed_wraps;
         let operand = |this: &mut Self, operand| {
             if exact { this.exact(operand) } else { Ok(this.congruent(operand)?.poly) }
         };
-        let poly = match unit[expr].kind {
+        let poly = match code[expr].kind {
             ExprKind::Int(value) => return Ok(exactly(value.into())),
-            ExprKind::Load(object) => return self.integer_object(object),
-            ExprKind::Cast(source) if !matches!(unit[expr].ty.kind, Kind::Bool) => {
+            ExprKind::Load(object) => return self.integer_object(expr, object),
+            ExprKind::Exact(operand) => return self.exact(operand).map(exactly),
+            ExprKind::Steady(operand) => return self.congruent(operand),
+            ExprKind::Extent(extent) => return self.extent(extent).map(exactly),
+            ExprKind::Difference(a, b) => return self.difference(a, b).map(exactly),
+            ExprKind::Trips(ref head) => return self.trips(head).map(exactly),
+            ExprKind::Repeated(count, step) => {
+                let count = self.affine(count)?;
+                let step = self.under(Some(Formula::less(&0.into(), &count)), |this| this.exact(step))?;
+                return self
+                    .multiply(&count, &step)
+                    .map_or_else(|| self.not_affine(expr), |it| Ok(exactly(it)));
+            }
+            ExprKind::Cast(source) if !matches!(code[expr].ty.kind, Kind::Bool) => {
                 return self.conversion(source, ty);
             }
             ExprKind::Unary(Unary::Negate, a) => Some(operand(self, a)?.neg()),
             ExprKind::Unary(Unary::Complement, a) => Some(operand(self, a)?.neg().plus(-1)),
             ExprKind::Binary(Binary::Add, a, b) => Some(operand(self, a)?.add(&operand(self, b)?)),
             ExprKind::Binary(Binary::Sub, a, b) => Some(operand(self, a)?.sub(&operand(self, b)?)),
-            ExprKind::Binary(Binary::Mul, a, b) => operand(self, a)?.mul(&operand(self, b)?),
+            ExprKind::Binary(Binary::Mul, a, b) => {
+                let (a, b) = (operand(self, a)?, operand(self, b)?);
+                self.multiply(&a, &b)
+            }
             ExprKind::Binary(Binary::Shl, a, b) => {
                 let factor = Poly::from(1 << self.shift_count(b, ty)?);
                 // gcc and clang let a signed shift lose bits.
@@ -154,7 +170,7 @@ impl Extractor<'_> {
             ExprKind::Unary(Unary::Not, _) | ExprKind::Binary(Binary::And | Binary::Or, ..) => {
                 return self.truth_value(expr);
             }
-            ExprKind::Binary(operator, a, _) if operator.is_comparison() && unit[a].ty.is_integral() => {
+            ExprKind::Binary(operator, a, _) if operator.is_comparison() && !code[a].ty.is_floating() => {
                 return self.truth_value(expr);
             }
             _ => None,
@@ -162,13 +178,21 @@ impl Extractor<'_> {
         poly.map_or_else(|| self.not_affine(expr), |poly| Ok(Congruent { poly, exact }))
     }
 
-    fn not_affine<T>(&self, expr: ExprId) -> Outcome<T> {
-        match self.unit[expr].kind {
-            ExprKind::Call(..) | ExprKind::Assign(..) | ExprKind::Postfix(_) | ExprKind::Unsupported(_) => {
-                self.unsupported(expr)
-            }
-            _ => self.refuse_with(expr, "this operation is not affine", AFFINE_HELP),
+    /// Where a number of iterations is a factor, it is assumed that its loop does not end before its start.
+    fn multiply(&mut self, a: &Poly, b: &Poly) -> Option<Poly> {
+        let product = a.mul(b)?;
+        if a.degree() == 0 || b.degree() == 0 {
+            return Some(product);
         }
+        product.substitute(|atom| {
+            let count = self.trip_counts.get(&atom.into())?.clone();
+            self.oblige(Duty::Holds(Formula::NonNegative(count.clone())));
+            Some(count)
+        })
+    }
+
+    fn not_affine<T>(&self, expr: ExprId) -> Outcome<T> {
+        self.refuse_with(expr, "this operation is not affine", AFFINE_HELP)
     }
 
     fn truth_value(&mut self, condition: ExprId) -> Outcome<Congruent> {
@@ -177,7 +201,7 @@ impl Extractor<'_> {
     }
 
     fn conversion(&mut self, source: ExprId, to: Integer) -> Outcome<Congruent> {
-        let Some(from) = integer_type(&self.unit[source].ty) else {
+        let Some(from) = integer_type(&self.code[source].ty) else {
             return self.not_affine(source);
         };
         let value = if to.bits > from.bits { exactly(self.exact(source)?) } else { self.congruent(source)? };
@@ -223,21 +247,36 @@ impl Extractor<'_> {
         }
     }
 
-    fn integer_object(&mut self, object: ExprId) -> Outcome<Congruent> {
-        let unit = self.unit;
-        if let ExprKind::Variable(symbol) = unit[object].kind {
-            let variable = &unit[symbol];
-            if let Some(position) = self.counter_position(symbol) {
-                return Ok(exactly(Atom::Counter(position).into()));
+    fn integer_object(&mut self, load: ExprId, object: ExprId) -> Outcome<Congruent> {
+        let code = self.code;
+        if let Some(symbol) = code.plain_variable(object)
+            && let Some(definition) = self.definition_of(symbol)?
+        {
+            match definition.meaning {
+                Meaning::Counter(value) => return self.counter_value(load, &value).map(exactly),
+                Meaning::Assigned { value, is_data: false, .. } => {
+                    return self.looking_back(definition.point, |this| this.congruent(value));
+                }
+                Meaning::Either(condition, arms) => {
+                    return Ok(exactly(
+                        match self.in_arms(symbol, &condition, arms, |this| this.exact(load))? {
+                            (only, None) => only,
+                            (a, Some(b)) => match (self.linear(&a)?, self.linear(&b)?) {
+                                (Some(a), Some(b)) => self.term(Term::Select(condition, a, b)),
+                                _ => return self.not_affine(load),
+                            },
+                        },
+                    ));
+                }
+                _ => {}
             }
-            if let Some(definition) = self.definition_of(symbol) {
-                return self.seeing(definition.view, |this| this.congruent(definition.value));
-            }
+        } else if let ExprKind::Variable(symbol) = code[object].kind {
+            let variable = &code[symbol];
             let is_fixed = || match variable.storage {
                 Storage::Automatic if !variable.escapes => !variable.is_written_in(&(0..usize::MAX)),
                 _ => variable.ty.constant && !variable.aliased,
             };
-            let initial = variable.initializer.and_then(|value| unit.constant(value));
+            let initial = variable.initializer.and_then(|value| code.constant(value));
             if let Some(value) = initial.filter(|_| !variable.ty.volatile && is_fixed()) {
                 return Ok(exactly(value.into()));
             }
@@ -246,14 +285,49 @@ impl Extractor<'_> {
         Ok(exactly(self.parameter(input)?))
     }
 
+    pub(super) fn counter_value(&self, at: ExprId, counter: &Poly) -> Outcome<Poly> {
+        let first = |atom| match atom {
+            Atom::Counter(position) if self.is_first_iteration => Some(self.first_values[position].clone()),
+            _ => None,
+        };
+        counter.substitute(first).map_or_else(|| self.not_affine(at), Ok)
+    }
+
+    /// Starts again if a condition fails to be affine only as a counter is scaled by an input, such as the
+    /// stride of a convolution. An input that bounds a loop around it is a length, and seldom 1.
+    pub(super) fn suspect_unit_stride(&mut self, condition: ExprId) -> Outcome<()> {
+        let code = self.code;
+        match code[condition].kind {
+            ExprKind::Unary(Unary::Not, a) => self.suspect_unit_stride(a),
+            ExprKind::Binary(Binary::And | Binary::Or, a, b) => {
+                self.suspect_unit_stride(a).and_then(|()| self.suspect_unit_stride(b))
+            }
+            ExprKind::Binary(operator, a, b) if operator.is_comparison() && code[a].ty.is_integral() => {
+                let difference =
+                    self.attempt(|this| Ok(this.congruent(a)?.poly.sub(&this.congruent(b)?.poly)))?;
+                self.pending.clear();
+                let sizes = self.parameters_of(&self.place.iterations);
+                let strides = difference.ok().and_then(|poly| poly.strides()).unwrap_or_default();
+                let mut monomials = strides.iter().flat_map(Poly::terms).filter(|term| !term.0.is_empty());
+                match (monomials.next().as_ref().map(|term| &term.0[..]), monomials.next()) {
+                    (Some(&[Atom::Input(input)]), None) if !sizes.contains(&input) => {
+                        Err(Stop::Again(vec![Lesson::UnitStride(self.inputs[input.0].input.name.clone())]))
+                    }
+                    _ => Ok(()),
+                }
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Where a scalar is not zero.
     pub(super) fn formula(&mut self, expr: ExprId) -> Outcome<Formula> {
         self.descend(expr, |this| this.condition_at_root(expr))
     }
 
     fn condition_at_root(&mut self, expr: ExprId) -> Outcome<Formula> {
-        let unit = self.unit;
-        Ok(match unit[expr].kind {
+        let code = self.code;
+        Ok(match code[expr].kind {
             ExprKind::Unary(Unary::Not, operand) => self.formula(operand)?.not(),
             ExprKind::Binary(Binary::And, a, b) => {
                 let a = self.formula(a)?;
@@ -265,8 +339,20 @@ impl Extractor<'_> {
                 let b = self.under(Some(a.not()), |this| this.formula(b))?;
                 Formula::Any(vec![a, b])
             }
-            ExprKind::Binary(operator, a, b) if operator.is_comparison() && unit[a].ty.is_integral() => {
-                let (a, b) = (self.affine(a)?, self.affine(b)?);
+            ExprKind::Binary(operator, a, b) if operator.is_comparison() && !code[a].ty.is_floating() => {
+                let (a, b) = if code[a].ty.is_integral() && code[b].ty.is_integral() {
+                    (self.affine(a)?, self.affine(b)?)
+                } else if self.is_null(a) || self.is_null(b) {
+                    let is_set = self.is_set(if self.is_null(a) { b } else { a })?;
+                    return match operator {
+                        Binary::Ne => Ok(is_set),
+                        Binary::Eq => Ok(is_set.not()),
+                        _ => self.not_affine(expr),
+                    };
+                } else {
+                    let difference = self.difference(a, b)?;
+                    (self.linear(&difference)?.map_or_else(|| self.not_affine(expr), Ok)?, Poly::default())
+                };
                 match operator {
                     Binary::Lt => Formula::less(&a, &b),
                     Binary::Le => Formula::at_most(&a, &b),
@@ -276,10 +362,8 @@ impl Extractor<'_> {
                     _ => Formula::NonZero(a.sub(&b)),
                 }
             }
-            _ if unit[expr].ty.pointee().is_some() => {
-                let input = self.pointer_test(expr)?;
-                Formula::NonZero(self.parameter(input)?)
-            }
+            _ if code[expr].ty.pointee().is_some() => self.is_set(expr)?,
+            ExprKind::Steady(operand) => self.formula(operand)?,
             _ => Formula::NonZero(self.affine(expr)?),
         })
     }

@@ -16,7 +16,9 @@ use super::{Extractor, Outcome};
 use crate::c::liveness;
 use crate::c::syntax::Obstacle;
 use crate::c::types::Kind;
-use crate::{Access, AccessKind, Array, ArrayId, BinaryOp, Expr, ExprKind as Op, Storage, Subscript, Type};
+use crate::{
+    Access, AccessKind, Array, ArrayId, BinaryOp, Expr, ExprKind as Op, Layout, Storage, Subscript, Type,
+};
 
 /// What the paths of one array share.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,13 +30,13 @@ struct Shape {
 }
 
 /// An access to the array that is being shaped.
-struct Member<'a> {
+pub struct Member<'a> {
     statement: usize,
     position: usize,
     /// Where its statement starts.
     token: usize,
-    access: &'a DraftAccess,
-    levels: Vec<Level>,
+    pub access: &'a DraftAccess,
+    pub levels: Vec<Level>,
 }
 
 /// The accesses of the model, by statement and position.
@@ -53,13 +55,13 @@ fn ratio(outer: &Size, inner: &Size) -> Option<Poly> {
 /// The levels of a path, such that each is a dimension inside the one before. Where casts broke
 /// that order, there is one level that counts elements.
 fn nested_levels(path: &Path, element: Type) -> Option<Vec<Level>> {
-    let levels = &path.levels;
+    let levels = &path.levels[usize::from(matches!(path.root, Root::Rows(..)))..];
     if levels.windows(2).all(|pair| ratio(&pair[0].size, &pair[1].size).is_some())
         && levels
             .last()
             .is_none_or(|last| last.size.factors.is_empty() && last.size.bytes >= element.bytes().into())
     {
-        return Some(levels.clone());
+        return Some(levels.to_vec());
     }
     let size = Size { bytes: element.bytes().into(), factors: Vec::new() };
     let mut index = Poly::default();
@@ -102,19 +104,23 @@ impl Extractor<'_> {
         let (mut arrays, mut accesses) = (Vec::new(), Accesses::new());
         for (shape, mut members) in groups {
             let name = names.fresh(match shape.root {
-                Root::Input(input) => match members[0].access.path.variable {
-                    Some(symbol) => self.unit[symbol].name,
+                Root::Input(input) | Root::Rows(input, _) => match members[0].access.path.variable {
+                    Some(symbol) => self.code[symbol].name,
                     None => &self.inputs[input.0].input.name,
                 },
-                Root::Local(symbol) => self.unit[symbol].name,
+                Root::Local(symbol) => self.code[symbol].name,
                 Root::Temporary(_) => "saved",
             });
-            let extents = self.dimensions(&shape, &mut members)?;
+            let (mut extents, mut layout) = self.dimensions(&shape, &mut members)?;
+            if let Root::Rows(..) = shape.root {
+                layout = Layout::Rows { offset: shape.offset };
+                self.add_rows(&mut extents, &mut members)?;
+            }
             for member in &members {
                 let access = self.finish_access(member, ArrayId(arrays.len()), &name, &extents)?;
                 accesses.insert((member.statement, member.position), access);
             }
-            arrays.push(self.finish_array(name, &shape, &extents, &members[0])?);
+            arrays.push(Array { layout, ..self.finish_array(name, &shape, &extents, &members[0])? });
         }
         Ok((arrays, accesses))
     }
@@ -140,7 +146,7 @@ impl Extractor<'_> {
     }
 
     fn irregular_local(&self, symbol: crate::c::syntax::SymbolId) -> Obstacle {
-        let variable = &self.unit[symbol];
+        let variable = &self.code[symbol];
         Obstacle::new(
             variable.scope.start,
             format!("the local `{}` is not used as one regular array", variable.name),
@@ -148,23 +154,54 @@ impl Extractor<'_> {
         .help("declare it before the region")
     }
 
+    /// Puts the subscripts that pick the rows in front of the others.
+    fn add_rows(&mut self, extents: &mut Vec<Option<Poly>>, members: &mut [Member]) -> Outcome<()> {
+        let rows = |this: &Self, member: &Member| {
+            let place = &member.access.place.instances;
+            let row = this.function_of(&member.levels[0].index, place.space())?;
+            Outcome::Ok(row.to_map()?.intersect_domain(place)?.range()?)
+        };
+        for member in &mut *members {
+            let mut row = member.access.path.levels[0].clone();
+            row.index = self
+                .linear(&row.index)?
+                .ok_or_else(|| Obstacle::new(member.token, "the subscript of this row is not affine"))?;
+            if extents.is_empty() {
+                member.levels.push(Level { index: Poly::default(), ..row.clone() });
+            }
+            member.levels.insert(0, row);
+        }
+        extents.splice(..0, vec![None; members[0].levels.len() - extents.len()]);
+        // The test for overlap reads the table, so the source must surely read that far.
+        let mut sure = Set::empty(&Space::set(1));
+        for member in members.iter().filter(|member| !member.access.conditional) {
+            sure = sure.union(&rows(self, member)?)?;
+        }
+        for member in members.iter().filter(|member| member.access.conditional) {
+            if self.can_happen(&rows(self, member)?.subtract(&sure)?)? {
+                let obstacle =
+                    Obstacle::new(member.token, "data decides whether the pointer to this row is loaded");
+                return Err(obstacle.help("load it before the condition").into());
+            }
+        }
+        Ok(())
+    }
+
     /// Settles the extents, and rewrites the levels of the members to match.
-    fn dimensions(&mut self, shape: &Shape, members: &mut [Member]) -> Outcome<Vec<Option<Poly>>> {
+    fn dimensions(&mut self, shape: &Shape, members: &mut [Member]) -> Outcome<(Vec<Option<Poly>>, Layout)> {
         let Some(outermost) = shape.sizes.first() else {
-            return Ok(Vec::new());
+            return Ok((Vec::new(), Layout::Dense));
         };
         // The whole size is known for local variables, and matters for vectors too.
         let whole = match (shape.root, members[0].access.path.variable) {
             (Root::Local(symbol), _) => Some(symbol),
-            (_, variable) => variable.filter(|&symbol| matches!(self.unit[symbol].ty.kind, Kind::Vector(..))),
+            (_, variable) => variable.filter(|&symbol| matches!(self.code[symbol].ty.kind, Kind::Vector(..))),
         };
         let mut extents = vec![None];
         if let Some(symbol) = whole {
-            let layout = self.unit[symbol].ty.layout(&self.unit.records);
-            let size = layout.map(|layout| Size { bytes: layout.size.into(), factors: Vec::new() });
-            extents[0] = Some(
-                size.and_then(|size| ratio(&size, outermost)).ok_or_else(|| self.irregular_local(symbol))?,
-            );
+            let count = members[0].access.path.whole.as_ref().and_then(|size| ratio(size, outermost));
+            let count = count.map_or(Ok(None), |count| self.linear(&count))?;
+            extents[0] = Some(count.ok_or_else(|| self.irregular_local(symbol))?);
         }
         for pair in shape.sizes.windows(2) {
             let extent = ratio(&pair[0], &pair[1]).map_or(Ok(None), |extent| self.linear(&extent))?;
@@ -172,13 +209,18 @@ impl Extractor<'_> {
                 extent.ok_or_else(|| self.obstacle_at_start("the extents of an array are not affine"))?,
             ));
         }
+        let mut layout = Layout::Dense;
         if whole.is_none() {
             // `(*p)[i]` has one dimension, whatever the extent in the type of `p`.
             while extents.len() > 1 && members.iter().all(|member| member.levels[0].is_zero()) {
                 members.iter_mut().for_each(|member| drop(member.levels.remove(0)));
                 extents.remove(1);
             }
-            self.delinearize(&mut extents, members)?;
+            if extents.len() == 1 && matches!(shape.root, Root::Input(_)) {
+                layout = self.unflatten(&mut extents, members)?;
+            } else {
+                self.delinearize(&mut extents, members)?;
+            }
         }
         for member in members {
             for level in &mut member.levels {
@@ -198,6 +240,7 @@ impl Extractor<'_> {
             }
             // No check at run time can keep such a subscript in its row. `a[0][k]` is a flat view too.
             if let Some(inner) = member.levels.iter().skip(1).rposition(|level| level.data.is_some())
+                && layout == Layout::Dense
                 && (member.access.path.may_leave_rows || member.levels[..=inner].iter().all(Level::is_zero))
             {
                 return Err(Obstacle::new(
@@ -213,10 +256,14 @@ impl Extractor<'_> {
                 }
             }
         }
-        Ok(extents)
+        Ok((extents, layout))
     }
 
-    fn delinearize(&mut self, extents: &mut Vec<Option<Poly>>, members: &mut [Member]) -> Outcome<()> {
+    pub(super) fn delinearize(
+        &mut self,
+        extents: &mut Vec<Option<Poly>>,
+        members: &mut [Member],
+    ) -> Outcome<()> {
         if members.iter().any(|member| member.levels[0].data.is_some()) {
             return Ok(());
         }
@@ -237,7 +284,7 @@ impl Extractor<'_> {
     }
 
     /// A polynomial as an `I64`. It is computed modulo 2^64, as addresses are.
-    fn polynomial_value(&self, poly: &Poly, space: &Space) -> Outcome<Expr> {
+    pub(super) fn polynomial_value(&self, poly: &Poly, space: &Space) -> Outcome<Expr> {
         let combine = |operator, a, b| Expr::new(Type::U64, Op::Binary(operator, a, b));
         let mut sum = constant(Type::U64, 0);
         for (monomial, coefficient) in poly.terms() {
@@ -262,20 +309,22 @@ impl Extractor<'_> {
             .iter()
             .map(|extent| extent.as_ref().map(|e| self.function_of(e, &Space::unit())).transpose());
         let storage = match shape.root {
-            Root::Input(base) => {
+            Root::Input(base) | Root::Rows(base, _) => {
+                let offset = if let Root::Rows(_, table) = shape.root { table } else { shape.offset };
                 let pitch =
                     shape.sizes.last().map_or(Ok(shape.element.bytes()), |size| size.bytes.try_into());
                 let pitch = pitch.map_err(|_| {
                     self.obstacle_at_start(format!("the elements of `{name}` are too far apart"))
                 })?;
-                Storage::Memory { base, offset: shape.offset, pitch }
+                Storage::Memory { base, offset, pitch }
             }
             _ => Storage::Local,
         };
         let mut array = Array::new(name, shape.element, extents.collect::<Outcome<_>>()?, storage);
         if let Some(symbol) = first.access.path.variable {
-            array.is_vector = matches!(self.unit[symbol].ty.kind, Kind::Vector(..));
-            array.live_out &= liveness::is_live_out(self.function, &self.unit[symbol], &self.region);
+            array.is_vector = matches!(self.code[symbol].ty.kind, Kind::Vector(..));
+            array.live_out &= !self.code.is_own(symbol)
+                && liveness::is_live_out(self.function, &self.code[symbol], &self.region);
         }
         Ok(array)
     }

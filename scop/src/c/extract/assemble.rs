@@ -8,9 +8,10 @@ use polyloom_schedule_tree::{Band, Node, ScheduleTree};
 
 use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
-use super::temporaries::inline_temporaries;
 use super::{Extracted, Extractor, Outcome};
-use crate::{AccessKind, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript};
+use crate::{
+    AccessKind, Array, ArrayId, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript,
+};
 
 fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
     match expr.kind() {
@@ -30,13 +31,13 @@ fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Ou
             Order::Statement(index) => {
                 branches.extend(domains.get(index).map(|domain| (vec![domain.clone()], Node::leaf())))
             }
-            Order::Loop { downward, body } => {
+            Order::Loop { step, body } => {
                 let (inside, child) = schedule(body, depth + 1, domains)?;
                 let mut time = UnionPwAff::empty();
                 for domain in &inside {
                     let counter = Aff::var(domain.space(), Dim::Set, depth)?;
                     time =
-                        time.union_add(&PwAff::from(if *downward { counter.neg() } else { counter }).into())?;
+                        time.union_add(&PwAff::from(if *step < 0 { counter.neg() } else { counter }).into())?;
                 }
                 if !inside.is_empty() {
                     branches.push((inside, Node::band(Band::new([time]), child)));
@@ -52,19 +53,30 @@ fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Ou
     Ok((branches.into_iter().flat_map(|(sets, _)| sets).collect(), node))
 }
 
+/// Drops the arrays that only surveys use.
+fn drop_unused(arrays: &mut Vec<Array>, statements: &mut [Statement]) {
+    let used: BTreeSet<ArrayId> =
+        statements.iter().flat_map(|it| &it.accesses).map(|access| access.array).collect();
+    for access in statements.iter_mut().flat_map(|statement| &mut statement.accesses) {
+        access.array = ArrayId(used.range(..access.array).count());
+    }
+    *arrays = used.iter().map(|id| arrays[id.0].clone()).collect();
+}
+
 impl Extractor<'_> {
     pub(super) fn assemble(mut self, order: &[Order]) -> Outcome<Extracted> {
-        let joins_products = inline_temporaries(order, &mut self.drafts)?;
         let drafts = self.useful_drafts()?;
         let (mut arrays, mut accesses) = self.arrays(&drafts)?;
         let ids = self.input_order();
         let mut domains = BTreeMap::new();
         let mut statements = Vec::new();
-        let mut anything_runs = drafts.is_empty();
+        let mut anything_runs = drafts.len() == self.surveys.len();
+        let mut surveys = Vec::new();
         for (index, draft) in drafts {
             let Some(mut body) = draft.body else { continue };
             let instances = &draft.accesses[body.target].place.instances;
-            anything_runs = anything_runs || self.can_happen(instances)?;
+            let survey = self.surveys.iter().find(|survey| survey.draft == index);
+            anything_runs = anything_runs || survey.is_none() && self.can_happen(instances)?;
             let domain = self.tidy(instances)?.set_tuple_id(&statement_id(index));
             let mut accesses: Vec<_> =
                 (0..draft.accesses.len()).filter_map(|at| accesses.remove(&(index, at))).collect();
@@ -75,8 +87,13 @@ impl Extractor<'_> {
             }
             body.value = renumber(&body.value, &ids);
             body.guard = body.guard.map(|guard| renumber(&guard, &ids));
-            domains.insert(index, domain.clone());
-            let statement = Statement::new(statement_id(index).name(), domain, accesses, Some(body));
+            let value = body.value.clone();
+            let statement = Statement::new(statement_id(index).name(), domain.clone(), accesses, Some(body));
+            if let Some(survey) = survey {
+                surveys.push((survey.input, statement, value));
+                continue;
+            }
+            domains.insert(index, domain);
             statements.push(Statement { line: self.tokens.list[draft.token].origin.line, ..statement });
         }
         if !anything_runs {
@@ -87,7 +104,15 @@ impl Extractor<'_> {
             if let Storage::Memory { base, .. } = &mut array.storage {
                 *base = ids[base.0];
             }
+            if let crate::Layout::Strided(strides) = &mut array.layout {
+                strides.iter_mut().for_each(|stride| *stride = ids[stride.0]);
+            }
         }
+        for (input, statement, value) in surveys {
+            let (program, _) = crate::survey::greatest(&statement, &value, &arrays)?;
+            self.inputs[input.0].input.origin = Origin::Survey(Box::new(program));
+        }
+        drop_unused(&mut arrays, &mut statements);
         let (sets, node) = schedule(order, 0, &domains)?;
         let tree = ScheduleTree::new(sets.into_iter().collect(), node)?;
         let assumptions = self.assumptions.gist(&self.context)?.coalesce()?;
@@ -97,13 +122,15 @@ impl Extractor<'_> {
         for (_, mut slot) in slots {
             match &mut slot.input.origin {
                 Origin::Argument => arguments.extend(slot.text),
+                Origin::Survey(_) => {}
                 Origin::Load { base, .. } => *base = ids[base.0],
                 Origin::Computed { value, .. } => *value = renumber(value, &ids),
             }
             inputs.push(slot.input);
         }
-        let scop = Scop::new(inputs, self.context, assumptions, Program::new(arrays, statements, tree));
-        Ok(Extracted { scop, arguments, joins_products })
+        let mut scop = Scop::new(inputs, self.context, assumptions, Program::new(arrays, statements, tree));
+        scop.bound_subscripts()?;
+        Ok(Extracted { scop, arguments, joins_products: self.joins_products, skips: self.skips })
     }
 
     /// The drafts that can run and whose result can be seen, each with its number.
@@ -113,7 +140,8 @@ impl Extractor<'_> {
             let Some(write) = draft.accesses.last() else {
                 continue;
             };
-            if !write.place.instances.intersect_params(&self.context)?.is_empty()? {
+            let is_survey = self.surveys.iter().any(|survey| survey.draft == index);
+            if is_survey || !write.place.instances.intersect_params(&self.context)?.is_empty()? {
                 drafts.push((index, draft));
             }
         }
@@ -121,8 +149,11 @@ impl Extractor<'_> {
         for (_, draft) in &drafts {
             writers.entry(draft.accesses[draft.accesses.len() - 1].path.root).or_default().push(draft);
         }
-        let mut pending: Vec<Root> =
-            writers.keys().copied().filter(|root| matches!(root, Root::Input(_))).collect();
+        let mut pending: Vec<Root> = writers
+            .keys()
+            .copied()
+            .filter(|root| !matches!(root, Root::Local(_) | Root::Temporary(_)))
+            .collect();
         let mut seen = BTreeSet::new();
         while let Some(root) = pending.pop() {
             if seen.insert(root) {
@@ -130,8 +161,9 @@ impl Extractor<'_> {
                 pending.extend(accesses.map(|access| access.path.root));
             }
         }
-        drafts.retain(|(_, draft)| {
-            draft.accesses.iter().any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
+        drafts.retain(|(index, draft)| {
+            self.surveys.iter().any(|survey| survey.draft == *index)
+                || draft.accesses.iter().any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
         });
         Ok(drafts)
     }
@@ -151,19 +183,15 @@ impl Extractor<'_> {
     /// New numbers for the inputs, by which each comes after those that it needs.
     fn input_order(&self) -> Vec<InputId> {
         let mut ids: Vec<Option<InputId>> = vec![None; self.inputs.len()];
-        let mut pending: Vec<InputId> = (0..ids.len()).rev().map(InputId).collect();
-        let mut next = 0;
-        while let Some(&input) = pending.last() {
-            if let Some(missing) = self.prerequisites(input).into_iter().find(|other| ids[other.0].is_none())
-            {
-                pending.push(missing);
-                continue;
-            }
-            pending.pop();
-            if ids[input.0].is_none() {
-                ids[input.0] = Some(InputId(next));
-                next += 1;
-            }
+        let prerequisites: Vec<_> = (0..ids.len()).map(|input| self.prerequisites(InputId(input))).collect();
+        // A survey also needs the strides of its arrays, which were found after it. So it waits for all that can go first.
+        let is_survey = |input: usize| self.surveys.iter().any(|survey| survey.input.0 == input);
+        for next in 0..ids.len() {
+            let is_ready = |input: &usize| {
+                ids[*input].is_none() && prerequisites[*input].iter().all(|it| ids[it.0].is_some())
+            };
+            let ready = (0..ids.len()).filter(is_ready).min_by_key(|input| is_survey(*input));
+            ids[ready.expect("no input needs itself")] = Some(InputId(next));
         }
         ids.into_iter().flatten().collect()
     }

@@ -4,7 +4,7 @@ use polyloom_presburger::Set;
 
 use super::formula::Formula;
 use super::inputs::Hoist;
-use super::{Extractor, Outcome, Place};
+use super::{Certainty, Extractor, Outcome, Place};
 
 pub enum Duty {
     /// This must hold wherever the expression is evaluated.
@@ -16,7 +16,7 @@ pub enum Duty {
 pub struct Obligation {
     duty: Duty,
     conditions: Vec<Formula>,
-    data_dependent: bool,
+    certainty: Certainty,
 }
 
 /// How well a condition is known to hold on a set of instances.
@@ -29,17 +29,20 @@ pub enum Standing {
 
 impl Extractor<'_> {
     pub(super) fn oblige(&mut self, duty: Duty) {
-        let (conditions, data_dependent) = (self.conditions.clone(), self.data_dependent);
-        self.pending.push(Obligation { duty, conditions, data_dependent });
+        self.pending.push(Obligation {
+            duty,
+            conditions: self.conditions.clone(),
+            certainty: self.certainty,
+        });
     }
 
     /// Meets the pending obligations, of expressions that are evaluated at `place`.
     pub(super) fn discharge(&mut self, place: &Place) -> Outcome<()> {
-        for Obligation { duty, conditions, data_dependent } in std::mem::take(&mut self.pending) {
+        for Obligation { duty, conditions, certainty } in std::mem::take(&mut self.pending) {
             let place = Place { instances: self.restrict(&place.instances, &conditions)?, ..place.clone() };
             match duty {
                 Duty::Holds(formula) => self.assume(&place, &formula)?,
-                Duty::Provide(hoist) => self.provide(hoist, &place.instances, data_dependent)?,
+                Duty::Provide(hoist) => self.provide(hoist, &place.instances, certainty)?,
             }
         }
         Ok(())

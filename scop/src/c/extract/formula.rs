@@ -67,7 +67,10 @@ impl Extractor<'_> {
     /// Equal terms get one atom, so that they cancel.
     pub(super) fn term(&mut self, term: Term) -> Poly {
         let depth = match &term {
-            Term::Floor(dividend, 1) => return dividend.clone(),
+            Term::Floor(dividend, divisor) if let Some(quotient) = dividend.divided_exactly(*divisor) => {
+                return quotient;
+            }
+            Term::Select(_, a, b) if a == b => return a.clone(),
             Term::Floor(dividend, divisor) => match dividend.as_constant() {
                 Some(value) => return value.div_euclid(*divisor).into(),
                 None => dividend.depth(),

@@ -8,7 +8,7 @@ use super::assumptions::Duty;
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::polynomial::{Atom, Poly};
-use super::{Extractor, Outcome, Stop};
+use super::{Certainty, Extractor, Lesson, Outcome, Stop};
 use crate::c::syntax::{ExprId, ExprKind, Obstacle, Storage, SymbolId};
 use crate::{AccessKind, BinaryOp, Expr, ExprKind as Op, Input, InputId, Origin, Provenance, Type};
 
@@ -26,6 +26,7 @@ pub enum InputKey {
     Load(InputId, i64, Type),
     Computed(String),
     Product(Vec<InputId>),
+    Survey(usize),
 }
 
 /// One use of a load or a computation that moves before the region.
@@ -87,6 +88,16 @@ impl Extractor<'_> {
         })
     }
 
+    /// A computed input that is defined for all values of the inputs in it.
+    pub(super) fn total_function(&mut self, key: InputKey, name: &str, value: Expr) -> InputId {
+        self.intern(key, name, value.ty(), Origin::Computed { value, when: Set::universe(&Space::unit()) })
+    }
+
+    /// The input of the next survey. It gets its origin once the arrays have their shapes.
+    pub(super) fn survey_input(&mut self, name: &str) -> InputId {
+        self.intern(InputKey::Survey(self.surveys.len()), name, Type::I64, Origin::Argument)
+    }
+
     /// The value of `text`, a C expression that names `symbol`, at the start of the region.
     pub(super) fn argument(
         &mut self,
@@ -95,7 +106,7 @@ impl Extractor<'_> {
         text: String,
         ty: Type,
     ) -> Outcome<InputId> {
-        let name = self.unit[symbol].name;
+        let name = self.code[symbol].name;
         if self.has_macros && self.tokens.macros.get(name).is_some_and(|known| known.replaces_name) {
             return self.refuse_with(
                 at,
@@ -103,11 +114,16 @@ impl Extractor<'_> {
                 "rename one of them",
             );
         }
-        Ok(self.intern(InputKey::Argument(text), name, ty, Origin::Argument))
+        let key = InputKey::Argument(text);
+        if !self.input_ids.contains_key(&key) && !self.is_visible(symbol) {
+            let cause = format!("the `{name}` that a called function uses cannot be named here");
+            return self.refuse_with(at, cause, "mark the loops inside that function instead");
+        }
+        Ok(self.intern(key, name, ty, Origin::Argument))
     }
 
     pub(super) fn address_of(&mut self, at: ExprId, symbol: SymbolId) -> Outcome<InputId> {
-        let variable = &self.unit[symbol];
+        let variable = &self.code[symbol];
         if variable.register {
             let cause =
                 format!("`{}` would be passed by address, but is a `register` variable", variable.name);
@@ -122,25 +138,15 @@ impl Extractor<'_> {
         Ok(input)
     }
 
-    /// 1 if a pointer is not null, and otherwise 0.
-    pub(super) fn pointer_test(&mut self, pointer: ExprId) -> Outcome<InputId> {
-        if let ExprKind::Load(object) = self.unit[pointer].kind
-            && let ExprKind::Variable(symbol) = self.unit[object].kind
-            && self.is_argument(symbol)
-        {
-            return self.argument(pointer, symbol, format!("!!{}", self.unit[symbol].name), Type::I32);
-        }
-        self.refuse_with(pointer, "this pointer is tested", "test it before the region")
-    }
-
     /// The value of an object that the region does not change.
     pub(super) fn invariant_object(&mut self, object: ExprId) -> Outcome<InputId> {
-        let unit = self.unit;
-        let is_pointer = unit[object].ty.pointee().is_some();
-        let ty = if is_pointer { Type::Pointer } else { self.scalar_type(object, &unit[object].ty)? };
-        if let ExprKind::Variable(symbol) = unit[object].kind {
-            let variable = &unit[symbol];
-            if self.is_argument(symbol) {
+        let code = self.code;
+        let is_pointer = code[object].ty.pointee().is_some();
+        let ty = if is_pointer { Type::Pointer } else { self.scalar_type(object, &code[object].ty)? };
+        if let ExprKind::Variable(symbol) = code[object].kind {
+            let variable = &code[symbol];
+            let is_initial = self.definition_of(symbol)?.is_none();
+            if is_initial && self.is_argument(symbol) {
                 let text = format!("{}{}", if is_pointer { "(void *)" } else { "" }, variable.name);
                 let input = self.argument(object, symbol, text, ty)?;
                 let is_unchanged_parameter =
@@ -150,18 +156,14 @@ impl Extractor<'_> {
                 }
                 return Ok(input);
             }
-            if variable.is_written_in(&self.region) || self.is_declared_inside(symbol) {
-                let cause = format!("`{}` changes inside the region", variable.name);
-                return self.refuse_with(
-                    object,
-                    cause,
-                    "compute it from the loop counters, in one assignment",
-                );
+            if !is_initial || self.normal.written.contains(&symbol) {
+                let cause = format!("`{}` changes inside the region, and not by a fixed step", variable.name);
+                return self.refuse_with(object, cause, "compute it from the loop counters");
             }
         }
         let what = if is_pointer { "pointer" } else { "value" };
         const HELP: &str = "load it into a local variable before the region, or start the region further in";
-        if self.unhoistable.contains(&object) {
+        if self.must_stay(object) {
             let cause = format!("this {what} may be overwritten, or data decides whether it is loaded");
             return self.refuse_with(object, cause, HELP);
         }
@@ -174,14 +176,14 @@ impl Extractor<'_> {
             );
         };
         let base_name = &self.inputs[base.0].input.name;
-        let name = match unit[object].kind {
+        let name = match code[object].kind {
             ExprKind::Member(..) => {
-                format!("{base_name}_{}", self.tokens.list[unit[object].token].text)
+                format!("{base_name}_{}", self.tokens.list[code[object].token].text)
             }
             _ => format!("{base_name}_value"),
         };
         // A declared object can always be read, unless it may be weak.
-        let when = if unit.root_variable(object).is_some_and(|symbol| !unit[symbol].aliased) {
+        let when = if code.root_variable(object).is_some_and(|symbol| !code[symbol].aliased) {
             Set::universe(&Space::unit())
         } else {
             nowhere()
@@ -199,12 +201,7 @@ impl Extractor<'_> {
         if let Some(offset) = path.constant_offset() {
             return Some((base, offset));
         }
-        let mut bytes = Poly::default();
-        for level in &path.levels {
-            let scaled = level.index.mul(&level.size.bytes.into())?;
-            bytes = bytes
-                .add(&level.size.factors.iter().try_fold(scaled, |product, factor| product.mul(factor))?);
-        }
+        let bytes = path.bytes()?.plus((-path.offset).into());
         let as_integer =
             |input: InputId| Some(format!("(unsigned long){}", self.inputs[input.0].text.as_ref()?));
         let mut sum = as_integer(base)?;
@@ -222,7 +219,7 @@ impl Extractor<'_> {
 
     /// An integer that is invariant but not affine, as a parameter.
     pub(super) fn computed(&mut self, expr: ExprId) -> Outcome<Poly> {
-        if self.unhoistable.contains(&expr) {
+        if self.must_stay(expr) {
             return self.refuse(expr, "data decides whether this is evaluated");
         }
         let outer = std::mem::replace(&mut self.invariant, true);
@@ -241,6 +238,7 @@ impl Extractor<'_> {
     /// An integer input as an atom. From now on the context knows the range of its type.
     pub(super) fn parameter(&mut self, input: InputId) -> Outcome<Poly> {
         let poly = Poly::from(Atom::Input(input));
+        let is_unit = self.has_learned(Lesson::UnitStride(self.inputs[input.0].input.name.clone()));
         let slot = &mut self.inputs[input.0];
         if let (false, Some((low, high))) =
             (std::mem::replace(&mut slot.is_parameter, true), slot.input.ty.range())
@@ -248,7 +246,41 @@ impl Extractor<'_> {
             let bounds = [Formula::at_most(&low.into(), &poly), Formula::at_most(&poly, &high.into())];
             self.context = self.restrict(&self.context, &bounds)?;
         }
+        if is_unit {
+            self.oblige(Duty::Holds(Formula::Zero(poly.plus(-1))));
+            return Ok(1.into());
+        }
         Ok(poly)
+    }
+
+    /// An input with the value of an invariant polynomial of degree one.
+    pub(super) fn as_input(&mut self, poly: &Poly) -> Option<InputId> {
+        let mut sum = None;
+        for (monomial, coefficient) in poly.terms() {
+            let mut term = super::values::constant(Type::U64, coefficient.rem_euclid(1 << 64));
+            match monomial[..] {
+                [Atom::Input(input)] if *poly == Atom::Input(input).into() => return Some(input),
+                [Atom::Input(input)] => {
+                    let factor = super::values::convert(self.input_value(input), Type::U64);
+                    term = Expr::new(Type::U64, Op::Binary(BinaryOp::Mul, term, factor));
+                }
+                [] => {}
+                _ => return None,
+            }
+            sum = Some(
+                sum.map_or(term.clone(), |sum| Expr::new(Type::U64, Op::Binary(BinaryOp::Add, sum, term))),
+            );
+        }
+        let value = super::values::convert(sum?, Type::I64);
+        Some(self.total_function(InputKey::Computed(format!("{value:?}")), "stride", value))
+    }
+
+    /// The factors of an input that stands for a product.
+    pub(super) fn factors(&self, product: InputId) -> Option<&[InputId]> {
+        self.input_ids.iter().find_map(|(key, input)| match key {
+            InputKey::Product(factors) if *input == product => Some(&factors[..]),
+            _ => None,
+        })
     }
 
     /// The polynomial with a parameter for each product of parameters; `None` if other products remain.
@@ -306,7 +338,7 @@ impl Extractor<'_> {
     ///
     /// The instances are those of the original only under the assumptions so far, which are tested
     /// after the loads. So they become part of the condition.
-    pub(super) fn provide(&mut self, hoist: Hoist, instances: &Set, data_dependent: bool) -> Outcome<()> {
+    pub(super) fn provide(&mut self, hoist: Hoist, instances: &Set, certainty: Certainty) -> Outcome<()> {
         self.hoists.push(hoist);
         let (Origin::Load { when, .. } | Origin::Computed { when, .. }) =
             &self.inputs[hoist.input.0].input.origin
@@ -325,8 +357,14 @@ impl Extractor<'_> {
                 pending.extend(self.prerequisites(input));
             }
         }
-        if data_dependent || seen.contains(&hoist.input) {
-            return Err(Stop::Unhoist(vec![hoist.expr]));
+        let is_sure = match certainty {
+            Certainty::Guarded => {
+                self.is_witnessed(instances)?.map_err(|lesson| Stop::Again(vec![lesson]))?
+            }
+            _ => certainty == Certainty::Sure,
+        };
+        if !is_sure || seen.contains(&hoist.input) {
+            return Err(Stop::Again(vec![Lesson::Stays(hoist.expr)]));
         }
         if let Origin::Load { when, .. } | Origin::Computed { when, .. } =
             &mut self.inputs[hoist.input.0].input.origin
@@ -336,7 +374,7 @@ impl Extractor<'_> {
         Ok(())
     }
 
-    fn parameters_of(&self, set: &Set) -> Vec<InputId> {
+    pub(super) fn parameters_of(&self, set: &Set) -> Vec<InputId> {
         let position = |id: &Id| self.inputs.iter().position(|slot| slot.input.name == id.name());
         set.drop_unused_params().space().param_ids().iter().filter_map(position).map(InputId).collect()
     }
@@ -344,7 +382,10 @@ impl Extractor<'_> {
     /// The inputs that must be known before this one.
     pub(super) fn prerequisites(&self, input: InputId) -> Vec<InputId> {
         match &self.inputs[input.0].input.origin {
-            Origin::Argument => Vec::new(),
+            _ if self.surveys.iter().any(|survey| survey.input == input) => {
+                (0..input.0).map(InputId).collect()
+            }
+            Origin::Argument | Origin::Survey(_) => Vec::new(),
             Origin::Load { base, when, .. } => [vec![*base], self.parameters_of(when)].concat(),
             Origin::Computed { value, when } => {
                 let mut inputs = self.parameters_of(when);
@@ -358,7 +399,7 @@ impl Extractor<'_> {
     }
 
     /// Takes back the loads that the region visibly overwrites: the run-time test would only fail.
-    pub(super) fn check_hoists(&self) -> Outcome<()> {
+    pub(super) fn check_hoists(&self) -> Outcome<Vec<Lesson>> {
         let accesses = self.drafts.iter().flat_map(|draft| &draft.accesses);
         let writes: Vec<_> = accesses.filter(|access| access.kind != AccessKind::Read).collect();
         let mut overwritten = Vec::new();
@@ -367,23 +408,24 @@ impl Extractor<'_> {
             let Origin::Load { base, offset, .. } = self.inputs[hoist.input.0].input.origin else {
                 continue;
             };
-            let is_member = matches!(self.unit[hoist.expr].kind, ExprKind::Member(..));
+            let is_member = matches!(self.code[hoist.expr].kind, ExprKind::Member(..));
             let mut same_base = writes.iter().filter(|write| Some(write.path.root) == hoist.root);
             if same_base.any(|write| match write.path.constant_offset() {
                 Some(written) => written == offset || write.path.root != Root::Input(base),
                 None => !is_member || write.path.offset == offset,
             }) {
-                overwritten.push(hoist.expr);
+                overwritten.push(Lesson::Stays(hoist.expr));
             }
         }
-        if overwritten.is_empty() { Ok(()) } else { Err(Stop::Unhoist(overwritten)) }
+        Ok(overwritten)
     }
 
     /// Whether the name of `symbol` means it at the start of the region.
     pub(super) fn is_visible(&self, symbol: SymbolId) -> bool {
-        let (variable, start) = (&self.unit[symbol], self.region.start);
-        let later =
-            &self.unit.symbols[(symbol.0 + 1).max(self.function.symbols.start)..self.function.symbols.end];
+        let (variable, start) = (&self.code[symbol], self.region.start);
+        let own = &self.function.symbols;
+        let first = if own.contains(&symbol.0) { symbol.0 + 1 } else { own.start };
+        let later = &self.code.unit.symbols[first..own.end];
         variable.scope.contains(&start)
             && !later.iter().any(|other| other.name == variable.name && other.scope.contains(&start))
     }

@@ -1,14 +1,26 @@
-//! Counting loops.
+//! Counted loops.
+
+use std::ops::Range;
 
 use polyloom_presburger::{Dim, Set};
 
+use super::assumptions::Duty;
+use super::branches::Guard;
+use super::definitions::Meaning;
 use super::formula::{Formula, Term};
 use super::polynomial::{Atom, Poly};
 use super::statements::Order;
-use super::{Extractor, MAX_LOOPS, Outcome, Place};
-use crate::c::liveness;
-use crate::c::syntax::{Access, Binary, ExprId, ExprKind, Loop, Obstacle, Stmt, StmtKind, SymbolId};
-use crate::{Expr, ExprKind as Op};
+use super::{Extractor, Lesson, MAX_LOOPS, Outcome, Place};
+use crate::InputId;
+use crate::c::normal::Step;
+use crate::c::syntax::{self, ExprId};
+
+/// A loop from zero to a product of inputs, such as one that clears a whole matrix.
+pub struct FlatLoop {
+    condition: ExprId,
+    factors: Vec<InputId>,
+    drafts: Range<usize>,
+}
 
 /// The head of a loop: the counter runs from `start` by `step` while all `bounds` are not negative,
 /// provided that the `entry` conditions, which do not depend on it, hold.
@@ -18,6 +30,8 @@ struct Head {
     step: i128,
     bounds: Vec<Poly>,
     entry: Vec<Formula>,
+    /// What must hold at the start, so that `i != n` means `i < n`.
+    approaches: Vec<Formula>,
 }
 
 impl Head {
@@ -34,233 +48,242 @@ impl Head {
 }
 
 impl Extractor<'_> {
-    /// The decrement of a condition that means `i-- > 0`.
-    fn countdown(&self, condition: ExprId) -> Option<ExprId> {
-        let unit = self.unit;
-        let (tested, is_ordered) = match unit[condition].kind {
-            ExprKind::Binary(operator @ (Binary::Gt | Binary::Ne), tested, zero)
-                if unit.constant(zero) == Some(0) =>
-            {
-                (tested, operator == Binary::Gt)
-            }
-            _ => (condition, false),
-        };
-        let ExprKind::Postfix(decrement) = unit[tested].kind else { return None };
-        let ExprKind::Assign(_, value) = unit[decrement].kind else { return None };
-        let counts_down = matches!(unit[value].kind, ExprKind::Binary(Binary::Sub, ..));
-        (counts_down && (is_ordered || !unit[tested].ty.integer()?.signed)).then_some(decrement)
-    }
-
-    /// The variable that each iteration assigns, the target of that assignment, and its value.
-    fn stepped_variable(&self, the_loop: &Loop) -> Option<(SymbolId, ExprId, ExprId)> {
-        let mut step = the_loop.step.or_else(|| self.countdown(the_loop.condition?))?;
-        while let ExprKind::Postfix(inner) | ExprKind::Cast(inner) = self.unit[step].kind {
-            step = inner;
-        }
-        let ExprKind::Assign(target, value) = self.unit[step].kind else {
-            return None;
-        };
-        let ExprKind::Variable(symbol) = self.unit[target].kind else {
-            return None;
-        };
-        Some((symbol, target, value))
-    }
-
-    pub(super) fn find_counters(&mut self, stmt: &Stmt) {
-        if let StmtKind::For(the_loop) = &stmt.kind
-            && let Some((symbol, ..)) = self.stepped_variable(the_loop)
-        {
-            self.counting.entry(symbol).or_default().push(the_loop.init.tokens.end..stmt.tokens.end);
-        }
-        stmt.children().into_iter().for_each(|child| self.find_counters(child));
-    }
-
-    pub(super) fn counting_loop(
+    pub(super) fn counted_loop(
         &mut self,
-        stmt: &Stmt,
-        the_loop: &Loop,
+        head: &syntax::Head,
+        body: &[Step],
         order: &mut Vec<Order>,
     ) -> Outcome<()> {
-        let refuse = |cause: String| {
-            let help = "write it as `for (i = start; i < end; i += constant)`, or counting down likewise";
-            Err(Obstacle::new(stmt.tokens.start, cause).help(help).into())
-        };
-        let (Some((symbol, target, next)), Some(condition)) =
-            (self.stepped_variable(the_loop), the_loop.condition)
-        else {
-            return refuse("this loop does not step one counter toward a bound".into());
-        };
-        let variable = &self.unit[symbol];
-        if variable.ty.integer().is_none() || variable.ty.volatile {
-            return refuse(format!("the counter `{}` is not a plain integer", variable.name));
+        let (outer, before, depth) = (self.place.clone(), self.scope, self.first_values.len());
+        let (dynamic, guards) = (self.as_dynamic(head), self.guards.len());
+        let start = self.attempt(|this| this.affine(head.start))?;
+        self.discharge(&outer)?;
+        let first = self.definitions.len();
+        self.code
+            .written(body)
+            .into_iter()
+            .for_each(|symbol| self.define(symbol, Meaning::Stored([before; 2])));
+        let (at_head, after) = (first..self.definitions.len(), self.scope);
+
+        let mut factors = None;
+        match (self.attempt(|this| this.enter_loop(head, start?))?, dynamic) {
+            (Ok(bounds), _) => {
+                self.oblige_to_end(head, &bounds)?;
+                factors = self.factors_of_length(&bounds);
+                factors.iter().try_for_each(|factors| self.enter_rows(head, factors, &outer))?;
+            }
+            (Err(_), Some(dynamic)) => {
+                self.first_values.truncate(depth);
+                (self.place, self.scope) = (outer.clone(), after);
+                let counter = self.enter_dynamic(head, dynamic)?;
+                if self.guards.is_empty() {
+                    self.fresh.clear();
+                }
+                self.guards.push(Guard::of_loop(head.condition, counter, dynamic));
+            }
+            (Err(obstacle), None) => return Err(obstacle.into()),
         }
-        if let Some(&(token, _)) =
-            variable.uses_in(&the_loop.body.tokens).iter().find(|u| u.1 != Access::Read)
-        {
-            let cause = format!("the counter `{}` is changed in the body of its loop", variable.name);
-            return Err(Obstacle::new(token, cause).help("change it only in the head of the loop").into());
+        let (first_draft, first_moved, mut inside) = (self.drafts.len(), self.moved.len(), Vec::new());
+        self.block(body, &mut inside)?;
+        self.guards.truncate(guards);
+        self.close_cycle(at_head);
+        for _ in self.first_values.drain(depth..) {
+            inside = vec![Order::Loop { step: head.step, body: inside }];
         }
-        if self.counters.len() == MAX_LOOPS {
-            return Err(Obstacle::new(
-                stmt.tokens.start,
-                format!("loops are nested more than {MAX_LOOPS} deep"),
-            )
-            .into());
-        }
-        let definitions = self.definitions.len();
-        let Some(start) = self.first_clause(stmt, the_loop, symbol, order)? else {
-            return refuse(format!("the first clause does not set the counter `{}`", variable.name));
-        };
-        let outer = self.place.clone();
-        let head = match the_loop.step {
-            Some(_) => self.enter_loop(symbol, start, next, condition)?,
-            None => self.enter_countdown(symbol, start, target)?,
-        };
-        let may_continue = std::mem::replace(&mut self.may_continue, true);
-        let mut body = Vec::new();
-        self.substatement(&the_loop.body, &mut body)?;
-        order.push(Order::Loop { downward: head.step < 0, body });
-        self.counters.pop();
-        self.definitions.truncate(definitions);
-        (self.place, self.may_continue) = (outer, may_continue);
-        if self.needs_final_value(symbol) {
-            let Some(last) = self.final_value(&head) else {
-                return self.too_large(target);
-            };
-            self.store(stmt.tokens.start, order, |this| {
-                let mut last = this.function_of(&last, &this.statement_space())?;
-                last = last.gist(
-                    &this.place.instances.set_tuple_id(&super::statements::statement_id(this.drafts.len())),
-                )?;
-                let ty = this.scalar_type(target, &variable.ty)?;
-                Ok((Expr::new(ty, Op::Affine(last.coalesce()?)), this.variable_path(target, symbol)?))
-            })?;
-        }
+        order.append(&mut inside);
+        self.pass_whole_loop(first_moved);
+        (self.place, self.scope) = (outer, after);
+        let drafts = first_draft..self.drafts.len();
+        self.flat_loops.extend(factors.map(|factors| FlatLoop {
+            condition: head.condition,
+            factors,
+            drafts,
+        }));
         Ok(())
+    }
+
+    /// How often the body runs.
+    pub(super) fn trips(&mut self, head: &syntax::Head) -> Outcome<Poly> {
+        let (start, depth) = (self.affine(head.start)?, self.first_values.len());
+        let (place, scope, view) = (self.place.clone(), self.scope, self.view.take());
+        self.scope = view.unwrap_or(scope);
+        // The first test provides the inputs. The loop itself has seen to what the others take for granted.
+        self.define(head.counter, Meaning::Counter(start.clone()));
+        let bounds = self.formula(head.condition).and_then(|_| {
+            let first = self.pending.len();
+            let bounds = self.enter_loop(head, start);
+            self.pending.truncate(first);
+            bounds
+        });
+        self.first_values.truncate(depth);
+        (self.place, self.scope, self.view) = (place, scope, view);
+        let bounds = bounds?;
+        let (Some(count), Some(runs)) = (self.iterations(&bounds), bounds.condition_at(&bounds.start)) else {
+            return self.too_large(head.condition);
+        };
+        let mut needed = bounds.entry.clone();
+        needed.push(Formula::NonNegative(count.clone()));
+        if self.is_certain(&Formula::All(needed))? {
+            return Ok(count);
+        }
+        let trips = self.term(Term::Select(runs, count.clone(), 0.into()));
+        if trips.depth() == 0 && bounds.entry.is_empty() && trips.degree() == 1 {
+            self.trip_counts.insert(trips.clone(), count);
+        }
+        Ok(trips)
     }
 
     fn too_large<T>(&self, at: ExprId) -> Outcome<T> {
         self.refuse(at, "the constants of this loop are too large")
     }
 
-    /// Runs the first clause, and returns the value that it gives the counter.
-    fn first_clause(
-        &mut self,
-        stmt: &Stmt,
-        the_loop: &Loop,
-        counter: SymbolId,
-        order: &mut Vec<Order>,
-    ) -> Outcome<Option<Poly>> {
-        let mut effects = Vec::new();
-        match &the_loop.init.kind {
-            StmtKind::Declaration(declared) => {
-                for &(symbol, assignment) in declared.iter().rev() {
-                    self.declaration(symbol)?;
-                    effects.extend(assignment);
-                }
-            }
-            StmtKind::Expr(expr) => effects.push(*expr),
-            _ => {}
+    /// Gives the walk one more dimension.
+    pub(super) fn push_counter(&mut self, head: &syntax::Head, first: Poly) -> Outcome<Atom> {
+        let position = self.first_values.len();
+        if position == MAX_LOOPS {
+            return self.refuse(head.condition, format!("loops are nested more than {MAX_LOOPS} deep"));
         }
-        let mut start = None;
-        while let Some(effect) = effects.pop() {
-            match self.unit[effect].kind {
-                ExprKind::Comma(first, second) => effects.extend([second, first]),
-                ExprKind::Assign(target, value)
-                    if start.is_none()
-                        && matches!(self.unit[target].kind, ExprKind::Variable(s) if s == counter) =>
-                {
-                    let rest = self.unit[effect].token + 1..the_loop.init.tokens.end;
-                    if !self.unit[counter].uses_in(&rest).is_empty() {
-                        return self.refuse(effect, "the counter is used in the clause that sets it");
-                    }
-                    self.data_dependent = !self.guards.is_empty();
-                    start = Some(self.affine(value)?);
-                    self.discharge(&self.place.clone())?;
-                }
-                _ => self.effect(effect, stmt.tokens.end, order)?,
-            }
+        let name = self.code[head.counter].name;
+        let mut id = self.names.counter(name);
+        if (0..position).any(|outer| self.place.instances.space().dim_id(Dim::Set, outer) == Some(&id)) {
+            id = self.names.counter(&format!("{name}{position}"));
         }
-        Ok(start)
-    }
-
-    /// Gives the walk one more dimension, and returns its position.
-    fn push_counter(&mut self, symbol: SymbolId) -> Outcome<usize> {
-        let position = self.counters.len();
-        let id = self.names.counter(self.unit[symbol].name);
-        self.counters.push(symbol);
-        self.data_dependent = !self.guards.is_empty();
+        self.first_values.push(first);
         self.place =
             self.map_place(|_, set| Ok(set.add_dims(Dim::Set, 1)?.set_dim_id(Dim::Set, position, &id)?))?;
-        Ok(position)
+        Ok(Atom::Counter(position))
     }
 
-    /// Moves the walk into the body of `for (i = count; i-- > 0;)`. Only the last decrement can wrap.
-    fn enter_countdown(&mut self, symbol: SymbolId, count: Poly, target: ExprId) -> Outcome<Head> {
-        let may_wrap = self.flags.signed_wraps || self.unit[symbol].ty.integer().is_none_or(|ty| !ty.signed);
-        if may_wrap && self.needs_final_value(symbol) {
-            return self.refuse(target, "this counter is used after it has wrapped around");
-        }
-        let (counter, start) = (Atom::Counter(self.push_counter(symbol)?), count.plus(-1));
-        let range = [Formula::NonNegative(counter.into()), Formula::at_most(&counter.into(), &start)];
-        self.place = self.map_place(|this, set| this.restrict(set, &range))?;
-        Ok(Head { counter, start, step: -1, bounds: vec![counter.into()], entry: Vec::new() })
-    }
-
-    /// Moves the walk into the body.
-    fn enter_loop(
-        &mut self,
-        symbol: SymbolId,
-        start: Poly,
-        next: ExprId,
-        condition: ExprId,
-    ) -> Outcome<Head> {
-        let position = self.push_counter(symbol)?;
-        let counter = Poly::from(Atom::Counter(position));
-
-        // The step is read twice: what it takes for granted matters only where the body ran.
-        let step = self.congruent(next)?.poly.sub(&counter).as_constant().filter(|&step| step != 0);
-        self.pending.clear();
-        let Some(step) = step else {
-            return self.refuse(next, "the step of this loop is not a constant other than zero");
-        };
-        let travelled = if step > 0 { counter.sub(&start) } else { start.sub(&counter) };
+    /// Moves the walk to the values that the counter can reach, and reads the condition.
+    fn enter_loop(&mut self, head: &syntax::Head, start: Poly) -> Outcome<Head> {
+        let (counter, step) = (self.push_counter(head, start.clone())?, i128::from(head.step));
+        self.define(head.counter, Meaning::Counter(counter.into()));
+        let ahead = Poly::from(counter).sub(&start);
+        let travelled = if step > 0 { ahead } else { ahead.neg() };
         let mut reachable = vec![Formula::NonNegative(travelled.clone())];
         if step.abs() > 1 {
             let steps = self.term(Term::Floor(travelled.clone(), step.abs()));
             let Some(multiple) = steps.mul(&step.abs().into()) else {
-                return self.too_large(next);
+                return self.too_large(head.condition);
             };
             reachable.push(Formula::Zero(travelled.sub(&multiple)));
         }
         self.place = self.map_place(|this, set| this.restrict(set, &reachable))?;
+        let formula = self.formula(head.condition)?;
+        let (bounds, entry, approaches) = Default::default();
+        let mut bounds = Head { counter, start, step, bounds, entry, approaches };
+        self.classify(formula, &mut bounds, head.condition)?;
+        Ok(bounds)
+    }
 
-        let formula = self.formula(condition)?;
-        let mut head =
-            Head { counter: Atom::Counter(position), start, step, bounds: Vec::new(), entry: Vec::new() };
-        let approaches = self.classify(formula, &mut head, condition)?;
+    /// Meets the obligations of the head, and moves the walk into the body.
+    fn oblige_to_end(&mut self, head: &syntax::Head, bounds: &Head) -> Outcome<()> {
+        let counter = Poly::from(bounds.counter);
         let (Some(now), Some(before)) =
-            (head.condition_at(&counter), head.condition_at(&counter.plus(-step)))
+            (bounds.condition_at(&counter), bounds.condition_at(&counter.plus(-bounds.step)))
         else {
-            return self.too_large(condition);
+            return self.too_large(head.condition);
         };
-        let first = Formula::Zero(travelled);
+        let first = Formula::Zero(counter.sub(&bounds.start));
         if !self.pending.is_empty() {
             let tested = [Formula::Any(vec![first.clone(), before])];
             let tested = self.map_place(|this, set| this.restrict(set, &tested))?;
             self.discharge(&tested)?;
         }
-        if !approaches.is_empty() {
+        if !bounds.approaches.is_empty() {
             let first = self.map_place(|this, set| this.restrict(set, std::slice::from_ref(&first)))?;
-            self.assume(&first, &Formula::All(approaches))?;
+            self.assume(&first, &Formula::All(bounds.approaches.clone()))?;
         }
         self.place = self.map_place(|this, set| this.restrict(set, std::slice::from_ref(&now)))?;
-        self.exact(next)?;
-        self.discharge(&self.place.clone())?;
-        Ok(head)
+        if let Some(ty) = self.code[head.counter].ty.integer().filter(|_| head.may_wrap) {
+            let next = counter.plus(bounds.step);
+            let (low, high) =
+                (Formula::at_most(&ty.min().into(), &next), Formula::at_most(&next, &ty.max().into()));
+            self.oblige(Duty::Holds(if bounds.step > 0 { high } else { low }));
+        }
+        self.discharge(&self.place.clone())
     }
 
-    fn map_place(&self, change: impl Fn(&Self, &Set) -> Outcome<Set>) -> Outcome<Place> {
+    /// The factors, if the loop counts from zero to a product of inputs.
+    fn factors_of_length(&self, head: &Head) -> Option<Vec<InputId>> {
+        let ([bound], true) =
+            (&head.bounds[..], head.start.is_zero() && head.step == 1 && head.entry.is_empty())
+        else {
+            return None;
+        };
+        match &bound.add(&head.counter.into()).plus(1).terms().collect::<Vec<_>>()[..] {
+            [(monomial, 1)] if let [Atom::Input(product)] = monomial[..] => {
+                self.factors(product).map(<[_]>::to_vec)
+            }
+            _ => None,
+        }
+    }
+
+    /// Replaces the loop by one for each dimension of the array that it runs over, if it is known to have any.
+    fn enter_rows(&mut self, head: &syntax::Head, factors: &[InputId], outer: &Place) -> Outcome<()> {
+        let (mut rest, mut lengths) = (factors.to_vec(), Vec::new());
+        let is_length = |input: &InputId, inside| {
+            self.has_learned(Lesson::RowLength(
+                head.condition,
+                inside,
+                self.inputs[input.0].input.name.clone(),
+            ))
+        };
+        while let Some(at) = rest.iter().position(|input| rest.len() > 1 && is_length(input, lengths.len())) {
+            lengths.push(Poly::from(Atom::Input(rest.remove(at))));
+        }
+        let rows = Poly::from_iter([(rest.into_iter().map(Atom::Input).collect(), 1)]);
+        let (false, Some(rows)) = (lengths.is_empty(), self.linear(&rows)?) else { return Ok(()) };
+        self.first_values.pop();
+        self.place = outer.clone();
+        let mut position = Poly::default();
+        for length in lengths.iter().chain([&rows]).rev() {
+            self.assume(outer, &Formula::NonNegative(length.clone()))?;
+            let counter = Poly::from(self.push_counter(head, 0.into())?);
+            self.place =
+                self.map_place(|this, set| this.restrict(set, &[Formula::within(&counter, length)]))?;
+            position = position.mul(length).map_or_else(|| self.too_large(head.condition), Ok)?.add(&counter);
+        }
+        self.define(head.counter, Meaning::Counter(position));
+        Ok(())
+    }
+
+    /// The rows of the arrays that flat loops run over, and that other statements use by rows.
+    pub(super) fn check_flat_loops(&self) -> Vec<Lesson> {
+        let mut lessons = Vec::new();
+        for FlatLoop { condition, factors, drafts } in &self.flat_loops {
+            let inside = self.drafts[drafts.clone()].iter().flat_map(|draft| &draft.accesses);
+            let roots: std::collections::BTreeSet<_> = inside.map(|access| access.path.root).collect();
+            let accesses = self.drafts.iter().flat_map(|draft| &draft.accesses);
+            let levels = accesses
+                .filter(|access| roots.contains(&access.path.root))
+                .filter_map(|it| it.path.levels.first());
+            let strides = levels.filter_map(|level| level.index.strides()).flatten();
+            let mut strides: Vec<Vec<Atom>> =
+                strides.filter_map(|stride| Some(stride.leading_term()?.0)).collect();
+            strides.sort_by_key(Vec::len);
+            let mut known = Vec::new();
+            for mut stride in strides {
+                known
+                    .iter()
+                    .for_each(|atom| _ = stride.iter().position(|it| it == atom).map(|at| stride.remove(at)));
+                if let [Atom::Input(length)] = stride[..]
+                    && factors.contains(&length)
+                {
+                    lessons.push(Lesson::RowLength(
+                        *condition,
+                        known.len(),
+                        self.inputs[length.0].input.name.clone(),
+                    ));
+                    known.push(stride[0]);
+                }
+            }
+        }
+        lessons.retain(|lesson| !self.lessons.contains(lesson));
+        lessons
+    }
+
+    pub(super) fn map_place(&self, change: impl Fn(&Self, &Set) -> Outcome<Set>) -> Outcome<Place> {
         Ok(Place {
             instances: change(self, &self.place.instances)?,
             iterations: change(self, &self.place.iterations)?,
@@ -268,9 +291,9 @@ impl Extractor<'_> {
     }
 
     /// Sorts the parts of the condition into `head`. Once false, each must stay false as the
-    /// counter moves on. `i != n` is read as `i < n`; what that needs at the start is returned.
-    fn classify(&self, formula: Formula, head: &mut Head, condition: ExprId) -> Outcome<Vec<Formula>> {
-        let depth = self.counters.len();
+    /// counter moves on.
+    fn classify(&self, formula: Formula, head: &mut Head, condition: ExprId) -> Outcome<()> {
+        let depth = self.first_values.len();
         let slope = |poly: &Poly| {
             let rest: Poly = poly.terms().filter(|(monomial, _)| monomial[..] != [head.counter]).collect();
             (rest.depth() < depth).then(|| poly.coefficient(&[head.counter]).saturating_mul(head.step))
@@ -297,20 +320,12 @@ impl Extractor<'_> {
         if bounds.is_empty() {
             return self.refuse(condition, "this condition does not depend on the counter");
         }
-        (head.bounds, head.entry) = (bounds, entry);
-        Ok(approaches)
+        (head.bounds, head.entry, head.approaches) = (bounds, entry, approaches);
+        Ok(())
     }
 
-    /// Whether anything may read the counter outside the loops that count with it.
-    fn needs_final_value(&self, symbol: SymbolId) -> bool {
-        let variable = &self.unit[symbol];
-        let reads = |tokens| variable.uses_in(tokens).iter().filter(|u| u.1 != Access::Write).count();
-        let counted: usize = self.counting[&symbol].iter().map(reads).sum();
-        counted != reads(&self.region) || liveness::is_live_out(self.function, variable, &self.region)
-    }
-
-    /// The first value of the counter for which the condition fails.
-    fn final_value(&mut self, head: &Head) -> Option<Poly> {
+    /// The number of iterations, if there are any.
+    fn iterations(&mut self, head: &Head) -> Option<Poly> {
         let mut trips: Option<Poly> = None;
         for bound in &head.bounds {
             let slope = bound.coefficient(&[head.counter]).checked_mul(head.step)?.checked_abs()?;
@@ -320,7 +335,6 @@ impl Extractor<'_> {
                 None => allowed,
             });
         }
-        let last = head.start.add(&trips?.mul(&head.step.into())?);
-        Some(self.term(Term::Select(head.condition_at(&head.start)?, last, head.start.clone())))
+        trips
     }
 }

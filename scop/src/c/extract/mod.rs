@@ -1,38 +1,50 @@
-//! From statements of C to a [`Scop`].
+//! From the normal form of a region to a [`Scop`].
 //!
-//! One walk in program order keeps the set of instances that reach the current statement. An
+//! One walk in program order keeps the set of instances that reach the current step. An
 //! integer is first tried as a quasi-affine function; where that fails, it is data. What the affine
 //! reading takes for granted, such as that nothing wraps around or that a load may be hoisted, is
 //! queued as an obligation, so that a failed attempt leaves no trace. Obligations are discharged
 //! once the instances that evaluate the expression are known. Arrays get their shapes last, when
 //! all their accesses have been seen.
+//!
+//! The walk is optimistic. Where a later step shows that a choice was wrong, it starts again with that [`Lesson`].
 
 mod affine;
 mod arrays;
 mod assemble;
 mod assumptions;
-mod choices;
+mod branches;
+mod definitions;
 mod delinearize;
 mod formula;
 mod inputs;
 mod loops;
 mod paths;
+mod pointers;
 mod polynomial;
+mod reroll;
 mod statements;
-mod temporaries;
+mod surveys;
 mod values;
+mod windows;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use polyloom_presburger::{Set, Space, tick};
 
 use self::assumptions::Obligation;
+use self::branches::Guard;
+use self::definitions::{Definition, Moved, Point, Scope};
 use self::formula::{Formula, Term};
 use self::inputs::{Hoist, InputKey, Slot};
-use self::statements::{Draft, Guard};
+use self::loops::FlatLoop;
+use self::polynomial::Poly;
+use self::statements::Draft;
+use self::surveys::Survey;
 use super::flags::Flags;
-use super::syntax::{ExprId, Function, Obstacle, Stmt, SymbolId, Unit};
+use super::normal::{Code, Normal, Surroundings};
+use super::syntax::{ExprId, Function, Obstacle, SymbolId};
 use super::tokens::Tokens;
 use crate::{InputId, Scop};
 
@@ -43,30 +55,56 @@ const MAX_LOOPS: usize = 32;
 /// The deepest evaluation, counting the definitions of variables that it looks through.
 const MAX_RECURSION: u32 = 1200;
 
-/// What all the regions of one function share.
-#[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
-    pub tokens: &'a Tokens<'a>,
-    pub unit: &'a Unit<'a>,
-    pub function: &'a Function<'a>,
-    pub flags: &'a Flags,
-    /// Whether the call goes into text that is still to be preprocessed.
-    pub has_macros: bool,
-}
-
 /// A model, and the C expression for each of its arguments.
 pub struct Extracted {
     pub scop: Scop,
     pub arguments: Vec<String>,
     /// Whether a product has moved from a temporary into another expression.
     pub joins_products: bool,
+    /// The conditions on data that skip whole loops of a deep nest, as a zero factor does in a product.
+    pub skips: Vec<ExprId>,
+}
+
+/// What one walk has found out for the next.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Lesson {
+    /// The expression must be evaluated where it stands.
+    Stays(ExprId),
+    /// The assignment of this value to this variable needs its store.
+    Stored(ExprId, ExprId),
+    /// The arm in which this condition has this outcome loads what a bound or a subscript needs.
+    Witnessed(ExprId, bool),
+    /// A condition is affine only for one value of the input of this name. The usual stride is 1.
+    UnitStride(String),
+    /// This condition on data is taken never to skip its loop.
+    NeverSkips(ExprId),
+    /// The input of this name points to a table of rows.
+    RowTable(String),
+    /// The loop with this condition runs over an array whose rows have the length of this input.
+    /// The number counts the dimensions inside those rows.
+    RowLength(ExprId, usize, String),
 }
 
 enum Stop {
     Obstacle(Obstacle),
     Engine(String),
-    /// These expressions were hoisted but must not be. The walk has to start again.
-    Unhoist(Vec<ExprId>),
+    Again(Vec<Lesson>),
+}
+
+/// What decides whether an expression is evaluated, beyond affine conditions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Certainty {
+    Sure,
+    /// The guards of its statement.
+    Guarded,
+    /// Also a condition on data in the expression around it.
+    Unsure,
+}
+
+impl Certainty {
+    fn at(is_guarded: bool) -> Self {
+        if is_guarded { Self::Guarded } else { Self::Sure }
+    }
 }
 
 type Outcome<T> = Result<T, Stop>;
@@ -79,6 +117,12 @@ impl From<Obstacle> for Stop {
 
 impl From<polyloom_presburger::Error> for Stop {
     fn from(error: polyloom_presburger::Error) -> Self {
+        Self::Engine(error.to_string())
+    }
+}
+
+impl From<crate::Error> for Stop {
+    fn from(error: crate::Error) -> Self {
         Self::Engine(error.to_string())
     }
 }
@@ -97,55 +141,56 @@ struct Place {
     iterations: Set,
 }
 
-/// `symbol = value`, with no other store to `symbol` up to the end of the block.
-#[derive(Clone, Copy)]
-struct Definition {
-    symbol: SymbolId,
-    value: ExprId,
-    view: View,
-}
-
-/// How many of the counters and of the definitions an expression can see.
-#[derive(Clone, Copy)]
-struct View {
-    counters: usize,
-    definitions: usize,
-}
-
 struct Extractor<'a> {
     tokens: &'a Tokens<'a>,
-    unit: &'a Unit<'a>,
+    normal: &'a Normal<'a>,
+    code: &'a Code<'a>,
     function: &'a Function<'a>,
     flags: &'a Flags,
     has_macros: bool,
     region: Range<usize>,
-    unhoistable: &'a HashSet<ExprId>,
-    /// For each loop counter, the tokens in which it counts, and those of the steps.
-    counting: HashMap<SymbolId, Vec<Range<usize>>>,
+    lessons: &'a HashSet<Lesson>,
 
     // Where the walk is.
     place: Place,
-    counters: Vec<SymbolId>,
-    definitions: Vec<Definition>,
+    /// The first value of each counter around it.
+    first_values: Vec<Poly>,
+    scope: Scope,
     guards: Vec<Guard>,
-    may_continue: bool,
+    /// The variables that hold nothing of use, while the outermost guard lasts.
+    fresh: BTreeSet<SymbolId>,
 
     // Where the evaluation of an expression is.
     /// The affine conditions of the `?:`, `&&` and `||` around it.
     conditions: Vec<Formula>,
-    /// Whether data decides if it is evaluated.
-    data_dependent: bool,
+    certainty: Certainty,
     /// Set while it is part of a definition that is looked through.
-    view: Option<View>,
+    view: Option<Scope>,
+    moving: Option<(ExprId, Point)>,
+    /// How many more operations of definitions may be written into it, and the variable that it is for.
+    room: (usize, Option<SymbolId>),
+    is_writing_out: bool,
     /// Whether it must not depend on counters or on memory that is not hoisted.
     invariant: bool,
+    /// Whether each counter stands for its first value.
+    is_first_iteration: bool,
     recursion: u32,
     pending: Vec<Obligation>,
     draft: Draft,
 
     // What has been found.
+    definitions: Vec<Definition>,
+    moved: Vec<Moved>,
+    /// The assignments that have no statement, and the reads of variables from memory.
+    unstored: HashSet<(ExprId, ExprId)>,
+    reloaded: Vec<(SymbolId, Scope)>,
     terms: Vec<Term>,
     term_indices: BTreeMap<Term, usize>,
+    /// What each invariant number of iterations is, unless that is negative.
+    trip_counts: BTreeMap<Poly, Poly>,
+    flat_loops: Vec<FlatLoop>,
+    surveys: Vec<Survey>,
+    skips: Vec<ExprId>,
     inputs: Vec<Slot>,
     input_ids: HashMap<InputKey, InputId>,
     names: inputs::Names,
@@ -154,53 +199,79 @@ struct Extractor<'a> {
     extent_texts: HashMap<ExprId, (SymbolId, String)>,
     drafts: Vec<Draft>,
     temporaries: usize,
+    joins_products: bool,
     context: Set,
     assumptions: Set,
 }
 
-/// Models consecutive statements, which are the tokens `region`.
-pub fn extract(around: Surroundings, items: &[Stmt], region: Range<usize>) -> Result<Extracted, Obstacle> {
-    let mut unhoistable = HashSet::new();
+/// Models the normal form of the tokens `region`, for data that makes none of `skips` skip.
+pub fn extract(
+    around: Surroundings,
+    normal: &Normal,
+    region: Range<usize>,
+    skips: &[ExprId],
+) -> Result<Extracted, Obstacle> {
+    let mut lessons: HashSet<_> = skips.iter().copied().map(Lesson::NeverSkips).collect();
     loop {
-        match Extractor::new(around, region.clone(), &unhoistable).run(items) {
+        let cause = match Extractor::new(around, normal, region.clone(), &lessons).run() {
             Ok(extracted) => return Ok(extracted),
             Err(Stop::Obstacle(obstacle)) => return Err(obstacle),
-            Err(Stop::Unhoist(exprs)) => unhoistable.extend(exprs),
-            Err(Stop::Engine(cause)) => {
-                let obstacle = Obstacle::new(region.start, format!("modelling gave up: {cause}"));
-                return Err(obstacle.help("mark smaller regions, or raise the budget"));
+            Err(Stop::Again(new)) if new.iter().any(|lesson| !lessons.contains(lesson)) => {
+                lessons.extend(new);
+                continue;
             }
-        }
+            Err(Stop::Again(_)) => "a value that must not move is needed elsewhere".to_owned(),
+            Err(Stop::Engine(cause)) => cause,
+        };
+        let obstacle = Obstacle::new(region.start, format!("modelling gave up: {cause}"));
+        return Err(obstacle.help("mark smaller regions, or raise the budget"));
     }
 }
 
 impl<'a> Extractor<'a> {
-    fn new(around: Surroundings<'a>, region: Range<usize>, unhoistable: &'a HashSet<ExprId>) -> Self {
-        let Surroundings { tokens, unit, function, flags, has_macros } = around;
+    fn new(
+        around: Surroundings<'a>,
+        normal: &'a Normal<'a>,
+        region: Range<usize>,
+        lessons: &'a HashSet<Lesson>,
+    ) -> Self {
+        let Surroundings { tokens, function, flags, has_macros, .. } = around;
         let once = Set::universe(&Space::set(0));
         Self {
             tokens,
-            unit,
+            normal,
+            code: &normal.code,
             function,
             flags,
             has_macros,
             region,
-            unhoistable,
-            counting: HashMap::new(),
+            lessons,
             place: Place { instances: once.clone(), iterations: once },
-            counters: Vec::new(),
-            definitions: Vec::new(),
+            first_values: Vec::new(),
+            scope: Scope::default(),
             guards: Vec::new(),
-            may_continue: false,
+            fresh: BTreeSet::new(),
             conditions: Vec::new(),
-            data_dependent: false,
+            certainty: Certainty::Sure,
             view: None,
+            moving: None,
+            room: (0, None),
+            is_writing_out: false,
             invariant: false,
+            is_first_iteration: false,
             recursion: 0,
             pending: Vec::new(),
             draft: Draft::default(),
+            definitions: Vec::new(),
+            moved: Vec::new(),
+            unstored: HashSet::new(),
+            reloaded: Vec::new(),
             terms: Vec::new(),
             term_indices: BTreeMap::new(),
+            trip_counts: BTreeMap::new(),
+            flat_loops: Vec::new(),
+            surveys: Vec::new(),
+            skips: Vec::new(),
             inputs: Vec::new(),
             input_ids: HashMap::new(),
             names: inputs::Names::default(),
@@ -208,25 +279,45 @@ impl<'a> Extractor<'a> {
             extent_texts: HashMap::new(),
             drafts: Vec::new(),
             temporaries: 0,
+            joins_products: normal.code.joins_products,
             context: Set::universe(&Space::unit()),
             assumptions: Set::universe(&Space::unit()),
         }
     }
 
-    fn run(mut self, items: &[Stmt]) -> Outcome<Extracted> {
-        items.iter().for_each(|item| self.find_counters(item));
+    fn run(mut self) -> Outcome<Extracted> {
         let mut order = Vec::new();
-        self.block(items, &mut order)?;
-        self.check_hoists()?;
+        self.block(&self.normal.steps, &mut order)?;
+        self.reloaded.extend(self.normal.live_out.iter().map(|symbol| (*symbol, self.scope)));
+        let lessons = [
+            self.check_hoists()?,
+            self.check_moves()?,
+            self.check_stores()?,
+            self.check_flat_loops(),
+            self.check_surveys(),
+        ]
+        .concat();
+        if !lessons.is_empty() {
+            return Err(Stop::Again(lessons));
+        }
+        self.reroll(&mut order, 0)?;
         self.assemble(&order)
     }
 
+    fn has_learned(&self, lesson: Lesson) -> bool {
+        self.lessons.contains(&lesson)
+    }
+
+    fn must_stay(&self, expr: ExprId) -> bool {
+        self.has_learned(Lesson::Stays(expr))
+    }
+
     fn refuse<T>(&self, expr: ExprId, cause: impl Into<String>) -> Outcome<T> {
-        Err(Obstacle::new(self.unit[expr].token, cause).into())
+        Err(Obstacle::new(self.code[expr].token, cause).into())
     }
 
     fn refuse_with<T>(&self, expr: ExprId, cause: impl Into<String>, help: &'static str) -> Outcome<T> {
-        Err(Obstacle::new(self.unit[expr].token, cause).help(help).into())
+        Err(Obstacle::new(self.code[expr].token, cause).help(help).into())
     }
 
     /// Tries one reading of an expression. If C stands in its way, its obligations are dropped.
@@ -259,44 +350,20 @@ impl<'a> Extractor<'a> {
         condition: Option<Formula>,
         read: impl FnOnce(&mut Self) -> Outcome<T>,
     ) -> Outcome<T> {
-        let saved = (self.conditions.len(), self.data_dependent);
-        self.data_dependent |= condition.is_none();
+        let saved = (self.conditions.len(), self.certainty);
+        if condition.is_none() {
+            self.certainty = Certainty::Unsure;
+        }
         self.conditions.extend(condition);
         let result = read(self);
         self.conditions.truncate(saved.0);
-        self.data_dependent = saved.1;
+        self.certainty = saved.1;
         result
     }
 
-    fn seeing<T>(&mut self, view: View, read: impl FnOnce(&mut Self) -> Outcome<T>) -> Outcome<T> {
-        let outer = self.view.replace(view);
-        let result = read(self);
-        self.view = outer;
-        result
-    }
-
-    fn current_view(&self) -> View {
-        self.view.unwrap_or(View { counters: self.counters.len(), definitions: self.definitions.len() })
-    }
-
-    fn counter_position(&self, symbol: SymbolId) -> Option<usize> {
-        self.counters[..self.current_view().counters].iter().position(|&counter| counter == symbol)
-    }
-
-    fn definition_of(&self, symbol: SymbolId) -> Option<Definition> {
-        self.definitions[..self.current_view().definitions].iter().rfind(|d| d.symbol == symbol).copied()
-    }
-
-    fn is_declared_inside(&self, symbol: SymbolId) -> bool {
-        self.region.contains(&self.unit[symbol].scope.start)
-    }
-
-    /// Whether the caller can pass the value of the variable.
+    /// Whether the caller can pass the value that the variable has at the start of the region.
     fn is_argument(&self, symbol: SymbolId) -> bool {
-        let variable = &self.unit[symbol];
-        variable.is_private()
-            && !variable.ty.volatile
-            && !self.is_declared_inside(symbol)
-            && !variable.is_written_in(&self.region)
+        let variable = &self.code[symbol];
+        variable.is_private() && !variable.ty.volatile && !self.code.is_own(symbol)
     }
 }

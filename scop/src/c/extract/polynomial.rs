@@ -118,6 +118,18 @@ impl Poly {
         self.0.values().fold(0, |gcd, c| num_integer::gcd(gcd, *c))
     }
 
+    pub fn divided_exactly(&self, divisor: i128) -> Option<Self> {
+        self.terms().map(|(monomial, c)| (c % divisor == 0).then_some((monomial, c / divisor))).collect()
+    }
+
+    /// The polynomial with each atom replaced for which there is a `value`.
+    pub fn substitute(&self, mut value: impl FnMut(Atom) -> Option<Self>) -> Option<Self> {
+        self.terms().try_fold(Self::default(), |sum, (monomial, coefficient)| {
+            let mut factors = monomial.into_iter().map(|atom| value(atom).unwrap_or_else(|| atom.into()));
+            Some(sum.add(&factors.try_fold(Self::from(coefficient), |product, factor| product.mul(&factor))?))
+        })
+    }
+
     /// The greatest term in the graded lexicographic order.
     pub fn leading_term(&self) -> Option<(Vec<Atom>, i128)> {
         self.terms().max_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)))

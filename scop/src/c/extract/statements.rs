@@ -1,15 +1,19 @@
-//! Walks statements, and drafts one statement of the model for each store.
+//! Walks steps, and drafts one statement of the model for each store.
 
-use polyloom_presburger::{Dim, Id, Set, Space};
+use polyloom_presburger::{Dim, Id, Space};
 
+use super::definitions::Meaning;
 use super::formula::Formula;
 use super::paths::{Path, Root};
-use super::values::{compare_with_zero, constant, convert, select};
-use super::{Definition, Extractor, MAX_STATEMENTS, Outcome, Place};
-use crate::c::liveness;
-use crate::c::syntax::{ExprId, ExprKind, Obstacle, Stmt, StmtKind, Storage, SymbolId};
-use crate::c::types::{Extent, Kind};
-use crate::{AccessKind, Body, Comparison, Expr, Type};
+use super::values::{constant, select};
+use super::{Certainty, Extractor, Lesson, MAX_STATEMENTS, Outcome, Place};
+use crate::c::normal::{If, Step};
+use crate::c::syntax::{ExprId, ExprKind, Obstacle, SymbolId};
+use crate::c::types::Kind;
+use crate::{AccessKind, Body, Expr, Type};
+
+/// A shallower nest holds no product.
+pub const MIN_PRODUCT_LOOPS: usize = 3;
 
 /// A statement whose arrays have no shape yet.
 #[derive(Default)]
@@ -17,8 +21,6 @@ pub struct Draft {
     pub accesses: Vec<DraftAccess>,
     pub body: Option<Body>,
     pub token: usize,
-    /// In `a = b = c`, the inner assignment: by now its value is in `b`.
-    pub already_stored: Option<ExprId>,
 }
 
 #[derive(Clone)]
@@ -34,16 +36,7 @@ pub struct DraftAccess {
 /// The order of the original program.
 pub enum Order {
     Statement(usize),
-    Loop { downward: bool, body: Vec<Order> },
-}
-
-/// The condition of an `if` that depends on data.
-#[derive(Clone, Copy)]
-pub enum Guard {
-    /// It is evaluated by the one statement that it guards.
-    Direct(ExprId),
-    /// A temporary holds it, and must compare so with zero.
-    Saved(usize, Comparison),
+    Loop { step: i64, body: Vec<Order> },
 }
 
 pub fn statement_id(index: usize) -> Id {
@@ -55,174 +48,105 @@ impl Extractor<'_> {
         self.place.instances.space().set_tuple_id(Dim::Set, &statement_id(self.drafts.len()))
     }
 
-    pub(super) fn block(&mut self, items: &[Stmt], order: &mut Vec<Order>) -> Outcome<()> {
-        let outer = self.definitions.len();
-        let end = items.last().map_or(0, |last| last.tokens.end);
-        for item in items {
-            self.statement(item, end, order)?;
+    pub(super) fn block(&mut self, steps: &[Step], order: &mut Vec<Order>) -> Outcome<()> {
+        steps.iter().try_for_each(|step| self.step(step, order))
+    }
+
+    fn step(&mut self, step: &Step, order: &mut Vec<Order>) -> Outcome<()> {
+        polyloom_presburger::tick(1)?;
+        self.certainty = Certainty::at(!self.guards.is_empty());
+        match step {
+            Step::Declare(symbol) => {
+                self.fresh.insert(*symbol);
+                self.define(*symbol, Meaning::Undefined);
+            }
+            Step::Assign(target, value) => match self.code.plain_variable(*target) {
+                Some(symbol) => self.assign_variable(symbol, *target, *value, order)?,
+                None => self.assignment(*target, *value, order)?,
+            },
+            Step::If(branch) => self.branch(branch, order)?,
+            Step::Expect(condition, otherwise) => {
+                match (self.attempt(|this| this.formula(*condition))?, otherwise) {
+                    (Ok(formula), _) => {
+                        self.discharge(&self.place.clone())?;
+                        self.assume(&self.place.clone(), &formula)?;
+                    }
+                    (_, Ok(_)) if !self.must_stay(*condition) => {
+                        self.assume_throughout(*condition, *condition, true)?
+                    }
+                    (Err(_), Ok(steps)) => {
+                        let (arms, fresh) = ([Vec::new(), steps.clone()], Default::default());
+                        self.branch(&If { condition: *condition, arms, fresh }, order)?;
+                    }
+                    (Err(_), Err(obstacle)) => return Err(obstacle.clone().into()),
+                }
+            }
+            Step::Counted(head, body) => self.counted_loop(head, body, order)?,
+            Step::Block(..) | Step::Loop(..) | Step::Exit(..) => unreachable!("the normal form has no jumps"),
         }
-        self.definitions.truncate(outer);
         Ok(())
     }
 
-    pub(super) fn substatement(&mut self, stmt: &Stmt, order: &mut Vec<Order>) -> Outcome<()> {
-        self.block(std::slice::from_ref(stmt), order)
-    }
-
-    /// `block_end` is the token at which the block around `stmt` ends.
-    pub(super) fn statement(&mut self, stmt: &Stmt, block_end: usize, order: &mut Vec<Order>) -> Outcome<()> {
-        polyloom_presburger::tick(1)?;
-        let refuse = |what: &str, help| {
-            Err(Obstacle::new(stmt.tokens.start, format!("{what} is not modelled")).help(help).into())
-        };
-        const STRUCTURED: &str = "a region may hold assignments, declarations, `if` and counting `for` loops";
-        match &stmt.kind {
-            StmtKind::Expr(expr) => self.effect(*expr, block_end, order),
-            StmtKind::Declaration(declared) => declared.iter().try_for_each(|&(symbol, assignment)| {
-                self.declaration(symbol)?;
-                assignment.map_or(Ok(()), |assignment| self.effect(assignment, block_end, order))
-            }),
-            StmtKind::Block(items) => self.block(items, order),
-            StmtKind::If(condition, then, otherwise) => {
-                self.branch(stmt, *condition, then, otherwise.as_deref(), order)
-            }
-            StmtKind::For(the_loop) => self.counting_loop(stmt, the_loop, order),
-            StmtKind::Once(body) => {
-                let outer = std::mem::replace(&mut self.may_continue, false);
-                self.substatement(body, order)?;
-                self.may_continue = outer;
-                Ok(())
-            }
-            StmtKind::Continue if self.may_continue => {
-                self.place.instances = Set::empty(self.place.instances.space());
-                Ok(())
-            }
-            StmtKind::Continue => refuse("this `continue`", "put the rest of the body under an `if`"),
-            StmtKind::Break => refuse("a `break`", "state the whole condition in the head of the loop"),
-            StmtKind::Label => refuse("a label", STRUCTURED),
-            StmtKind::Unsupported(what, _) => refuse(what, STRUCTURED),
-        }
-    }
-
-    pub(super) fn declaration(&mut self, symbol: SymbolId) -> Outcome<()> {
-        let variable = &self.unit[symbol];
-        if variable.aliased || !matches!(variable.storage, Storage::Automatic | Storage::Typedef) {
-            let cause = format!("`{}` is not a plain local variable", variable.name);
-            return Err(Obstacle::new(variable.scope.start, cause)
-                .help("declare it before the region")
-                .into());
-        }
-        // The extents are evaluated here, and must have no side effect.
-        let mut ty = &variable.ty;
-        while let Kind::Pointer(inner) | Kind::Array(inner, _) = &ty.kind {
-            if let Kind::Array(_, Extent::Variable(extent)) = ty.kind {
-                self.extent(extent)?;
-            }
-            ty = inner;
-        }
-        self.discharge(&self.place.clone())
-    }
-
-    /// An expression that is evaluated for its side effects.
-    pub(super) fn effect(&mut self, expr: ExprId, block_end: usize, order: &mut Vec<Order>) -> Outcome<()> {
-        let unit = self.unit;
-        match unit[expr].kind {
-            ExprKind::Comma(first, second) => {
-                self.effect(first, block_end, order)?;
-                self.effect(second, block_end, order)
-            }
-            ExprKind::Cast(inner) | ExprKind::Postfix(inner) => self.effect(inner, block_end, order),
-            ExprKind::Int(_) => Ok(()),
-            ExprKind::Load(object)
-                if matches!(unit[object].kind, ExprKind::Variable(_)) && !unit[object].ty.volatile =>
-            {
-                Ok(())
-            }
-            ExprKind::Assign(target, value) => {
-                let definition = self.as_definition(expr, target, value, block_end);
-                if unit[target].ty.pointee().is_some() {
-                    self.pointer_assignment(target, value, definition)?;
-                } else {
-                    self.assignment(target, value, order)?;
-                }
-                self.definitions.extend(definition);
-                Ok(())
-            }
-            _ => self.unsupported(expr),
-        }
-    }
-
-    fn as_definition(
-        &self,
-        assignment: ExprId,
-        target: ExprId,
-        value: ExprId,
-        block_end: usize,
-    ) -> Option<Definition> {
-        let ExprKind::Variable(symbol) = self.unit[target].kind else {
-            return None;
-        };
-        let variable = &self.unit[symbol];
-        let rest = self.unit[assignment].token.max(self.unit[target].token) + 1..block_end;
-        (variable.is_private() && !variable.ty.volatile && !variable.is_written_in(&rest))
-            .then(|| Definition { symbol, value, view: self.current_view() })
-    }
-
-    /// Pointers are not stored. Their uses look through to what was assigned.
-    fn pointer_assignment(
+    /// A pointer, or an integer that is a polynomial, is stored only if its memory is needed.
+    fn assign_variable(
         &mut self,
+        symbol: SymbolId,
         target: ExprId,
         value: ExprId,
-        definition: Option<Definition>,
+        order: &mut Vec<Order>,
     ) -> Outcome<()> {
-        if definition.is_none_or(|d| liveness::is_live_out(self.function, &self.unit[d.symbol], &self.region))
-        {
-            let help = "use subscripts, or a local pointer that is set once in each iteration";
-            return self.refuse_with(target, "a pointer is changed", help);
+        let (variable, mut point) = (&self.code[symbol], self.here());
+        let is_pointer = variable.ty.pointee().is_some();
+        let is_data = !is_pointer && self.attempt(|this| this.congruent(value))?.is_err();
+        self.pending.clear();
+        if is_data || !variable.is_private() || self.has_learned(Lesson::Stored(target, value)) {
+            self.assignment(target, value, order)?;
+            point.drafts = self.drafts.len() - 1;
+        } else {
+            self.unstored.insert((target, value));
         }
-        self.data_dependent = !self.guards.is_empty();
-        self.pointer(value, false)?;
-        self.discharge(&self.place.clone())
+        self.define(symbol, Meaning::Assigned { target, value, is_data });
+        self.definitions.last_mut().expect("one was just made").point = point;
+        Ok(())
     }
 
     fn assignment(&mut self, target: ExprId, value: ExprId, order: &mut Vec<Order>) -> Outcome<()> {
-        let unit = self.unit;
-        if let ExprKind::Unsupported(_) = unit[value].kind {
-            return self.unsupported(value);
-        }
-        let inner = self.chained_assignment(value);
-        if let Some((_, inner_target, inner_value)) = inner {
-            self.descend(value, |this| this.assignment(inner_target, inner_value, order))?;
-            if self
-                .drafts
-                .last()
-                .and_then(|draft| draft.accesses.last())
-                .is_some_and(|write| write.path.has_data())
-            {
-                return self.unsupported(value);
+        let (code, token) = (self.code, self.code[target].token);
+        if code[target].ty.pointee().is_some() {
+            if code.plain_variable(target).is_none() {
+                return self.refuse_with(
+                    target,
+                    "a pointer is stored in memory",
+                    "store it before or after the region",
+                );
             }
+            return self.store(token, None, order, |this| {
+                Ok((this.address_value(value)?, this.path(target, false)?))
+            });
         }
-        let (ty, token) = (self.scalar_type(target, &unit[target].ty)?, unit[target].token);
-        let evaluate = |this: &mut Self, lane| {
-            this.draft.already_stored = inner.map(|(assignment, ..)| assignment);
-            this.value(value, lane)
-        };
-        let lanes = if let Kind::Vector(_, lanes) = unit[target].ty.kind { lanes as usize } else { 1 };
+        let ty = self.scalar_type(target, &code[target].ty)?;
+        let lanes = if let Kind::Vector(_, lanes) = code[target].ty.kind { lanes as usize } else { 1 };
         // All lanes are read before any is written.
         let mut saved = Vec::new();
         if lanes > 1 && !self.is_lane_by_lane(target, value) {
             for lane in 0..lanes {
                 let temporary = Path::new(Root::Temporary(self.temporary()));
-                self.store(token, order, |this| Ok((evaluate(this, lane)?, temporary.clone())))?;
+                self.store(token, None, order, |this| Ok((this.value(value, lane)?, temporary.clone())))?;
                 saved.push(temporary);
             }
         }
+        let mut reads_target =
+            |part: ExprId| matches!(code[part].kind, ExprKind::Load(it) if code.is_same(it, target));
+        let is_product = self.first_values.len() >= MIN_PRODUCT_LOOPS && code.any(value, &mut reads_target);
         (0..lanes).try_for_each(|lane| {
-            self.store(token, order, |this| {
-                let value = match saved.get(lane) {
-                    Some(temporary) => this.read(temporary.clone(), ty)?,
-                    None => evaluate(this, lane)?,
-                };
+            self.store(token, Some(target), order, |this| {
+                // `t = x[i][k] - y[j][k]; s += t * t;` is a product only as one statement.
+                let value = this.writing_out(is_product, code.plain_variable(target), |this| match saved
+                    .get(lane)
+                {
+                    Some(temporary) => this.read(temporary.clone(), ty),
+                    None => this.value(value, lane),
+                })?;
                 let path = this.lane_path(target, lane)?;
                 if lanes > 1 && path.has_data() {
                     return this.refuse(target, "a vector is stored at an address that depends on data");
@@ -232,34 +156,16 @@ impl Extractor<'_> {
         })
     }
 
-    /// The assignment whose value `value` is, with its two sides.
-    fn chained_assignment(&self, value: ExprId) -> Option<(ExprId, ExprId, ExprId)> {
-        match self.unit[value].kind {
-            ExprKind::Cast(operand) => self.chained_assignment(operand),
-            ExprKind::Assign(target, inner) => Some((value, target, inner)),
-            _ => None,
-        }
-    }
-
     /// Whether no lane of `value` can read another lane of `target`.
     fn is_lane_by_lane(&self, target: ExprId, value: ExprId) -> bool {
-        let ExprKind::Variable(symbol) = self.unit[target].kind else {
+        let (code, ExprKind::Variable(symbol)) = (self.code, &self.code[target].kind) else {
             return false;
         };
-        let mut pending = vec![value];
-        let mut seen = std::collections::HashSet::new();
-        while let Some(expr) = pending.pop() {
-            match &self.unit[expr].kind {
-                ExprKind::Lane(vector, _) if self.unit.root_variable(*vector) == Some(symbol) => {
-                    return false;
-                }
-                kind => pending.extend(kind.operands().into_iter().filter(|&operand| seen.insert(operand))),
-            }
-        }
-        self.unit[symbol].is_private()
+        let mut is_own_lane = |part: ExprId| matches!(code[part].kind, ExprKind::Lane(it, _) if code.root_variable(it) == Some(*symbol));
+        code[*symbol].is_private() && !code.any(value, &mut is_own_lane)
     }
 
-    fn temporary(&mut self) -> usize {
+    pub(super) fn temporary(&mut self) -> usize {
         self.temporaries += 1;
         self.temporaries - 1
     }
@@ -268,6 +174,7 @@ impl Extractor<'_> {
     pub(super) fn store(
         &mut self,
         token: usize,
+        object: Option<ExprId>,
         order: &mut Vec<Order>,
         build: impl FnOnce(&mut Self) -> Outcome<(Expr, Path)>,
     ) -> Outcome<()> {
@@ -276,10 +183,24 @@ impl Extractor<'_> {
             return Err(Obstacle::new(token, cause).help("mark smaller regions").into());
         }
         self.draft.token = token;
-        self.data_dependent = false;
-        let guard = self.guard(&self.guards.clone())?;
-        self.data_dependent = guard.is_some();
-        let (value, path) = build(self)?;
+        let mut guard = self.guard(&self.guards.clone())?;
+        self.certainty = Certainty::at(guard.is_some());
+        let (mut value, path) = build(self)?;
+        // Nobody else sees a local variable, so it can be given its own value. Such a store has a vector form.
+        let symbol = object.and_then(|object| self.code.plain_variable(object));
+        if let Some(symbol) = symbol.filter(|_| matches!(path.root, Root::Local(_)))
+            && let Some(guard) = guard.take()
+        {
+            self.certainty = Certainty::Sure;
+            let kept = if self.fresh.remove(&symbol) {
+                constant(value.ty(), 0)
+            } else {
+                self.reloaded.push((symbol, self.scope));
+                self.read(path.clone(), value.ty())?
+            };
+            value = select(guard, value, kept);
+        }
+        symbol.inspect(|symbol| _ = self.fresh.remove(symbol));
         let kind = if guard.is_some() || path.has_data() { AccessKind::MayWrite } else { AccessKind::Write };
         let target = self.access(kind, path, value.ty())?;
         self.draft.body = Some(Body { guard, ..Body::new(target, value) });
@@ -287,100 +208,5 @@ impl Extractor<'_> {
         order.push(Order::Statement(self.drafts.len()));
         self.drafts.push(std::mem::take(&mut self.draft));
         Ok(())
-    }
-
-    /// The conjunction of some guards. A saved one is always initialized, so it can always be read.
-    fn guard(&mut self, guards: &[Guard]) -> Outcome<Option<Expr>> {
-        let mut all = None;
-        for guard in guards {
-            let test = match *guard {
-                Guard::Direct(condition) => self.truth(condition)?,
-                Guard::Saved(temporary, comparison) => {
-                    compare_with_zero(comparison, self.read(Path::new(Root::Temporary(temporary)), Type::U8)?)
-                }
-            };
-            all = Some(match all {
-                Some(outer) => select(outer, test, constant(Type::Bool, 0)),
-                None => test,
-            });
-        }
-        Ok(all)
-    }
-
-    fn branch(
-        &mut self,
-        stmt: &Stmt,
-        condition: ExprId,
-        then: &Stmt,
-        otherwise: Option<&Stmt>,
-        order: &mut Vec<Order>,
-    ) -> Outcome<()> {
-        self.data_dependent = !self.guards.is_empty();
-        let Ok(formula) = self.attempt(|this| this.formula(condition))? else {
-            if self.store_choice(stmt, order)? {
-                return Ok(());
-            }
-            return self.branch_on_data(condition, then, otherwise, order);
-        };
-        let before = self.place.clone();
-        self.discharge(&before)?;
-        let (mut after, mut skips) = (Set::empty(before.instances.space()), false);
-        for (formula, arm) in [(formula.clone(), Some(then)), (formula.not(), otherwise)] {
-            let entering = self.restrict(&before.instances, &[formula])?;
-            self.place.instances = entering.clone();
-            arm.map_or(Ok(()), |arm| self.substatement(arm, order))?;
-            skips |= !self.place.instances.plain_is_equal(&entering);
-            after = after.union(&self.place.instances)?;
-        }
-        self.place.instances = if skips { after.coalesce()? } else { before.instances };
-        Ok(())
-    }
-
-    fn branch_on_data(
-        &mut self,
-        condition: ExprId,
-        then: &Stmt,
-        otherwise: Option<&Stmt>,
-        order: &mut Vec<Order>,
-    ) -> Outcome<()> {
-        let may_continue = std::mem::replace(&mut self.may_continue, false);
-        let outer = std::mem::take(&mut self.guards);
-        if outer.is_empty() && otherwise.is_none() && self.one_store(then).is_some() {
-            self.guards.push(Guard::Direct(condition));
-            self.substatement(then, order)?;
-        } else {
-            let temporary = self.temporary();
-            self.store(self.unit[condition].token, order, |this| {
-                let test = match this.guard(&outer)? {
-                    Some(outer) => select(
-                        outer,
-                        this.under(None, |this| this.truth(condition))?,
-                        constant(Type::Bool, 0),
-                    ),
-                    None => this.truth(condition)?,
-                };
-                Ok((convert(test, Type::U8), Path::new(Root::Temporary(temporary))))
-            })?;
-            for (comparison, arm) in [(Comparison::Ne, Some(then)), (Comparison::Eq, otherwise)] {
-                self.guards = [&outer[..], &[Guard::Saved(temporary, comparison)]].concat();
-                arm.map_or(Ok(()), |arm| self.substatement(arm, order))?;
-            }
-        }
-        (self.guards, self.may_continue) = (outer, may_continue);
-        Ok(())
-    }
-
-    /// The target and the value, if all that `stmt` does is to store one number.
-    pub(super) fn one_store(&self, stmt: &Stmt) -> Option<(ExprId, ExprId)> {
-        match &stmt.kind {
-            StmtKind::Block(items) if items.len() == 1 => self.one_store(&items[0]),
-            StmtKind::Expr(expr) => {
-                let expr = if let ExprKind::Postfix(inner) = self.unit[*expr].kind { inner } else { *expr };
-                let ExprKind::Assign(target, value) = self.unit[expr].kind else { return None };
-                (self.unit[target].ty.is_arithmetic() && self.chained_assignment(value).is_none())
-                    .then_some((target, value))
-            }
-            _ => None,
-        }
     }
 }

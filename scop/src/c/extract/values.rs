@@ -1,13 +1,16 @@
 //! Translates expressions into those of the model, and records the reads that they make.
 
+use super::definitions::{Definition, Meaning};
 use super::formula::Formula;
 use super::paths::Path;
-use super::polynomial::Atom;
 use super::statements::DraftAccess;
-use super::{Extractor, Outcome, Place};
+use super::{Certainty, Extractor, Outcome, Place};
 use crate::c::syntax::{Binary, ExprId, ExprKind, SymbolId, Unary};
 use crate::c::types::{Kind, Type as CType};
 use crate::{AccessKind, BinaryOp, Comparison, Expr, ExprKind as Op, MathFunction, Type, UnaryOp};
+
+/// The most operations of definitions that are written into one statement.
+const MAX_WRITTEN_OUT: usize = 160;
 
 pub fn constant(ty: Type, value: i128) -> Expr {
     Expr::new(ty, if ty.is_float() { Op::Float(value as f64) } else { Op::Int(value) })
@@ -69,9 +72,9 @@ impl Extractor<'_> {
             Kind::Vector(lane, _) => return self.scalar_type(at, lane),
             _ => None,
         };
-        match (scalar, &self.unit[at].kind) {
+        match (scalar, &self.code[at].kind) {
             (Some(scalar), _) => Ok(scalar),
-            (None, ExprKind::Unsupported(_) | ExprKind::Call(..)) => self.unsupported(at),
+            (None, ExprKind::Call(..)) => self.unsupported(at),
             (None, _) => self.refuse_with(
                 at,
                 format!("{} is not modelled as a value", ty.describe()),
@@ -82,21 +85,15 @@ impl Extractor<'_> {
 
     /// The refusal for an expression that has no place in the model.
     pub(super) fn unsupported<T>(&self, expr: ExprId) -> Outcome<T> {
-        match self.unit[expr].kind {
-            ExprKind::Unsupported(what) => self.refuse(expr, format!("{what} is not modelled")),
+        match self.code[expr].kind {
             ExprKind::Call(function, _) => self.refuse_with(
                 expr,
-                format!("the call of `{}` may have side effects", self.unit[function].name),
-                "a region may call <math.h>, and `static` functions that only compute a value from their arguments",
-            ),
-            ExprKind::Assign(..) | ExprKind::Postfix(_) | ExprKind::Comma(..) => self.refuse_with(
-                expr,
-                "there is a side effect inside an expression",
-                "make it a statement of its own",
+                format!("the call of `{}` may have side effects", self.code[function].name),
+                "a region may call <math.h>, and functions that its file defines",
             ),
             _ => self.refuse(
                 expr,
-                format!("{} is used in a way that is not modelled", self.unit[expr].ty.describe()),
+                format!("{} is used in a way that is not modelled", self.code[expr].ty.describe()),
             ),
         }
     }
@@ -107,21 +104,30 @@ impl Extractor<'_> {
     }
 
     fn value_at_root(&mut self, expr: ExprId, lane: usize) -> Outcome<Expr> {
-        let unit = self.unit;
-        let ty = self.scalar_type(expr, &unit[expr].ty)?;
-        let kind = match unit[expr].kind {
+        let code = self.code;
+        let ty = self.scalar_type(expr, &code[expr].ty)?;
+        let kind = match code[expr].kind {
             ExprKind::Int(value) => Op::Int(value),
             ExprKind::Float(value) => Op::Float(value),
             ExprKind::Vector(ref lanes) => return self.value(lanes[lane], 0),
-            ExprKind::Load(object) => return self.load(object, lane, ty),
-            ExprKind::Assign(target, _) if self.draft.already_stored == Some(expr) => {
-                return self.load(target, lane, ty);
+            ExprKind::Load(object) => return self.load(expr, object, lane, ty),
+            ExprKind::Exact(operand) => return Ok(convert(self.value(operand, 0)?, ty)),
+            ExprKind::Steady(operand) if self.invariant => return self.value(operand, 0),
+            ExprKind::Steady(_)
+            | ExprKind::Trips(_)
+            | ExprKind::Extent(_)
+            | ExprKind::Difference(..)
+            | ExprKind::Repeated(..)
+                if !self.invariant =>
+            {
+                let poly = self.exact(expr)?;
+                return Ok(convert(self.polynomial_value(&poly, &self.statement_space())?, ty));
             }
-            ExprKind::Cast(operand) if matches!(unit[expr].ty.kind, Kind::Bool) => {
+            ExprKind::Cast(operand) if matches!(code[expr].ty.kind, Kind::Bool) => {
                 Op::Cast(self.truth(operand)?)
             }
             ExprKind::Cast(operand)
-                if !matches!(unit[operand].ty.kind, Kind::Vector(..)) && unit[expr].ty.is_arithmetic() =>
+                if !matches!(code[operand].ty.kind, Kind::Vector(..)) && code[expr].ty.is_arithmetic() =>
             {
                 return Ok(convert(self.value(operand, 0)?, ty));
             }
@@ -173,7 +179,7 @@ impl Extractor<'_> {
     /// Whether a scalar is not zero.
     pub(super) fn truth(&mut self, expr: ExprId) -> Outcome<Expr> {
         let boolean = |value| constant(Type::Bool, value);
-        self.descend(expr, |this| match this.unit[expr].kind {
+        self.descend(expr, |this| match this.code[expr].kind {
             ExprKind::Unary(Unary::Not, operand) => Ok(select(this.truth(operand)?, boolean(0), boolean(1))),
             ExprKind::Binary(Binary::And, a, b) => {
                 let (a, formula) = this.branch_on(a)?;
@@ -187,12 +193,16 @@ impl Extractor<'_> {
                     this.under(formula.as_ref().map(Formula::not), |this| this.truth(b))?,
                 ))
             }
+            _ if [expr]
+                .into_iter()
+                .chain(this.code[expr].kind.operands())
+                .any(|it| this.is_pointer_operand(expr, it)) =>
+            {
+                let formula = if this.invariant { this.unsupported(expr)? } else { this.formula(expr)? };
+                Ok(Expr::new(Type::Bool, Op::Holds(this.set_of(&formula, &this.statement_space())?)))
+            }
             ExprKind::Binary(operator, a, b) if let Some(comparison) = comparison(operator) => {
                 Ok(Expr::new(Type::Bool, Op::Compare(comparison, this.value(a, 0)?, this.value(b, 0)?)))
-            }
-            _ if this.unit[expr].ty.pointee().is_some() => {
-                let input = this.pointer_test(expr)?;
-                Ok(compare_with_zero(Comparison::Ne, this.input_value(input)))
             }
             _ => Ok(compare_with_zero(Comparison::Ne, this.value(expr, 0)?)),
         })
@@ -213,32 +223,125 @@ impl Extractor<'_> {
         Ok((self.truth(condition)?, None))
     }
 
-    fn load(&mut self, object: ExprId, lane: usize, ty: Type) -> Outcome<Expr> {
-        let is_vector = matches!(self.unit[object].ty.kind, Kind::Vector(..));
-        let symbol =
-            if let ExprKind::Variable(symbol) = self.unit[object].kind { Some(symbol) } else { None };
-        let is_argument = symbol.is_some_and(|symbol| self.is_argument(symbol));
-        if self.invariant
-            && let Some(definition) = symbol.and_then(|symbol| self.definition_of(symbol))
-        {
-            return self.seeing(definition.view, |this| this.value(definition.value, 0));
+    fn is_pointer_operand(&self, condition: ExprId, part: ExprId) -> bool {
+        let is_tested = part == condition || matches!(self.code[condition].kind, ExprKind::Binary(..));
+        is_tested && self.code[part].ty.pointee().is_some()
+    }
+
+    fn load(&mut self, load: ExprId, object: ExprId, lane: usize, ty: Type) -> Outcome<Expr> {
+        if let Some(symbol) = self.code.plain_variable(object) {
+            match self.definition_of(symbol)? {
+                Some(definition)
+                    if let Some(value) = self.defined_value(load, symbol, &definition, ty)? =>
+                {
+                    return Ok(value);
+                }
+                None if self.is_argument(symbol) => {
+                    return self.invariant_object(object).map(|it| self.input_value(it));
+                }
+                _ if self.invariant => {}
+                _ => self.reloaded.push((symbol, self.view.unwrap_or(self.scope))),
+            }
         }
-        if !is_vector && (is_argument || self.invariant) {
-            let input = self.invariant_object(object)?;
-            return Ok(self.input_value(input));
+        match self.code[object].ty.kind {
+            Kind::Vector(..) if self.invariant => self.unsupported(object),
+            _ if self.invariant => self.invariant_object(object).map(|input| self.input_value(input)),
+            _ => self.lane_path(object, lane).and_then(|path| self.read(path, ty)),
         }
-        if self.invariant {
-            return self.unsupported(object);
+    }
+
+    /// The value of a variable, if that can do without its memory.
+    fn defined_value(
+        &mut self,
+        load: ExprId,
+        symbol: SymbolId,
+        definition: &Definition,
+        ty: Type,
+    ) -> Outcome<Option<Expr>> {
+        match definition.meaning {
+            Meaning::Assigned { value, .. } if self.invariant => {
+                self.looking_back(definition.point, |this| this.value(value, 0)).map(Some)
+            }
+            Meaning::Beyond { start, point, distance, condition } if !self.invariant => {
+                let start = self.moved_from(point, condition, |this| {
+                    this.writing_out(true, None, |this| this.value(start, 0))
+                })?;
+                let distance = Expr::new(
+                    Type::I64,
+                    Op::Affine(self.function_of(&distance.into(), &self.statement_space())?),
+                );
+                Ok(Some(self.operate(BinaryOp::Add, start, convert(distance, ty))))
+            }
+            Meaning::Counter(ref counter) if self.invariant => {
+                Ok(self.counter_value(load, counter)?.as_constant().map(|first| constant(ty, first)))
+            }
+            Meaning::Counter(ref counter) => Ok(Some(match self.linear(counter)? {
+                Some(counter) => {
+                    Expr::new(ty, Op::Affine(self.function_of(&counter, &self.statement_space())?))
+                }
+                None => convert(self.polynomial_value(counter, &self.statement_space())?, ty),
+            })),
+            Meaning::Assigned { is_data: false, .. } | Meaning::Either(..)
+                if ty.is_integer() && !self.invariant =>
+            {
+                let first = self.pending.len();
+                let Ok(poly) = self.attempt(|this| this.exact(load))? else { return Ok(None) };
+                if poly.degree() > 1 || !self.costs_no_assumption(first)? {
+                    self.pending.truncate(first);
+                    return Ok(None);
+                }
+                let affine =
+                    || Ok(Expr::new(ty, Op::Affine(self.function_of(&poly, &self.statement_space())?)));
+                poly.as_constant().map_or_else(affine, |value| Ok(constant(ty, value))).map(Some)
+            }
+            Meaning::Assigned { value, .. } => {
+                if !self.makes_room(symbol, value) {
+                    return Ok(None);
+                }
+                self.joins_products |= self.code.is_product(value);
+                self.moved_from(definition.point, value, |this| this.value(value, 0)).map(Some)
+            }
+            _ => Ok(None),
         }
-        if let Some(position) = symbol.and_then(|symbol| self.counter_position(symbol)) {
-            let counter = self.function_of(&Atom::Counter(position).into(), &self.statement_space())?;
-            return Ok(Expr::new(ty, Op::Affine(counter)));
+    }
+
+    /// Whether the value of a variable is to be written out where it is used.
+    pub(super) fn makes_room(&mut self, symbol: SymbolId, value: ExprId) -> bool {
+        let (code, (room, target)) = (self.code, self.room);
+        let is_update = Some(symbol) == target || code.mentions(value, |other| other == symbol);
+        let fits = code.size(value) <= room && !is_update && self.is_cheap(value) && !self.must_stay(value);
+        self.room.0 -= if fits { code.size(value) } else { 0 };
+        fits
+    }
+
+    /// Whether it costs little to evaluate it again and again.
+    pub(super) fn is_cheap(&self, expr: ExprId) -> bool {
+        let mut is_slow = |part: ExprId| match self.code[part].kind {
+            ExprKind::Binary(Binary::Div | Binary::Rem, _, divisor) => self.code.constant(divisor).is_none(),
+            ExprKind::Call(function, _) => !self.code[function].name.contains("abs"),
+            _ => false,
+        };
+        self.code.size(expr) <= MAX_WRITTEN_OUT && !self.code.any(expr, &mut is_slow)
+    }
+
+    /// If it `is_wanted`, variables but `target` give way to their definitions meanwhile.
+    pub(super) fn writing_out<T>(
+        &mut self,
+        is_wanted: bool,
+        target: Option<SymbolId>,
+        read: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<T> {
+        if !is_wanted || self.is_writing_out {
+            return read(self);
         }
-        let path = self.lane_path(object, lane)?;
-        self.read(path, ty)
+        (self.room, self.is_writing_out) = ((MAX_WRITTEN_OUT, target), true);
+        let result = read(self);
+        (self.room, self.is_writing_out) = ((0, None), false);
+        result
     }
 
     pub(super) fn read(&mut self, path: Path, ty: Type) -> Outcome<Expr> {
+        self.note_moved_read(path.root);
         let position = self.access(AccessKind::Read, path, ty)?;
         Ok(Expr::new(ty, Op::Load(position)))
     }
@@ -250,7 +353,7 @@ impl Extractor<'_> {
         let stands_for_it = |earlier: &DraftAccess| {
             (earlier.kind, earlier.element) == (kind, element)
                 && self.conditions.starts_with(&earlier.conditions)
-                && (!earlier.conditional || self.data_dependent)
+                && (!earlier.conditional || self.certainty != Certainty::Sure)
                 && earlier.path.is_same_as(&path)
         };
         if let Some(position) = accesses.iter().position(stands_for_it) {
@@ -260,17 +363,15 @@ impl Extractor<'_> {
             instances: self.restrict(&self.place.instances, &self.conditions)?,
             ..self.place.clone()
         };
-        let (conditions, conditional) = (self.conditions.clone(), self.data_dependent);
+        let (conditions, conditional) = (self.conditions.clone(), self.certainty != Certainty::Sure);
         self.draft.accesses.push(DraftAccess { kind, path, element, place, conditions, conditional });
         Ok(self.draft.accesses.len() - 1)
     }
 
     fn call(&mut self, expr: ExprId, function: SymbolId, arguments: &[ExprId], ty: Type) -> Outcome<Expr> {
-        let symbol = &self.unit[function];
-        let is_library = !symbol.user_defined && !symbol.aliased && self.flags.is_builtin(symbol.name);
-        let is_plain = is_library && arguments.iter().all(|&a| self.unit[a].ty.is_arithmetic());
+        let symbol = &self.code[function];
         let math = match (ty, symbol.name, arguments) {
-            _ if !is_plain || !self.unit[expr].ty.is_arithmetic() => None,
+            _ if !self.code[expr].ty.is_arithmetic() => None,
             (Type::I32, "abs", &[operand]) | (Type::I64, "labs" | "llabs", &[operand]) => {
                 let operand = convert(self.value(operand, 0)?, ty);
                 let negated = Expr::new(ty, Op::Unary(UnaryOp::Neg, operand.clone()));
@@ -290,7 +391,7 @@ impl Extractor<'_> {
 
     /// Refuses a call whose outcome could change if it were compiled elsewhere, or made in another order.
     fn check_call(&self, call: ExprId, math: MathFunction, arguments: &[ExprId]) -> Outcome<()> {
-        let is_constant = |&id: &ExprId| matches!(self.unit[id].kind, ExprKind::Int(_) | ExprKind::Float(_));
+        let is_constant = |&id: &ExprId| matches!(self.code[id].kind, ExprKind::Int(_) | ExprKind::Float(_));
         match math.name() {
             // Of two zeros, either may result. Compilers order the operands as they like, but for a constant.
             name @ ("fmin" | "fmax")

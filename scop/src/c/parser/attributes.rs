@@ -30,6 +30,7 @@ pub struct Attributes {
     pub alias: bool,
     pub cleanup: bool,
     pub noinline: bool,
+    pub noreturn: bool,
     /// What `optimize` and `target` say.
     flags: Vec<String>,
     /// One that generated code would escape, since it is in another function.
@@ -109,6 +110,7 @@ impl Parser<'_> {
             "aligned" | "packed" | "ms_struct" | "randomize_layout" => attributes.realigned = true,
             "alias" | "weak" | "weakref" | "weak_import" | "ifunc" => attributes.alias = true,
             "noinline" | "noipa" => attributes.noinline = true,
+            "noreturn" | "Noreturn" => attributes.noreturn = true,
             "cleanup" => attributes.cleanup = true,
             "optimize" | "target" => {
                 attributes.flags.extend(flags_of(name, self.tokens.list[arguments].iter().map(|t| t.text)));

@@ -1,22 +1,13 @@
 //! The grammar of expressions. Their meaning is in `typing`.
 
+use std::rc::Rc;
+
 use super::{Parsed, Parser};
 use crate::c::literals;
 use crate::c::scanner::Class;
-use crate::c::syntax::{Access, Binary, ExprId, ExprKind, Storage, SymbolId, Unary};
-use crate::c::tokens::{C17, Token};
+use crate::c::syntax::{Access, Binary, ExprId, ExprKind, StmtKind, Storage, Unary};
+use crate::c::tokens::C17;
 use crate::c::types::{Extent, Integer, Kind, Type};
-
-/// The largest array whose initializer is analysed.
-const MAX_LISTED_ELEMENTS: u64 = 64;
-
-/// How many numbers make an object, if it holds nothing else.
-fn count_of_numbers(ty: &Type) -> Option<u64> {
-    match &ty.kind {
-        Kind::Array(element, Extent::Constant(extent)) => extent.checked_mul(count_of_numbers(element)?),
-        _ => ty.is_arithmetic().then_some(1),
-    }
-}
 
 /// With its precedence.
 fn binary_operator(text: &str) -> Option<(Binary, u8)> {
@@ -124,7 +115,7 @@ impl Parser<'_> {
         match operator {
             "sizeof" | "_Alignof" => self.size_of(),
             "&&" => {
-                self.at += 2;
+                (self.at, self.notes.has_computed_goto) = (self.at + 2, true);
                 self.unsupported("the address of a label", &[], token)
             }
             "+" | "-" | "~" | "!" | "*" | "&" | "++" | "--" | "__extension__" | "__real__" | "__real"
@@ -140,7 +131,7 @@ impl Parser<'_> {
                     "&" => self.address(operand, self.unit[operand].ty.clone(), token),
                     "++" | "--" => self.increment(operator, operand, token),
                     "__extension__" => Ok(operand),
-                    _ => self.unsupported("a part of a complex number", &[operand], token),
+                    _ => self.complex_part(operand, operator.starts_with("__imag"), token),
                 }
             }
             _ => {
@@ -159,14 +150,48 @@ impl Parser<'_> {
             self.parenthesized_type()?
         } else {
             let operand = self.unary()?;
-            self.unit[operand].ty.clone()
+            // C evaluates an operand of variable size.
+            let ty = self.unit[operand].ty.clone();
+            if ty.layout(&self.unit.records).is_none() && !self.is_plain_object(operand) {
+                return self.node(
+                    ExprKind::Unsupported("a size that is not known"),
+                    Integer::SIZE.into(),
+                    token,
+                );
+            }
+            ty
         };
+        if is_size {
+            return self.size_in_bytes(&ty, token);
+        }
         let kind = match ty.layout(&self.unit.records) {
-            Some(layout) if is_size => ExprKind::Int(layout.size.into()),
             Some(layout) if names_type && ty.has_plain_alignment() => ExprKind::Int(layout.align.into()),
-            _ => ExprKind::Unsupported("a size or alignment that is not a known constant"),
+            _ => ExprKind::Unsupported("an alignment that is not a known constant"),
         };
         self.node(kind, Integer::SIZE.into(), token)
+    }
+
+    fn size_in_bytes(&mut self, ty: &Type, token: usize) -> Parsed<ExprId> {
+        let (count, element) = match (&ty.kind, ty.layout(&self.unit.records)) {
+            (_, Some(layout)) => (ExprKind::Int(layout.size.into()), None),
+            (Kind::Array(element, Extent::Constant(count)), _) => {
+                (ExprKind::Int((*count).into()), Some(element))
+            }
+            (Kind::Array(element, Extent::Variable(count)), _) => (ExprKind::Extent(*count), Some(element)),
+            _ => (ExprKind::Unsupported("a size that is not known"), None),
+        };
+        let count = self.node(count, Integer::SIZE.into(), token)?;
+        let Some(element) = element else { return Ok(count) };
+        let each = self.size_in_bytes(element, token)?;
+        self.binary(Binary::Mul, count, each, token)
+    }
+
+    /// Whether it is `a`, `*a`, `a[0]` or the like, which has no side effect.
+    fn is_plain_object(&self, expr: ExprId) -> bool {
+        use ExprKind::{Address, Deref, Int, Load, Offset, Variable};
+        let kind = &self.unit[expr].kind;
+        matches!(kind, Variable(_) | Int(_) | Load(_) | Deref(_) | Address(_) | Offset(..))
+            && kind.operands().into_iter().all(|operand| self.is_plain_object(operand))
     }
 
     fn increment(&mut self, operator: &str, target: ExprId, token: usize) -> Parsed<ExprId> {
@@ -204,7 +229,11 @@ impl Parser<'_> {
         }
     }
 
-    fn list(&mut self, closer: &str, item: fn(&mut Self) -> Parsed<ExprId>) -> Parsed<Vec<ExprId>> {
+    pub(super) fn list(
+        &mut self,
+        closer: &str,
+        item: fn(&mut Self) -> Parsed<ExprId>,
+    ) -> Parsed<Vec<ExprId>> {
         let mut items = Vec::new();
         while !self.eat(closer) {
             let expr = item(self)?;
@@ -220,6 +249,11 @@ impl Parser<'_> {
         let token = self.at;
         let (kind, ty) = match self.class() {
             Some(Class::Word) => return self.name(),
+            Some(Class::Number) if let Some((value, part)) = literals::imaginary(self.peek()) => {
+                self.at += 1;
+                let offset = part.layout(&[]).map_or(0, |layout| layout.size);
+                (ExprKind::List(vec![(offset, self.node(value, part.clone(), token)?)]), part.complex())
+            }
             Some(Class::Number) => literals::number(self.bump())
                 .unwrap_or((ExprKind::Unsupported("a constant of this type or precision"), Type::unknown())),
             Some(Class::Character) => match literals::character(self.bump(), self.char_type) {
@@ -233,18 +267,24 @@ impl Parser<'_> {
                 (ExprKind::Unsupported("a string"), Type::unknown())
             }
             _ if self.eat("(") => {
-                let expr = if self.peek() == "{" {
-                    self.statement()?;
-                    self.unsupported("a statement expression", &[], token)?
-                } else {
-                    self.expression()?
-                };
+                let expr = if self.peek() == "{" { self.statement_expression()? } else { self.expression()? };
                 self.expect(")")?;
                 return Ok(expr);
             }
             _ => return self.expected("an expression"),
         };
         self.node(kind, ty, token)
+    }
+
+    fn statement_expression(&mut self) -> Parsed<ExprId> {
+        let (token, mut block, mut ty) = (self.at, self.statement()?, Kind::Void.into());
+        if let StmtKind::Block(items) = &mut block.kind
+            && let Some(StmtKind::Expr(last)) = items.last_mut().map(|last| &mut last.kind)
+        {
+            *last = self.value(*last)?;
+            ty = self.unit[*last].ty.clone();
+        }
+        self.node(ExprKind::Statements(Rc::new(block)), ty, token)
     }
 
     fn name(&mut self) -> Parsed<ExprId> {
@@ -290,101 +330,15 @@ impl Parser<'_> {
                 self.convert(value, &Integer::LONG.into())
             }
             ("isnan", &[value]) => self.binary(Binary::Ne, value, value, token),
+            ("complex", &[real, imaginary]) if self.unit[real].ty.is_floating() => {
+                let part = self.unit[real].ty.clone();
+                let offset = part.layout(&[]).map_or(0, |layout| layout.size);
+                let parts = vec![(0, real), (offset, self.convert(imaginary, &part)?)];
+                self.node(ExprKind::List(parts), part.complex(), token)
+            }
             ("inff" | "huge_valf", []) => self.node(infinity, Kind::Float.into(), token),
             ("inf" | "huge_val", []) => self.node(infinity, Kind::Double.into(), token),
             _ => self.unsupported("this built-in function", &[], token),
         }
-    }
-
-    /// An item of an initializer list, which is parsed for the variables that it uses.
-    fn designated_item(&mut self) -> Parsed<ExprId> {
-        loop {
-            match (self.peek(), self.look(1)) {
-                (".", _) | (_, ":") => self.at += 2,
-                ("[", _) => _ = self.skip_brackets("[")?,
-                _ => break,
-            }
-        }
-        self.eat("=");
-        if self.peek() == "{" {
-            self.nested(|parser| parser.braced(&Type::unknown()))
-        } else {
-            self.assignment()
-        }
-    }
-
-    /// Whether a list opens here that has no designators and no lists inside.
-    fn at_plain_list(&self) -> bool {
-        let is_plain = |pair: &[Token]| !matches!((pair[0].text, pair[1].text), ("{" | ",", "{" | "[" | "."));
-        self.peek() == "{" && self.tokens.list[self.at..self.closers[self.at]].windows(2).all(is_plain)
-    }
-
-    /// The plain list for a small array of numbers, as one assignment for each element.
-    fn element_assignments(&mut self, symbol: SymbolId, count: usize) -> Parsed<ExprId> {
-        let (token, ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
-        self.expect("{")?;
-        let mut values = self.list("}", Self::assignment)?;
-        let zero = self.node(ExprKind::Int(0), Integer::INT.into(), token)?;
-        values.resize(count, zero);
-        let mut targets = vec![self.node(ExprKind::Variable(symbol), ty, token)?];
-        while let Kind::Array(_, Extent::Constant(extent)) = self.unit[targets[0]].ty.kind {
-            for row in std::mem::take(&mut targets) {
-                for index in 0..extent {
-                    let index = self.node(ExprKind::Int(index.into()), Integer::INT.into(), token)?;
-                    targets.push(self.subscript(row, index, token)?);
-                }
-            }
-        }
-        targets.into_iter().zip(values).try_fold(zero, |earlier, (target, value)| {
-            let assignment = self.assign(None, target, value, token)?;
-            self.node(ExprKind::Comma(earlier, assignment), self.unit[assignment].ty.clone(), token)
-        })
-    }
-
-    /// A list in braces. Only those of scalars and vectors are analysed.
-    fn braced(&mut self, ty: &Type) -> Parsed<ExprId> {
-        let token = self.at;
-        match &ty.kind {
-            Kind::Vector(lane, lanes) if self.at_plain_list() => {
-                self.at += 1;
-                let mut items = self.list("}", Self::assignment)?;
-                let zero = self.node(ExprKind::Int(0), Integer::INT.into(), token)?;
-                items.resize(items.len().max(*lanes as usize), zero);
-                let items =
-                    items.into_iter().map(|item| self.convert(item, lane)).collect::<Parsed<Vec<_>>>()?;
-                if items.len() as u64 == *lanes {
-                    return self.node(ExprKind::Vector(items), ty.unqualified(), token);
-                }
-            }
-            _ if self.level == 0 => _ = self.skip_brackets("{")?,
-            _ => {
-                self.at += 1;
-                self.list("}", Self::designated_item)?;
-            }
-        }
-        self.node(ExprKind::Unsupported("a list in braces"), ty.clone(), token)
-    }
-
-    /// The initializer of `symbol`, as an assignment.
-    /// If its type is `inferred`, it becomes that of the value.
-    pub(super) fn initializer(&mut self, symbol: SymbolId, inferred: bool) -> Parsed<ExprId> {
-        let (token, mut ty) = (self.unit[symbol].scope.start, self.unit[symbol].ty.clone());
-        if let (Kind::Array(..), Storage::Automatic) = (&ty.kind, self.unit[symbol].storage)
-            && let Some(count @ 1..=MAX_LISTED_ELEMENTS) = count_of_numbers(&ty)
-            && self.at_plain_list()
-        {
-            return self.element_assignments(symbol, count as usize);
-        }
-        let value = if self.peek() == "{" { self.braced(&ty)? } else { self.assignment()? };
-        let value = self.value(value)?;
-        if inferred {
-            let Type { kind, depth, .. } = self.unit[value].ty.clone();
-            ty = Type { kind, depth, ..ty };
-            self.unit.symbols[symbol.0].ty = ty.clone();
-        }
-        let value = self.convert(value, &ty)?;
-        self.unit.symbols[symbol.0].initializer = Some(value);
-        let target = self.node(ExprKind::Variable(symbol), ty.clone(), token)?;
-        self.node(ExprKind::Assign(target, value), ty.unqualified(), token)
     }
 }

@@ -3,13 +3,13 @@
 //! It is tolerant in two ways. An expression that it can parse but not analyse becomes an
 //! `Unsupported` node. An external declaration that it cannot parse is skipped, which leaves the
 //! names in it undeclared or opaque, so that code which uses them is refused rather than misread.
-//! Function bodies are parsed only where they are wanted, or small and `static`.
+//! The body of a function in a system header is parsed only if other files name it.
 //! No token is read more than twice.
 
 mod attributes;
 mod declarators;
 mod expressions;
-mod inlining;
+mod initializers;
 mod records;
 mod specifiers;
 mod statements;
@@ -22,7 +22,7 @@ use self::declarators::Declarator;
 use self::specifiers::Specifiers;
 use super::pragmas::{LocalFlags, Pragmas, joined};
 use super::scanner::Class;
-use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
+use super::syntax::{ExprId, Function, Jump, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
 use super::tokens::{Token, Tokens};
 use super::types::{Integer, Kind, Type};
 
@@ -60,15 +60,32 @@ impl<'a, T> Names<'a, T> {
 
 /// What is noted about the function that is being parsed; see [`Function`].
 #[derive(Default)]
-struct Notes {
-    labels: Vec<usize>,
-    has_goto: bool,
+struct Notes<'a> {
+    labels: HashMap<&'a str, Vec<usize>>,
+    /// The first and the last `goto` to each label.
+    gotos: HashMap<&'a str, [usize; 2]>,
+    /// Whether it may jump to any label.
+    has_computed_goto: bool,
+    /// The tokens of the `switch` statements that are open, and the jumps to their cases.
+    switches: Vec<usize>,
+    jumps: Vec<Jump>,
     loops: Vec<Range<usize>>,
     tags: Vec<usize>,
-    /// Its local flags, if they are known.
-    flags: Option<Vec<String>>,
-    /// The value of the `return` at each token.
-    returns: HashMap<usize, ExprId>,
+}
+
+impl Notes<'_> {
+    /// A jump from between the first and the last to a label stays within any range that holds those two.
+    fn all_jumps(&self) -> Vec<Jump> {
+        let mut jumps = self.jumps.clone();
+        for (name, targets) in &self.labels {
+            let named = self.gotos.get(name).into_iter().flatten().copied();
+            for from in named.chain(self.has_computed_goto.then_some(usize::MAX)) {
+                jumps.extend(targets.iter().map(|&to| Jump { from, to }));
+            }
+        }
+        jumps.sort_by_key(|jump| jump.to);
+        jumps
+    }
 }
 
 struct Parser<'a> {
@@ -89,15 +106,15 @@ struct Parser<'a> {
     next_pragma_at: usize,
     /// What the declarations of each function have said about its body.
     declared_flags: HashMap<&'a str, LocalFlags>,
-    notes: Notes,
-    inlined: HashMap<SymbolId, inlining::Inlined>,
-    /// People rely on such a call to round a product.
+    notes: Notes<'a>,
     never_inlined: HashSet<&'a str>,
     unit: Unit<'a>,
 }
 
-/// Parses a translation unit, with the bodies of the functions whose tokens are `wanted`.
-pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) -> Unit<'a> {
+/// Parses a translation unit.
+pub fn parse<'a>(tokens: &'a Tokens<'a>) -> Unit<'a> {
+    let own = tokens.list.iter().filter(|token| token.class == Class::Word && !token.origin.is_system);
+    let wanted: HashSet<&str> = own.map(|token| token.text).collect();
     let mut parser = Parser {
         tokens,
         closers: match_brackets(tokens),
@@ -113,21 +130,27 @@ pub fn parse<'a>(tokens: &'a Tokens<'a>, wanted: &dyn Fn(Range<usize>) -> bool) 
         next_pragma_at: 0,
         declared_flags: HashMap::new(),
         notes: Notes::default(),
-        inlined: HashMap::new(),
         never_inlined: HashSet::new(),
         unit: Unit::default(),
     };
     while parser.at < tokens.list.len() {
         let start = parser.at;
         parser.pragmas.advance(tokens, start);
-        if let Err(obstacle) = parser.external_declaration(wanted) {
+        if let Err(obstacle) = parser.external_declaration(&wanted) {
             parser.leave_scopes(0);
             parser.skip_declaration(start);
             parser.unit.skipped.push((start..parser.at, obstacle));
         }
     }
     let redirected: HashSet<_> = tokens.pragmas.iter().flat_map(|pragma| pragma.redirects()).collect();
+    let per_thread =
+        tokens.pragmas.iter().filter(|pragma| pragma.words.starts_with(&["omp", "threadprivate"]));
+    let per_thread: HashSet<_> = per_thread.flat_map(|pragma| &pragma.words).collect();
+    for function in &mut parser.unit.functions {
+        function.is_never_inlined = parser.never_inlined.contains(function.name);
+    }
     for symbol in &mut parser.unit.symbols {
+        symbol.is_per_thread |= symbol.storage == Storage::Static && per_thread.contains(&symbol.name);
         symbol.assigned_in.sort_by_key(|range| range.start);
         symbol.aliased |= symbol.storage == Storage::Static && redirected.contains(&symbol.name);
     }
@@ -209,7 +232,7 @@ impl<'a> Parser<'a> {
         }
         for token in inside {
             let text = self.tokens.list[token].text;
-            self.notes.has_goto |= text == "goto";
+            self.notes.has_computed_goto |= text == "goto";
             if let Some(symbol) = self.lookup(text) {
                 self.unit.symbols[symbol.0].escapes = true;
                 self.unit.symbols[symbol.0].uses.push((token, super::syntax::Access::Update));
@@ -259,20 +282,7 @@ impl<'a> Parser<'a> {
             return earlier;
         }
         let symbol = SymbolId(self.unit.symbols.len());
-        self.unit.symbols.push(Symbol {
-            name,
-            ty,
-            storage,
-            scope: token..usize::MAX,
-            register: false,
-            escapes: false,
-            aliased: false,
-            observed: false,
-            user_defined: false,
-            initializer: None,
-            uses: Vec::new(),
-            assigned_in: Vec::new(),
-        });
+        self.unit.symbols.push(Symbol::new(name, token, ty, storage));
         self.names.declare(self.level, name, symbol);
         symbol
     }
@@ -313,7 +323,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn external_declaration(&mut self, wanted: &dyn Fn(Range<usize>) -> bool) -> Parsed<()> {
+    fn external_declaration(&mut self, wanted: &HashSet<&str>) -> Parsed<()> {
         let start = self.at;
         if self.eat(";") {
             return Ok(());
@@ -346,35 +356,29 @@ impl<'a> Parser<'a> {
             self.old_style_parameters()?;
         }
         let tokens = start..self.closers[self.at] + 1;
-        // Another definition may replace that of a function which is not `static`.
-        let may_inline =
-            specifiers.is_static && has_prototype && tokens.end - self.at <= inlining::MAX_TOKENS;
-        let is_wanted = wanted(tokens.clone());
         let name = self.unit[symbol].name;
         let inside = self.pragmas.advance_over_body(self.tokens, tokens.end);
         let flags = joined(self.declared_flags[name].clone(), inside);
-        if is_wanted || may_inline {
-            self.notes = Notes { flags: flags.clone().ok(), ..Notes::default() };
+        if !self.tokens.list[start].origin.is_system || wanted.contains(name) {
+            self.notes = Notes::default();
             let body = self.statement();
-            if let (true, Ok(body), Kind::Function(result)) = (may_inline, &body, &declarator.ty.kind)
-                && let Some(inlined) = self.inlined(&declarator.parameters, result, body)
-            {
-                self.inlined.insert(symbol, inlined);
-            }
-            let Notes { labels, has_goto, loops, tags, .. } = std::mem::take(&mut self.notes);
-            self.unit.functions.extend(is_wanted.then_some(Function {
+            let notes = std::mem::take(&mut self.notes);
+            self.unit.functions.push(Function {
                 name,
+                symbol,
                 flags,
                 tokens: tokens.clone(),
+                parameters: has_prototype.then_some(declarator.parameters),
                 body,
+                is_static: specifiers.is_static,
+                is_never_inlined: false,
                 external_inline,
                 symbols: first_symbol..self.unit.symbols.len(),
-                labels,
-                has_goto,
+                jumps: notes.all_jumps(),
                 names_errno: self.tokens.list.iter().take(tokens.end).skip(start).any(is_errno),
-                loops,
-                tags,
-            }));
+                loops: notes.loops,
+                tags: notes.tags,
+            });
         }
         self.at = tokens.end;
         self.leave_scopes(0);
@@ -427,6 +431,8 @@ impl<'a> Parser<'a> {
         symbol.aliased |= attributes.alias || attributes.cleanup || attributes.opaque;
         symbol.aliased |= redeclares && (!is_function || hides_alias);
         symbol.escapes |= attributes.cleanup;
+        symbol.never_returns |= attributes.noreturn;
+        symbol.is_per_thread |= specifiers.is_per_thread;
         symbol.user_defined |= is_function && (specifiers.is_static || hides_definition);
         Ok(id)
     }

@@ -118,7 +118,7 @@ impl<'a> Parser<'a> {
     fn lay_out(&self, members: Vec<Member<'a>>, is_union: bool, natural: bool) -> Record<'a> {
         let records = &self.unit.records;
         let mut record =
-            Record { layout: natural.then_some(Layout { size: 0, align: 1 }), ..Record::default() };
+            Record { is_union, layout: natural.then_some(Layout { size: 0, align: 1 }), ..Record::default() };
         for Member { name, ty, bit_field } in members {
             let anonymous = match ty.kind {
                 Kind::Record(inner) if name.is_none() && !records[inner].tagged => Some(&records[inner]),
@@ -143,10 +143,9 @@ impl<'a> Parser<'a> {
                 let ty = Type { volatile: ty.volatile || field.ty.volatile, ..field.ty.clone() };
                 record.fields.insert(name, Field { ty, offset });
             }
-            if let Some(name) = name {
-                let ty = if bit_field { Kind::Opaque("a bit-field").into() } else { ty };
-                record.fields.insert(name, Field { ty, offset });
-            }
+            let field = Field { ty: if bit_field { Kind::Opaque("a bit-field").into() } else { ty }, offset };
+            record.fields.extend(name.map(|name| (name, field.clone())));
+            record.members.push((name, field));
         }
         record.layout = record.layout.and_then(|whole| {
             Some(Layout { size: whole.size.checked_next_multiple_of(whole.align)?, ..whole })

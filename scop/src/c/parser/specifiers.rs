@@ -14,6 +14,7 @@ pub struct Specifiers {
     pub external: bool,
     pub register: bool,
     pub inline: bool,
+    pub is_per_thread: bool,
     /// Whether the type is that of the initializer.
     pub inferred: bool,
 }
@@ -22,7 +23,7 @@ pub struct Specifiers {
 fn opaque_type(word: &str) -> Option<&'static str> {
     Some(match word {
         "__int128" | "__int128_t" | "__uint128_t" => "a 128-bit integer",
-        "_Complex" | "_Imaginary" => "a complex number",
+        "_Imaginary" => "an imaginary number",
         "__builtin_va_list" | "__builtin_ms_va_list" | "__builtin_sysv_va_list" => "`va_list`",
         "_Float16" | "_Float32" | "_Float64" | "_Float128" | "_Float32x" | "_Float64x" | "__fp16"
         | "__bf16" | "__float80" | "__float128" | "_Decimal32" | "_Decimal64" | "_Decimal128" => {
@@ -46,6 +47,7 @@ fn is_specifier_keyword(word: &str) -> bool {
             | "signed"
             | "unsigned"
             | "_Bool"
+            | "_Complex"
             | "struct"
             | "union"
             | "enum"
@@ -173,6 +175,11 @@ impl Parser<'_> {
             (None, Some(ty)) => ty,
             (None, None) => self.basic_type(&words).into(),
         };
+        if has("_Complex") {
+            let other = Kind::Opaque("a complex number that is not made of `float` or `double`");
+            base = if base.is_floating() { base.complex() } else { other.into() };
+        }
+        attributes.noreturn |= has("_Noreturn");
         base.constant |= qualifiers.constant;
         base.volatile |= qualifiers.volatile;
         base.restrict |= qualifiers.restrict;
@@ -185,6 +192,7 @@ impl Parser<'_> {
             external: has("extern"),
             register: has("register"),
             inline: has("inline"),
+            is_per_thread: has("_Thread_local"),
             inferred,
         })
     }

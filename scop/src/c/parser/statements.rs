@@ -3,7 +3,7 @@
 use super::attributes::Attributes;
 use super::{Parsed, Parser};
 use crate::c::scanner::Class;
-use crate::c::syntax::{Access, ExprId, ExprKind, Loop, Stmt, StmtKind};
+use crate::c::syntax::{Access, ExprId, ExprKind, Jump, Label, Loop, Stmt, StmtKind};
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Parsed<Stmt> {
@@ -15,9 +15,13 @@ impl Parser<'_> {
 
     fn statement_kind(&mut self) -> Parsed<StmtKind> {
         let start = self.at;
-        if self.label()? {
-            while self.label()? {}
-            return self.holding("a label");
+        let mut items = Vec::new();
+        while let Some(label) = self.label()? {
+            items.push(label);
+        }
+        if !items.is_empty() {
+            items.push(self.statement()?);
+            return Ok(StmtKind::Block(items));
         }
         if !self.attributes_of_statement()? {
             return self.holding("a statement with an attribute that is not known");
@@ -33,8 +37,12 @@ impl Parser<'_> {
                 return Ok(StmtKind::If(condition, then, otherwise));
             }
             "switch" => {
-                self.parenthesized()?;
-                return self.holding("a `switch`");
+                let value = self.parenthesized()?;
+                let value = self.promote(value)?;
+                self.notes.switches.push(start);
+                let body = self.statement();
+                self.notes.switches.pop();
+                return Ok(StmtKind::Switch(value, Box::new(body?)));
             }
             "for" | "while" | "do" => {
                 let kind = self.iteration(keyword)?;
@@ -43,23 +51,20 @@ impl Parser<'_> {
             }
             "continue" => StmtKind::Continue,
             "break" => StmtKind::Break,
+            "goto" if self.eat("*") => {
+                self.notes.has_computed_goto = true;
+                self.expression()?;
+                StmtKind::Unsupported("a computed `goto`", None)
+            }
             "goto" => {
-                self.notes.has_goto = true;
-                if self.eat("*") {
-                    self.expression().map(drop)?
-                } else {
-                    self.word().map(drop)?
-                }
-                StmtKind::Unsupported("a `goto`", None)
+                let name = self.word()?;
+                self.notes.gotos.entry(name).or_insert([start; 2])[1] = start;
+                StmtKind::Goto(name.to_owned())
             }
-            "return" => {
-                let value = self.optional_value(";")?;
-                self.notes.returns.extend(value.map(|value| (start, value)));
-                StmtKind::Unsupported("a `return`", None)
-            }
+            "return" => StmtKind::Return(self.optional_value(";")?),
             "asm" => {
                 while self.class() == Some(Class::Word) {
-                    self.notes.has_goto |= self.bump() == "goto";
+                    self.notes.has_computed_goto |= self.bump() == "goto";
                 }
                 self.skip_opaque("(")?;
                 StmtKind::Unsupported("inline assembly", None)
@@ -70,7 +75,7 @@ impl Parser<'_> {
             }
             "__label__" => {
                 while self.word().map(|_| self.eat(","))? {}
-                StmtKind::Unsupported("a label", None)
+                StmtKind::Unsupported("a local label", None)
             }
             _ => {
                 self.at -= 1;
@@ -94,21 +99,25 @@ impl Parser<'_> {
         Ok(StmtKind::Unsupported(what, Some(Box::new(self.statement()?))))
     }
 
-    fn label(&mut self) -> Parsed<bool> {
+    fn label(&mut self) -> Parsed<Option<Stmt>> {
         let start = self.at;
-        if self.eat("case") {
-            self.conditional()?;
-            if self.eat("...") {
-                self.conditional()?;
-            }
-        } else if self.class() == Some(Class::Word) && self.look(1) == ":" {
-            self.at += 1;
+        let label = if self.eat("case") {
+            let least = self.conditional()?;
+            Label::Case(least, if self.eat("...") { self.conditional()? } else { least })
+        } else if self.class() != Some(Class::Word) || self.look(1) != ":" {
+            return Ok(None);
+        } else if self.eat("default") {
+            Label::Default
         } else {
-            return Ok(false);
+            let name = self.bump();
+            self.notes.labels.entry(name).or_default().push(start);
+            Label::Name(name.to_owned())
+        };
+        if !matches!(label, Label::Name(_)) {
+            self.notes.jumps.extend(self.notes.switches.last().map(|&from| Jump { from, to: start }));
         }
-        self.notes.labels.push(start);
         self.expect(":")?;
-        Ok(true)
+        Ok(Some(Stmt { kind: StmtKind::Label(label), tokens: start..self.at }))
     }
 
     fn starts_declaration(&mut self) -> bool {
@@ -128,8 +137,8 @@ impl Parser<'_> {
             if self.eat("}") {
                 break;
             }
-            let kind = if self.label()? {
-                StmtKind::Label
+            let kind = if let Some(label) = self.label()? {
+                label.kind
             } else if self.starts_declaration() {
                 self.local_declaration()?.kind
             } else {
@@ -154,20 +163,11 @@ impl Parser<'_> {
         }
     }
 
-    /// Notes the variables that `first` assigns, for the tokens from its end up to here.
+    /// Notes the variables that `first`, or its first clause, assigns: for the tokens from there up to here.
     fn note_assignments(&mut self, first: &Stmt) {
-        let mut pending = match &first.kind {
-            StmtKind::Expr(expr) => vec![*expr],
-            StmtKind::For(the_loop) => match the_loop.init.kind {
-                StmtKind::Expr(expr) => vec![expr],
-                _ => return,
-            },
-            _ => return,
-        };
-        // A jump into the loop would pass over its first clause.
-        if self.notes.labels.last().is_some_and(|&label| label >= first.tokens.start) {
-            return;
-        }
+        let first = if let StmtKind::For(the_loop) = &first.kind { &the_loop.init } else { first };
+        let StmtKind::Expr(expr) = first.kind else { return };
+        let mut pending = vec![expr];
         while let Some(expr) = pending.pop() {
             match self.unit[expr].kind {
                 ExprKind::Comma(left, right) => pending.extend([left, right]),
@@ -200,8 +200,9 @@ impl Parser<'_> {
 
     fn iteration(&mut self, keyword: &str) -> Parsed<StmtKind> {
         if keyword == "while" {
-            self.parenthesized()?;
-            return self.holding("a `while` loop");
+            let init = Stmt { kind: StmtKind::Block(Vec::new()), tokens: self.at..self.at };
+            let (condition, body) = (Some(self.parenthesized()?), self.statement()?);
+            return Ok(StmtKind::For(Box::new(Loop { init, condition, step: None, body })));
         }
         if keyword == "do" {
             let body = Box::new(self.statement()?);
@@ -210,7 +211,7 @@ impl Parser<'_> {
             self.expect(";")?;
             return Ok(match self.unit.constant(condition) {
                 Some(0) => StmtKind::Once(body),
-                _ => StmtKind::Unsupported("a `do` loop", Some(body)),
+                _ => StmtKind::Do(body, condition),
             });
         }
         self.expect("(")?;

@@ -34,6 +34,12 @@ fn fold(operator: Binary, a: i128, b: i128, ty: Integer) -> Option<i128> {
     (!ty.signed || ty.holds(exact)).then(|| ty.wrap(exact))
 }
 
+/// The type of the parts of a result, if one operand is complex and the other is a number.
+fn common_part(a: &Type, b: &Type) -> Option<Type> {
+    a.part().or(b.part())?;
+    a.part().unwrap_or(a).common(b.part().unwrap_or(b)).filter(Type::is_floating)
+}
+
 impl Parser<'_> {
     pub(super) fn node(&mut self, kind: ExprKind, ty: Type, token: usize) -> Parsed<ExprId> {
         let depth = kind.operands().iter().map(|&operand| self.unit[operand].depth + 1).max().unwrap_or(0);
@@ -144,7 +150,7 @@ impl Parser<'_> {
         let valid = match (operator, &ty.kind) {
             (Unary::Not, Kind::Pointer(_)) => true,
             (Unary::Complement, Kind::Vector(lane, _)) => lane.is_integral(),
-            (Unary::Negate, Kind::Vector(..)) => true,
+            (Unary::Negate, Kind::Vector(..)) | (Unary::Negate | Unary::Complement, Kind::Complex(_)) => true,
             (Unary::Complement, _) => ty.is_integral(),
             _ => ty.is_arithmetic(),
         };
@@ -182,6 +188,25 @@ impl Parser<'_> {
             (Add, _) if a.is_integral() && b.pointee().is_some() => {
                 return self.node(ExprKind::Offset(operator, right, left), b, token);
             }
+            (Sub, _) if a.pointee().is_some() && b.pointee().is_some() => {
+                return self.node(ExprKind::Difference(left, right), Integer::LONG.into(), token);
+            }
+            _ if operator.is_comparison()
+                && let Some(common) = self.common_pointer(left, right) =>
+            {
+                (left, right) = (self.as_pointer(left, &common)?, self.as_pointer(right, &common)?);
+                Integer::INT.into()
+            }
+            (Add | Sub | Binary::Mul | Binary::Div, None)
+                if let Some(part) = common_part(&a, &b)
+                    && (operator != Binary::Div || b.part().is_none()) =>
+            {
+                // A real operand stays real, which shows in the signs of zeros.
+                let like =
+                    |ty: &Type| if ty.part().is_some() { part.clone().complex() } else { part.clone() };
+                (left, right) = (self.convert(left, &like(&a))?, self.convert(right, &like(&b))?);
+                part.complex()
+            }
             (And | Or, _) if is_scalar(&a) && is_scalar(&b) => Integer::INT.into(),
             (Shl | Shr, _) if a.is_integral() && b.is_integral() => {
                 (left, right) = (self.promote(left)?, self.promote(right)?);
@@ -207,6 +232,37 @@ impl Parser<'_> {
         self.node(folded.map_or(ExprKind::Binary(operator, left, right), ExprKind::Int), ty, token)
     }
 
+    /// The type in which two pointers, or a pointer and a zero, are compared or chosen from.
+    fn common_pointer(&self, a: ExprId, b: ExprId) -> Option<Type> {
+        let is_zero = |expr: ExprId| self.unit.constant(expr) == Some(0);
+        let is_null = |expr: ExprId| match self.unit[expr].kind {
+            ExprKind::Cast(zero) => is_zero(zero) && self.unit[expr].ty.pointee().is_some(),
+            _ => is_zero(expr),
+        };
+        let (first, second) = (&self.unit[a].ty, &self.unit[b].ty);
+        match (first.pointee(), second.pointee()) {
+            (Some(_), _) if is_null(b) => Some(first.clone()),
+            (_, Some(_)) if is_null(a) => Some(second.clone()),
+            (Some(_), Some(Type { kind: Kind::Void, .. })) => Some(second.clone()),
+            (Some(_), Some(other)) if other.volatile => Some(second.clone()),
+            (Some(_), Some(_)) => Some(first.clone()),
+            _ => None,
+        }
+    }
+
+    fn as_pointer(&mut self, expr: ExprId, ty: &Type) -> Parsed<ExprId> {
+        if self.unit[expr].ty.pointee().is_some() { Ok(expr) } else { self.convert(expr, ty) }
+    }
+
+    pub(super) fn complex_part(&mut self, whole: ExprId, is_imaginary: bool, token: usize) -> Parsed<ExprId> {
+        let ty = &self.unit[whole].ty;
+        let Some((part, layout)) = ty.part().and_then(|part| Some((part, part.layout(&[])?))) else {
+            return self.unsupported("a part of what is no complex number", &[whole], token);
+        };
+        let part = Type { volatile: ty.volatile, ..part.clone() };
+        self.node(ExprKind::Member(whole, if is_imaginary { layout.size } else { 0 }), part, token)
+    }
+
     pub(super) fn choose(
         &mut self,
         condition: ExprId,
@@ -216,7 +272,13 @@ impl Parser<'_> {
     ) -> Parsed<ExprId> {
         let (condition, then, otherwise) =
             (self.value(condition)?, self.value(then)?, self.value(otherwise)?);
-        let Some(ty) = self.unit[then].ty.common(&self.unit[otherwise].ty) else {
+        let (a, b) = (&self.unit[then].ty, &self.unit[otherwise].ty);
+        let ty = a.common(b).or_else(|| self.common_pointer(then, otherwise));
+        let ty = ty.or_else(|| common_part(a, b).map(Type::complex)).or_else(|| match (&a.kind, &b.kind) {
+            (Kind::Void, _) | (_, Kind::Void) => Some(Kind::Void.into()),
+            _ => a.computes_like(b).then(|| a.clone()),
+        });
+        let Some(ty) = ty else {
             return self.unsupported("a choice between such operands", &[then, otherwise], token);
         };
         let (then, otherwise) = (self.convert(then, &ty)?, self.convert(otherwise, &ty)?);
@@ -296,11 +358,6 @@ impl Parser<'_> {
 
     /// The arguments keep their own types: only calls of known functions are ever analysed.
     pub(super) fn call(&mut self, callee: ExprId, arguments: Vec<ExprId>) -> Parsed<ExprId> {
-        if let Expr { kind: ExprKind::Variable(function), token, .. } = self.unit[callee]
-            && let Some(value) = self.inline(function, &arguments, token)
-        {
-            return Ok(value);
-        }
         let Expr { kind, ty, token, .. } = &self.unit[callee];
         match (kind, &ty.pointee().unwrap_or(ty).kind) {
             (ExprKind::Variable(symbol), Kind::Function(result)) if ty.pointee().is_none() => {
