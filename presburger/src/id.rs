@@ -1,6 +1,7 @@
 //! Names of parameters, dimensions and tuples.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -20,6 +21,8 @@ use std::sync::Arc;
 pub struct Id(Arc<Named>);
 
 struct Named {
+    /// The first bytes of the name, padded with zeros. Most names are told apart by these alone.
+    prefix: u64,
     name: Box<str>,
     user: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -27,12 +30,28 @@ struct Named {
 impl Id {
     /// An identifier without data.
     pub fn new(name: impl AsRef<str>) -> Self {
-        Self(Arc::new(Named { name: name.as_ref().into(), user: None }))
+        Self::named(name.as_ref(), None)
     }
 
     /// An identifier that carries `user`.
     pub fn with_user(name: impl AsRef<str>, user: impl Any + Send + Sync) -> Self {
-        Self(Arc::new(Named { name: name.as_ref().into(), user: Some(Box::new(user)) }))
+        Self::named(name.as_ref(), Some(Box::new(user)))
+    }
+
+    fn named(name: &str, user: Option<Box<dyn Any + Send + Sync>>) -> Self {
+        let prefix =
+            u64::from_be_bytes(std::array::from_fn(|at| name.as_bytes().get(at).copied().unwrap_or(0)));
+        Self(Arc::new(Named { prefix, name: name.into(), user }))
+    }
+
+    /// The order of the names.
+    #[inline]
+    pub(crate) fn order(&self, other: &Self) -> Ordering {
+        let (ours, theirs) = (&*self.0, &*other.0);
+        ours.prefix.cmp(&theirs.prefix).then_with(|| match ours.name.len().min(theirs.name.len()) {
+            ..=8 => ours.name.len().cmp(&theirs.name.len()),
+            _ => ours.name.cmp(&theirs.name),
+        })
     }
 
     /// The name.
@@ -52,9 +71,10 @@ impl Id {
 }
 
 impl PartialEq for Id {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-            || (self.0.name == other.0.name && self.0.user.is_none() && other.0.user.is_none())
+            || (self.order(other).is_eq() && self.0.user.is_none() && other.0.user.is_none())
     }
 }
 
@@ -87,5 +107,14 @@ impl fmt::Display for Id {
 impl fmt::Debug for Id {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.pad(self.name())
+    }
+}
+
+#[test]
+fn prefixes_keep_the_order_of_names() {
+    let names =
+        ["", "\0", "S", "S\0", "S1", "S10", "S2", "Stmt_for", "Stmt_for\0", "Stmt_for1", "Stmt_for2", "é"];
+    for (a, b) in names.iter().flat_map(|a| names.iter().map(move |b| (a, b))) {
+        assert_eq!(Id::new(a).order(&Id::new(b)), a.cmp(b), "{a:?} {b:?}");
     }
 }

@@ -30,8 +30,12 @@ impl<T> Buffer<T> {
 
     #[inline(never)]
     fn grow(&mut self, extra: usize) {
-        release(self.bytes());
-        self.0.reserve(extra);
+        if self.0.capacity() == 0 {
+            self.0 = Vec::with_capacity(extra.max(4));
+        } else {
+            release(self.bytes());
+            self.0.reserve(extra);
+        }
         hold(self.bytes());
     }
 

@@ -139,7 +139,10 @@ impl Matrix {
     /// The rows whose entries in `column` are not zero.
     #[inline(always)]
     pub fn rows_using(&self, column: usize) -> Positions {
-        buffer!(&self.cells, |cells| Positions::of(self.height, |row| cells[row * self.width + column] != 0))
+        match &self.cells {
+            Cells::Small(cells) => Positions::in_column(cells, self.shape(), column, |entry| *entry != 0),
+            Cells::Big(cells) => self.big_rows(cells, column, &|entry| !entry.is_zero()),
+        }
     }
 
     /// The rows whose entries in `column` have `sign`, which is 1 or -1.
@@ -147,10 +150,29 @@ impl Matrix {
     pub fn rows_with_sign(&self, column: usize, sign: i32) -> Positions {
         match &self.cells {
             Cells::Small(cells) => {
-                Positions::of(self.height, |row| cells[row * self.width + column] * i64::from(sign) > 0)
+                Positions::in_column(cells, self.shape(), column, |entry| entry * i64::from(sign) > 0)
             }
-            Cells::Big(_) => Positions::of(self.height, |row| self.sign(row, column) == sign),
+            Cells::Big(cells) => self.big_rows(cells, column, &|entry| entry.sign() == sign),
         }
+    }
+
+    #[cold]
+    fn big_rows(&self, cells: &[Int], column: usize, test: &dyn Fn(&Int) -> bool) -> Positions {
+        Positions::in_column(cells, self.shape(), column, test)
+    }
+
+    #[inline(always)]
+    fn shape(&self) -> [usize; 2] {
+        [self.height, self.width]
+    }
+
+    /// The column that an equality solves for: its last, if that has a unit entry and no other row uses it.
+    #[inline]
+    pub fn solved_column(&self, row: usize) -> Option<usize> {
+        let equality = self.row(row);
+        equality
+            .last_nonzero()
+            .filter(|&column| column > 0 && equality.is_unit(column) && self.count_using(column) == 1)
     }
 
     /// Appends a row, padded with zeros, and returns its index.
@@ -184,6 +206,9 @@ impl Matrix {
 
     /// Appends the rows of `other`, whose column `c` is added to column `columns[c]`.
     pub fn append_scattered(&mut self, other: &Self, columns: &[usize]) {
+        if other.is_empty() {
+            return;
+        }
         let first = self.height;
         self.height += other.height;
         self.cells.resize(self.height * self.width);
@@ -226,12 +251,21 @@ impl Matrix {
         }
     }
 
+    /// Puts the later row `from` in the place of `to`. What is left in `from` has no meaning.
+    #[inline]
+    fn move_row(&mut self, from: usize, to: usize) {
+        let source = self.span(from);
+        match &mut self.cells {
+            _ if from == to => {}
+            Cells::Small(buffer) => buffer.copy_within(source, to * self.width),
+            Cells::Big(_) => self.swap_rows(from, to),
+        }
+    }
+
     /// Removes a row, and puts the last in its place.
     #[inline]
     pub fn swap_remove(&mut self, row: usize) {
-        if row + 1 < self.height {
-            self.swap_rows(row, self.height - 1);
-        }
+        self.move_row(self.height - 1, row);
         self.truncate(self.height - 1);
     }
 
@@ -240,7 +274,7 @@ impl Matrix {
         let mut kept = 0;
         for row in 0..self.height {
             if keep(row, self.row(row)) {
-                self.swap_rows(kept, row);
+                self.move_row(row, kept);
                 kept += 1;
             }
         }
@@ -262,6 +296,15 @@ impl Matrix {
 
     /// Keeps the columns listed, which are in increasing order.
     pub fn keep_columns(&mut self, columns: &[usize]) {
+        if let Cells::Small(buffer) = &mut self.cells
+            && columns.last().is_some_and(|last| last + 1 == columns.len())
+        {
+            // Only the last columns go.
+            let old = std::mem::replace(&mut self.width, columns.len());
+            (1..self.height)
+                .for_each(|row| buffer.copy_within(row * old..row * old + self.width, row * self.width));
+            return buffer.truncate(self.height * self.width);
+        }
         buffer!(&mut self.cells, |buffer| {
             let mut next = 0;
             for start in (0..self.height).map(|row| row * self.width) {
@@ -358,6 +401,18 @@ impl Matrix {
         !divisor.is_zero()
     }
 
+    /// [`tighten_row`](Self::tighten_row), and then the fingerprint of the coefficients, unless all are zero.
+    #[inline]
+    pub fn tightened_fingerprint(&mut self, row: usize) -> Option<i64> {
+        if let Row::Small(entries) = self.row(row).tail(1) {
+            let step = |(has_unit, hash), &entry| (has_unit | small::is_unit(entry), small::mix(hash, entry));
+            if let (true, fingerprint) = entries.iter().fold((false, 0), step) {
+                return Some(fingerprint);
+            }
+        }
+        self.tighten_row(row).then(|| self.row(row).tail(1).fingerprint())
+    }
+
     /// `row = a * row + b * source`.
     #[inline]
     pub fn combine(&mut self, row: usize, a: &Int, source: Row, b: &Int) {
@@ -383,24 +438,60 @@ impl Matrix {
 
     /// Clears an entry by adding a multiple of `pivot` to a positive multiple of its row.
     /// Returns that positive factor.
-    #[inline]
+    #[inline(never)]
     pub fn eliminate(&mut self, row: usize, column: usize, pivot: Row) -> Int {
-        let (ours, theirs) = (self.get(row, column), pivot.get(column));
-        let (a, b) = if theirs.is_unit() {
-            (Int::ONE, -(ours * theirs))
-        } else {
-            let divisor = ours.gcd(&theirs);
-            (theirs.abs() / &divisor, ours / divisor * i64::from(-theirs.sign()))
-        };
+        let (a, b) = cancelling(self.get(row, column), pivot.get(column));
         self.combine(row, &a, pivot, &b);
         a
     }
 
-    /// [`eliminate`](Self::eliminate) in all rows.
-    pub fn eliminate_column(&mut self, column: usize, pivot: Row) {
+    /// [`eliminate`](Self::eliminate) in all rows. Returns whether one used the column.
+    #[inline]
+    pub fn eliminate_column(&mut self, column: usize, pivot: Row) -> bool {
+        let mut is_used = false;
         for row in self.rows_using(column) {
-            self.eliminate(row, column, pivot);
+            is_used = true;
+            let span = self.span(row);
+            match (&mut self.cells, pivot) {
+                (Cells::Small(buffer), Row::Small(source)) if small::is_unit(source[column]) => {
+                    let factor = -buffer[span.start + column] * source[column];
+                    if let Err(done) = small::combine(&mut buffer[span.clone()], 1, source, factor) {
+                        self.cells.combine_big(
+                            span.start + done,
+                            &Int::ONE,
+                            pivot.tail(done),
+                            &factor.into(),
+                        );
+                    }
+                }
+                _ => _ = self.eliminate(row, column, pivot),
+            }
         }
+        is_used
+    }
+
+    /// [`eliminate_column`](Self::eliminate_column) from the other rows, with one of them as the pivot.
+    #[inline]
+    pub fn eliminate_from_others(&mut self, column: usize, pivot: usize) -> bool {
+        let mut is_used = false;
+        for row in self.rows_using(column).filter(|row| *row != pivot) {
+            let (a, b) = cancelling(self.get(row, column), self.get(pivot, column));
+            self.combine_rows(row, &a, pivot, &b);
+            is_used = true;
+        }
+        is_used
+    }
+
+    /// Appends the least combination of two rows that is zero in `column`, and returns its index.
+    pub fn push_cancelled(&mut self, first: usize, second: usize, column: usize) -> usize {
+        let (a, b) = cancelling(self.get(first, column), self.get(second, column));
+        let (source, row) = (self.span(first), self.push_zero());
+        match &mut self.cells {
+            Cells::Small(buffer) => buffer.copy_within(source, row * self.width),
+            Cells::Big(_) => self.combine_rows(row, &Int::ONE, first, &Int::ONE),
+        }
+        self.combine_rows(row, &a, second, &b);
+        row
     }
 
     /// Runs Euclid's algorithm on `columns` until `row` has at most one entry there, in the first.
@@ -508,6 +599,16 @@ impl Matrix {
             }
         }
     }
+}
+
+/// The least positive `a`, and the `b`, with `a * ours + b * theirs = 0`.
+#[inline]
+fn cancelling(ours: Int, theirs: Int) -> (Int, Int) {
+    if theirs.is_unit() {
+        return (Int::ONE, if theirs.is_one() { -ours } else { ours });
+    }
+    let divisor = ours.gcd(&theirs);
+    (theirs.abs() / &divisor, ours / divisor * i64::from(-theirs.sign()))
 }
 
 impl PartialEq for Matrix {

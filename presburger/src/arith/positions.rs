@@ -23,6 +23,23 @@ impl Positions {
         Self { bits: word(0), base: 0, later }
     }
 
+    /// The rows of a flat matrix whose entries in `column` pass `test`.
+    #[inline(always)]
+    pub fn in_column<T>(
+        cells: &[T],
+        [height, width]: [usize; 2],
+        column: usize,
+        test: impl Fn(&T) -> bool,
+    ) -> Self {
+        if height > 64 {
+            let word = |start| {
+                rows_passing(&cells[start * width..height.min(start + 64) * width], width, column, &test)
+            };
+            return Self { bits: word(0), base: 0, later: later_words(height, &word) };
+        }
+        Self { bits: rows_passing(cells, width, column, test), base: 0, later: Vec::new() }
+    }
+
     #[cold]
     fn next_word(&mut self) {
         while self.bits == 0
@@ -31,6 +48,16 @@ impl Positions {
             (self.bits, self.base) = (bits, self.base + 64);
         }
     }
+}
+
+/// One bit for each of at most 64 rows. The bounds check also ends the loop, as the index wraps around.
+#[inline(always)]
+fn rows_passing<T>(cells: &[T], width: usize, column: usize, test: impl Fn(&T) -> bool) -> u64 {
+    let (mut bits, mut at) = (0, (cells.len() + column).wrapping_sub(width));
+    while let Some(entry) = cells.get(at) {
+        (bits, at) = (2 * bits + u64::from(test(entry)), at.wrapping_sub(width));
+    }
+    bits
 }
 
 #[cold]
@@ -64,4 +91,9 @@ impl Iterator for Positions {
 fn positions_run_across_empty_words() {
     let passes = |at: usize| at % 63 == 62 && !(64..192).contains(&at);
     assert!(Positions::of(400, passes).eq((0..400).filter(|at| passes(*at))));
+    let cells: Vec<usize> = (0..400).flat_map(|row| [0, row, 0]).collect();
+    for height in [0, 63, 64, 65, 400] {
+        let found = Positions::in_column(&cells[..3 * height], [height, 3], 1, |row| passes(*row));
+        assert!(found.eq((0..height).filter(|at| passes(*at))));
+    }
 }

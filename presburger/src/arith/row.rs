@@ -135,10 +135,9 @@ impl<'a> Row<'a> {
     /// A hash that is negated with the row, so that opposite rows are as easy to find as equal ones.
     #[inline]
     pub fn fingerprint(self) -> i64 {
-        let mix = |hash: i64, entry: i64| hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry);
         match self {
-            Self::Small(entries) => entries.iter().copied().fold(0, mix),
-            Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, mix),
+            Self::Small(entries) => entries.iter().copied().fold(0, small::mix),
+            Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, small::mix),
         }
     }
 

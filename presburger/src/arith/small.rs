@@ -52,7 +52,8 @@ pub(crate) fn add_multiple(
     Ok(())
 }
 
-/// Adds column `c` of each source row to column `columns[c]` of its target row. Returns whether all sums fit.
+/// Adds column `c` of each source row to column `columns[c]` of its target, a row of zeros.
+/// Returns whether all sums fit.
 #[inline]
 pub(crate) fn scatter(
     targets: &mut [i64],
@@ -61,7 +62,16 @@ pub(crate) fn scatter(
     source_width: usize,
     columns: &[usize],
 ) -> bool {
-    for (target, source) in targets.chunks_exact_mut(width).zip(sources.chunks_exact(source_width)) {
+    let rows = targets.chunks_exact_mut(width).zip(sources.chunks_exact(source_width));
+    let hit = columns.iter().fold(0_u64, |hit, column| hit | 1 << (column % 64));
+    if hit.count_ones() as usize == columns.len() {
+        // No two columns meet, so there is nothing to add.
+        for (target, source) in rows {
+            source.iter().zip(columns).for_each(|(&entry, &column)| target[column] = entry);
+        }
+        return true;
+    }
+    for (target, source) in rows {
         for (&entry, &column) in source.iter().zip(columns) {
             match target[column].checked_add(entry) {
                 Some(sum) if fits(sum) => target[column] = sum,
@@ -72,11 +82,22 @@ pub(crate) fn scatter(
     true
 }
 
+/// One step of a fingerprint, which is negated with the entries.
+#[inline(always)]
+pub(super) fn mix(hash: i64, entry: i64) -> i64 {
+    hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry)
+}
+
+#[inline(always)]
+pub(super) fn is_unit(entry: i64) -> bool {
+    entry.wrapping_add(1) & !2 == 0
+}
+
 /// The greatest common divisor, or 0 for a zero row.
 #[inline]
 pub(crate) fn row_gcd(entries: &[i64]) -> i64 {
     // Most rows have a unit entry, and in most others the least is a power of two.
-    if entries.iter().fold(false, |has_unit, entry| has_unit | (entry.wrapping_add(1) & !2 == 0)) {
+    if entries.iter().fold(false, |has_unit, entry| has_unit | is_unit(*entry)) {
         return 1;
     }
     let mut all_bits = 0;

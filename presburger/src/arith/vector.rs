@@ -84,7 +84,7 @@ impl Vector {
 
 impl From<Row<'_>> for Vector {
     fn from(row: Row) -> Self {
-        let mut vector = Self::zero(0);
+        let mut vector = Self(Cells::with_capacity(row.len()));
         vector.extend(row);
         vector
     }

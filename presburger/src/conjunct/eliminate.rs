@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::simplify::Progress;
 use super::{Columns, Conjunct};
-use crate::arith::{Matrix, Row, Vector};
+use crate::arith::{Matrix, Row};
 use crate::solve::bounded_rows;
 use crate::{Int, Result, tick};
 
@@ -18,46 +18,90 @@ impl Conjunct {
     /// Removes those of the last `n` variables that an equality gives in terms of the others, also from
     /// `followers`, and those that nothing uses. Returns how many are left.
     pub fn substitute_last(&mut self, n: usize, followers: &mut Matrix) -> Result<usize> {
-        let first_local = self.locals.first_column();
-        let hidden = first_local - n..first_local;
-        let (mut row, mut pivot) = (0, Vector::zero(0));
+        self.substitute_units(n, followers)?;
+        Ok(self.drop_unused_last(n, followers))
+    }
+
+    fn last_variables(&self, n: usize) -> Range<usize> {
+        self.locals.first_column() - n..self.locals.first_column()
+    }
+
+    fn substitute_units(&mut self, n: usize, followers: &mut Matrix) -> Result<()> {
+        let (hidden, mut row) = (self.last_variables(n), 0);
         while n > 0 && row < self.equalities.height() {
             let equality = self.equalities.row(row);
             // Without locals in the equality, substitution keeps the floors defined.
             let unit = hidden.clone().rev().find(|&column| equality.is_unit(column));
-            match unit.filter(|_| equality.tail(first_local).is_zero()) {
+            match unit.filter(|_| equality.tail(hidden.end).is_zero()) {
                 Some(column) => {
-                    tick(self.cost() / 4)?;
-                    pivot.resize(0);
-                    pivot.extend(equality);
+                    if !followers.is_empty() {
+                        followers.eliminate_column(column, equality);
+                    }
+                    self.substitute(column, row)?;
                     self.equalities.swap_remove(row);
-                    self.substitute(column, pivot.row());
-                    followers.eliminate_column(column, pivot.row());
                 }
                 None => row += 1,
             }
         }
-        let matrices = [&self.equalities, &self.inequalities, &self.locals.numerators, &*followers];
-        let (mut kept, mut n_kept) = (Columns::from_elem(0, self.width()), 0);
-        for column in 0..self.width() {
-            kept[n_kept] = column;
-            n_kept += usize::from(
-                !hidden.contains(&column) || matrices.iter().any(|rows| rows.uses_column(column)),
-            );
-        }
-        let n_gone = self.width() - n_kept;
+        Ok(())
+    }
+
+    /// Removes those of the last `n` variables that nothing uses. Returns how many are left.
+    fn drop_unused_last(&mut self, n: usize, followers: &mut Matrix) -> usize {
+        let hidden = self.last_variables(n);
+        let matrices = [&self.inequalities, &self.equalities, &self.locals.numerators, &*followers];
+        let is_kept =
+            |&column: &usize| column >= hidden.end || matrices.iter().any(|rows| rows.uses_column(column));
+        let mut kept: Columns = (0..hidden.start).collect();
+        kept.extend((hidden.start..self.width()).filter(is_kept));
+        let n_gone = self.width() - kept.len();
         if n_gone > 0 {
-            self.matrices_mut()
-                .into_iter()
-                .chain([followers])
-                .for_each(|matrix| matrix.keep_columns(&kept[..n_kept]));
+            self.matrices_mut().into_iter().chain([followers]).for_each(|matrix| matrix.keep_columns(&kept));
         }
-        Ok(n - n_gone)
+        n - n_gone
+    }
+
+    /// Clears those of the last `n` variables that only inequalities use, where that is plainly exact and
+    /// adds no row, as for most loop counters. Returns whether several bounds on both sides kept one.
+    fn eliminate_counters(&mut self, n: usize) -> Result<bool> {
+        let mut is_crowded = false;
+        for column in self.last_variables(n) {
+            let (lower, upper) = self.bounds(column);
+            if lower.len() + upper.len() == 0
+                || self.equalities.uses_column(column)
+                || self.locals.numerators.uses_column(column)
+            {
+                continue;
+            }
+            let are_units =
+                |rows: &Bounds| rows.iter().all(|&row| self.inequalities.row(row).is_unit(column));
+            if lower.len().min(upper.len()) > 1 {
+                is_crowded = true;
+            } else if are_units(&lower) || are_units(&upper) {
+                self.replace_by_shadow(column, &lower, &upper)?;
+            }
+        }
+        Ok(is_crowded)
     }
 
     /// Existentially quantifies the last `n` variables, and simplifies.
+    #[inline]
     pub fn quantified(mut self, n: usize) -> Result<Option<Self>> {
-        let n_left = if n == 0 { 0 } else { self.substitute_last(n, &mut Matrix::new(0))? };
+        Ok(((n == 0 || self.quantify(n)?) && self.simplify()?).then_some(self))
+    }
+
+    /// Removes the last `n` variables, or makes them existentials. Fails if a contradiction shows.
+    fn quantify(&mut self, n: usize) -> Result<bool> {
+        let no_followers = &mut Matrix::new(0);
+        self.substitute_units(n, no_followers)?;
+        if self.eliminate_counters(n)? {
+            // The operands of a composition often state the same bounds.
+            if self.merge_parallel() == Progress::Empty {
+                return Ok(false);
+            }
+            self.eliminate_counters(n)?;
+        }
+        let n_left = self.drop_unused_last(n, no_followers);
         if n_left > 0 {
             if !self.locals.is_empty() {
                 self.demote_floors(&self.locals.dependent_columns(self.n_var() - n_left..self.n_var()));
@@ -68,7 +112,7 @@ impl Conjunct {
             self.locals.numerators = numerators;
             self.locals.denominators.splice(0..0, std::iter::repeat_n(Int::ZERO, n_left));
         }
-        self.simplified()
+        Ok(true)
     }
 
     /// Removes the existentials from the equalities: each one either goes or becomes a floor.
@@ -90,10 +134,10 @@ impl Conjunct {
             if self.equalities.sign(row, column) < 0 {
                 self.equalities.negate_row(row);
             }
-            let equality = self.equalities.row(row).to_vector();
-            if equality.get(column).is_one() {
-                self.substitute(column, equality.row());
+            if self.equalities.get(row, column).is_one() {
+                self.substitute_away(column, row)?;
             } else {
+                let equality = self.equalities.row(row).to_vector();
                 self.define_by_equality(column - self.locals.first_column(), equality.row());
             }
         }
@@ -121,9 +165,13 @@ impl Conjunct {
     }
 
     /// The inequalities that bound a column from below, and from above.
+    #[inline]
     fn bounds(&self, column: usize) -> (Bounds, Bounds) {
-        let with_sign = |sign| self.inequalities.rows_with_sign(column, sign).collect();
-        (with_sign(1), with_sign(-1))
+        let (mut lower, mut upper) = (Bounds::new(), Bounds::new());
+        for row in self.inequalities.rows_using(column) {
+            if self.inequalities.sign(row, column) > 0 { &mut lower } else { &mut upper }.push(row);
+        }
+        (lower, upper)
     }
 
     /// Whether an integer lies between each pair of bounds `a x >= l` and `b x <= u` that leaves
@@ -155,22 +203,28 @@ impl Conjunct {
         Ok(true)
     }
 
-    /// Replaces the inequalities on a column by their real shadow.
-    fn fourier_motzkin(&mut self, column: usize) -> Result<Progress> {
-        let (lower, upper) = self.bounds(column);
-        let old = std::mem::replace(&mut self.inequalities, Matrix::new(0));
-        self.inequalities = Matrix::with_capacity(old.height() + 2 * self.locals.len(), old.width());
-        old.rows().filter(|row| row.sign(column) == 0).for_each(|row| _ = self.inequalities.push(row));
-        for &low in &lower {
-            tick((upper.len() * (1 + old.width() / 32)) as u64)?;
-            for &high in &upper {
-                let row = self.inequalities.push(old.row(low));
-                self.inequalities.eliminate(row, column, old.row(high));
-                self.inequalities.tighten_row(row);
+    /// Replaces the bounds on a column by their real shadow.
+    fn replace_by_shadow(&mut self, column: usize, lower: &[usize], upper: &[usize]) -> Result<()> {
+        let rows = &mut self.inequalities;
+        for &low in lower {
+            tick((upper.len() * (1 + rows.width() / 32)) as u64)?;
+            for &high in upper {
+                let row = rows.push_cancelled(low, high, column);
+                if !rows.tighten_row(row) && rows.sign(row, 0) >= 0 {
+                    rows.truncate(row);
+                }
             }
         }
+        rows.retain(|_, row| row.sign(column) == 0);
+        Ok(())
+    }
+
+    /// [`replace_by_shadow`](Self::replace_by_shadow), for any number of bounds.
+    fn fourier_motzkin(&mut self, column: usize) -> Result<Progress> {
+        let ((lower, upper), n_before) = (self.bounds(column), self.inequalities.height());
+        self.replace_by_shadow(column, &lower, &upper)?;
         // Left alone, redundant rows multiply with each elimination.
-        let crowded = self.inequalities.height() > old.height().max(8 + 2 * old.width());
+        let crowded = self.inequalities.height() > n_before.max(8 + 2 * self.width());
         Ok(if crowded && !self.prune()? { Progress::Empty } else { Progress::Changed })
     }
 
@@ -225,9 +279,8 @@ impl Conjunct {
         self.demote_floors(marked);
         for column in (1..self.width()).rev().filter(|&column| marked[column]) {
             tick(self.cost())?;
-            let equality = self.equalities.rows().find(|row| row.sign(column) != 0).map(Row::to_vector);
-            if let Some(equality) = equality {
-                self.substitute(column, equality.row());
+            if let Some(equality) = self.equalities.rows_using(column).next() {
+                self.substitute_away(column, equality)?;
             }
         }
         for column in (1..self.width()).rev().filter(|&column| marked[column]) {

@@ -11,12 +11,14 @@ struct Span(Option<Matrix>);
 impl Span {
     /// Grows to hold the first `n` coordinates of all integer points of `probe`.
     fn include(&mut self, probe: &mut Probe, n: usize) -> Result<()> {
-        let Some(sample) = probe.point()? else {
+        let Some(mut sample) = probe.point()? else {
             return Ok(());
         };
         let equalities = self.0.get_or_insert_with(|| {
+            let has_moved = probe.conjunct.walk_axes(&mut sample);
             let mut fixed = Matrix::selection(1..1 + n, 1 + n);
             (0..n).for_each(|var| fixed.set(var, 0, -&sample[var]));
+            fixed.retain(|var, _| !has_moved[var]);
             fixed
         });
         let mut proved = 0;
@@ -50,13 +52,46 @@ impl Span {
 }
 
 impl Conjunct {
+    /// Moves an integer point by one along each axis that allows it. No equality can hold such a variable.
+    /// Returns for each coordinate whether it has moved.
+    fn walk_axes(&self, point: &mut [Int]) -> Vec<bool> {
+        let mut has_moved = vec![false; point.len()];
+        let mut slacks: Vec<Int> = self.inequalities.rows().map(|row| row.eval(point)).collect();
+        // A step along one axis can make room for a step along another.
+        for var in (0..self.n_var()).chain((0..self.n_var()).rev()) {
+            let column = 1 + var;
+            if has_moved[var]
+                || self.equalities.uses_column(column)
+                || self.locals.numerators.uses_column(column)
+            {
+                continue;
+            }
+            let after =
+                |row: usize, slack: &Int, step: i64| self.inequalities.get(row, column) * step + slack;
+            let users = self.inequalities.rows_using(column);
+            let stays_inside =
+                |&step: &i64| users.clone().all(|row| !after(row, &slacks[row], step).is_negative());
+            if let Some(step) = [1, -1].into_iter().find(stays_inside) {
+                users.for_each(|row| slacks[row] = after(row, &slacks[row], step));
+                point[var] += step;
+                has_moved[var] = true;
+            }
+        }
+        has_moved
+    }
+
     /// The same points, with all equalities that hold among the variables and locals.
     pub fn with_all_equalities(&self) -> Result<Option<Self>> {
-        let (mut span, mut probe) = (Span(None), Probe::new(self.clone())?);
+        let (mut core, mut definitions) = (self.clone(), Matrix::new(self.width()));
+        if self.equalities_only_define() {
+            std::mem::swap(&mut core.equalities, &mut definitions);
+        }
+        let (mut span, mut probe) = (Span(None), Probe::new(core)?);
         span.include(&mut probe, self.width() - 1)?;
         let Span(Some(equalities)) = span else {
             return Ok(None);
         };
+        probe.conjunct.equalities.append(&definitions);
         probe.conjunct.equalities.append(&equalities);
         probe.conjunct.simplified()
     }

@@ -18,12 +18,12 @@ mod eliminate;
 mod expr;
 mod floors;
 mod gist;
-mod guess;
 mod hull;
 mod lexmin;
 mod locals;
 mod parametric;
 mod part;
+mod peeling;
 mod points;
 mod probe;
 mod redundancy;
@@ -183,12 +183,14 @@ impl Conjunct {
     /// The conjunction of two conjuncts, each [`rearranged`](Self::rearranged).
     pub fn joined(a: &Self, a_columns: &[usize], b: &Self, b_columns: &[usize], n_var: usize) -> Self {
         let mut locals = Locals::none(n_var);
-        let (a_columns, b_columns) =
-            (locals.import(&a.locals, a_columns.into()), locals.import(&b.locals, b_columns.into()));
+        let imported = (a.locals.len() + b.locals.len() > 0).then(|| {
+            [locals.import(&a.locals, a_columns.into()), locals.import(&b.locals, b_columns.into())]
+        });
+        let (a_columns, b_columns) = imported.as_ref().map_or((a_columns, b_columns), |[a, b]| (a, b));
         let stack = |ours: &Matrix, theirs: &Matrix| {
             let mut rows = Matrix::with_capacity(ours.height() + theirs.height(), locals.width());
-            rows.append_scattered(ours, &a_columns);
-            rows.append_scattered(theirs, &b_columns);
+            rows.append_scattered(ours, a_columns);
+            rows.append_scattered(theirs, b_columns);
             rows
         };
         Self {
@@ -207,9 +209,10 @@ impl Conjunct {
 
     /// The tableau of [`system`](Self::system). Inequality `i` has slack `i`.
     pub fn tableau(&self) -> Result<Tableau> {
-        let mut tableau = Tableau::new(self.width() - 1, self.n_constraint() + 2 * self.locals.len());
-        tableau.add_all(&self.equalities, &self.inequalities)?;
-        self.locals.define_in(&mut tableau, 0)?;
+        let mut tableau = Tableau::with_room(&self.equalities, &self.inequalities, 2 * self.locals.len())?;
+        if !self.locals.is_empty() {
+            self.locals.define_in(&mut tableau, 0)?;
+        }
         Ok(tableau)
     }
 

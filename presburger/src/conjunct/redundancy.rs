@@ -11,27 +11,9 @@ impl Conjunct {
     pub(super) fn prune(&mut self) -> Result<bool> {
         let mut tableau = self.tableau()?;
         if !tableau.is_empty() {
-            self.prune_with(&mut tableau, self.sole_bounds())?;
+            self.prune_with(&mut tableau, self.plain_needed())?;
         }
         Ok(!tableau.is_empty())
-    }
-
-    /// For each inequality, whether it alone keeps some variable from going one way for ever.
-    fn sole_bounds(&self) -> Flags {
-        let mut is_sole = Flags::from_elem(false, self.inequalities.height());
-        // In normal form, each equality without locals only defines a variable that nothing else uses.
-        let is_free = |&column: &usize| {
-            let mut users = self.equalities.rows_using(column);
-            !self.locals.numerators.uses_column(column) && (self.locals.is_empty() || users.next().is_none())
-        };
-        for column in (1..=self.n_var()).filter(is_free) {
-            for mut bounds in [1, -1].map(|sign| self.inequalities.rows_with_sign(column, sign)) {
-                if let (Some(only), None) = (bounds.next(), bounds.next()) {
-                    is_sole[only] = true;
-                }
-            }
-        }
-        is_sole
     }
 
     /// Tests the inequalities that are not known to be needed.
@@ -53,11 +35,10 @@ impl Conjunct {
     /// conjunct plainly has an integer point, and plainly needs all its inequalities.
     pub(super) fn reduced(mut self) -> Result<Option<(Self, Option<Tableau>)>> {
         loop {
-            let Some(simple) = self.simplified()? else {
+            if !self.simplify()? {
                 return Ok(None);
-            };
-            self = simple;
-            let (has_interior, is_needed) = (self.plain_has_point(1), self.sole_bounds());
+            }
+            let (has_interior, is_needed) = (self.plain_has_point(1), self.plain_needed());
             if has_interior && !is_needed.contains(&false) {
                 return Ok(Some((self, None)));
             }

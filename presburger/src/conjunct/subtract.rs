@@ -145,7 +145,12 @@ impl Conjunct {
         let negation_implies = |row: crate::arith::Row| {
             wanted.is_opposite(row.slice(1..n)) && -row.get(0) <= inequality.get(0) && row.tail(n).is_zero()
         };
-        self.constraints().any(implies) || self.equalities.rows().any(negation_implies)
+        // Few rows use the last variable of the inequality.
+        let Some(column) = wanted.last_nonzero().map(|at| 1 + at) else { return false };
+        let mut bounds = self.inequalities.rows_with_sign(column, inequality.sign(column));
+        let mut equalities = self.equalities.rows_using(column).map(|row| self.equalities.row(row));
+        bounds.any(|row| implies(self.inequalities.row(row)))
+            || equalities.any(|row| implies(row) || negation_implies(row))
     }
 
     /// Whether each constraint of `other` follows from one of these.

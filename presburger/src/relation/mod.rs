@@ -37,10 +37,12 @@ type Block = (usize, usize);
 fn columns(space: &Space, params: &[Id], blocks: &[Block]) -> Columns {
     let n_moved: usize = blocks.iter().map(|(len, _)| len).sum();
     let mut columns = Columns::from_elem(0, 1 + space.params.len() + n_moved);
-    let mut targets = columns[1..].iter_mut();
-    space.param_positions(params).zip(&mut targets).for_each(|(position, column)| *column = 1 + position);
+    let (on_params, mut rest) = columns[1..].split_at_mut(space.params.len());
+    space.param_positions(params).zip(on_params).for_each(|(position, column)| *column = 1 + position);
     for &(len, target) in blocks {
-        (0..len).zip(&mut targets).for_each(|(at, column)| *column = 1 + params.len() + target + at);
+        let (block, later) = rest.split_at_mut(len);
+        block.iter_mut().zip(1 + params.len() + target..).for_each(|(column, moved)| *column = moved);
+        rest = later;
     }
     columns
 }

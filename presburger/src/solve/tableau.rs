@@ -109,9 +109,53 @@ impl Tableau {
 
     /// The tableau of a system. Inequality `i` gets slack `i`.
     pub fn of(equalities: &Matrix, inequalities: &Matrix) -> Result<Self> {
-        let mut tableau = Self::new(equalities.width() - 1, equalities.height() + inequalities.height());
-        tableau.add_all(equalities, inequalities)?;
+        Self::with_room(equalities, inequalities, 0)
+    }
+
+    /// [`of`](Self::of), with room for `extra` more constraints.
+    pub fn with_room(equalities: &Matrix, inequalities: &Matrix, extra: usize) -> Result<Self> {
+        let n_row = equalities.height() + inequalities.height() + extra;
+        let mut tableau = match Self::of_solved(equalities, n_row) {
+            Some(tableau) => tick(equalities.height() as u64).map(|()| tableau)?,
+            None => {
+                let mut tableau = Self::new(equalities.width() - 1, n_row);
+                equalities.rows().try_for_each(|row| tableau.add_equality(row))?;
+                tableau
+            }
+        };
+        inequalities.rows().try_for_each(|row| tableau.add_inequality(row).map(drop))?;
         Ok(tableau)
+    }
+
+    /// If each equality solves for a variable, as in a normal form, it is that variable's row, and needs no pivot.
+    fn of_solved(equalities: &Matrix, n_row: usize) -> Option<Self> {
+        let (cells, width) = (equalities.as_small()?, equalities.width());
+        let (mut rows, mut variables) = (Vec::with_capacity(n_row + 4), vec![Place::Column(0); width - 1]);
+        for row in 0..equalities.height() {
+            let var = equalities.solved_column(row)? - 1;
+            variables[var] = Place::Row(row as u32);
+            rows.push(Label::Variable(var as u32));
+        }
+        let mut columns = Vec::with_capacity(width - 1 - rows.len());
+        for (var, place) in variables.iter_mut().enumerate() {
+            if let Place::Column(column) = place {
+                *column = (FIRST + columns.len()) as u32;
+                columns.push(Label::Variable(var as u32));
+            }
+        }
+        let mut matrix = Matrix::with_capacity(n_row + 4, FIRST + columns.len());
+        matrix.truncate(rows.len());
+        let targets = matrix.small_cells()?.chunks_exact_mut(FIRST + columns.len());
+        for (target, equality) in targets.zip(cells.chunks_exact(width)) {
+            let sign = -equality.iter().rfind(|entry| **entry != 0)?;
+            (target[DENOMINATOR], target[CONSTANT]) = (1, sign * equality[0]);
+            for (place, entry) in variables.iter().zip(&equality[1..]) {
+                if let Place::Column(column) = place {
+                    target[*column as usize] = sign * entry;
+                }
+            }
+        }
+        Some(Self { matrix, rows, columns, variables, n_slack: 0, empty: false })
     }
 
     /// Whether there is no rational point.

@@ -132,11 +132,15 @@ impl Tuple {
         if Arc::ptr_eq(&left.0, &right.0) {
             return Ordering::Equal;
         }
-        let (ours, theirs) = (left.factors().unzip(), right.factors().unzip());
-        (left.id().map(Id::name).cmp(&right.id().map(Id::name)))
-            .then(left.len().cmp(&right.len()))
-            .then_with(|| Self::order(ours.0, theirs.0))
-            .then_with(|| Self::order(ours.1, theirs.1))
+        let by_name = match (left.id(), right.id()) {
+            (Some(ours), Some(theirs)) => ours.order(theirs),
+            (ours, theirs) => ours.is_some().cmp(&theirs.is_some()),
+        };
+        by_name.then(left.len().cmp(&right.len())).then_with(|| match (left.factors(), right.factors()) {
+            (Some(ours), Some(theirs)) => Self::order(Some(ours.0), Some(theirs.0))
+                .then_with(|| Self::order(Some(ours.1), Some(theirs.1))),
+            (ours, theirs) => ours.is_some().cmp(&theirs.is_some()),
+        })
     }
 }
 
