@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Location, Space};
+use crate::Location;
 
 /// The result of a call that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -71,22 +71,6 @@ impl Error {
 
     pub(crate) fn unbounded() -> Self {
         Self::new(ErrorKind::Unbounded, "the result is unbounded")
-    }
-
-    #[cold]
-    pub(crate) fn mismatch(left: &Space, right: &Space) -> Self {
-        let mut ids = Vec::new();
-        let tuples = [left, right].into_iter().flat_map(|space| space.input.iter().chain(&space.output));
-        tuples.for_each(|tuple| tuple.collect_ids(&mut ids));
-        ids.sort_by_key(|id| id.name());
-        // The notation does not show user data.
-        let twins = ids.windows(2).find(|pair| pair[0].name() == pair[1].name() && pair[0] != pair[1]);
-        let hint = twins.map_or(String::new(), |pair| {
-            let how =
-                if pair[0].has_user() && pair[1].has_user() { "each has its own" } else { "only one has" };
-            format!(": two identifiers are named `{}`, and {how} user data", pair[0])
-        });
-        Self::new(ErrorKind::SpaceMismatch, format!("the spaces {left} and {right} do not match{hint}"))
     }
 
     #[cold]

@@ -37,22 +37,27 @@
 
 #![forbid(unsafe_code)]
 
-// Each layer uses only those before it: numbers and matrices, solvers on rows, conjunctions of
-// constraints, relations and functions in a space, closures and counts, their notation, and the public types.
-mod arith;
-mod budget;
-mod error;
-mod id;
+// Each module uses only those before it: numbers and matrices, solvers on rows, conjunctions of constraints,
+// relations and functions in a space, closures and counts, their notation, and the public types.
+pub mod limits;
 mod location;
+
+mod error;
+
+mod budget;
+mod id;
+
+mod arith;
 mod space;
 
 mod solve;
 
 mod conjunct;
+
 mod polytope;
+mod relation;
 
 mod function;
-mod relation;
 
 mod closure;
 mod count;
@@ -80,31 +85,6 @@ pub use space::{Dim, Space};
 // For polyloom's other crates, which require this exact version. No part of the stable interface.
 #[doc(hidden)]
 pub use {
-    api::Solver,
-    notation::Literal,
+    api::{Literal, Solver},
     solve::{Inequality, LeastPoint},
 };
-
-/// The sizes past which input is refused with [`ErrorKind::Limit`] or [`ErrorKind::Parse`].
-pub mod limits {
-    /// The depth of brackets, negations, quantifiers and conditionals in a text.
-    pub const MAX_NESTING: usize = 100;
-    /// The parameters, dimensions and quantified variables of one space or one piece of text.
-    pub const MAX_DIMENSIONS: usize = 4096;
-    /// The distinct floors of one expression in a text.
-    pub const MAX_FLOORS: usize = 256;
-    /// The tuples nested in one space.
-    pub const MAX_TUPLES: usize = 1024;
-    /// The decimal digits of a number in a text, also one written as a power.
-    pub const MAX_DIGITS: usize = 10_000;
-    /// The disjuncts that one conjunction or one expression in a text may expand to.
-    pub const MAX_EXPANSION: usize = 100_000;
-    /// The degree of a quasi-polynomial.
-    pub const MAX_DEGREE: usize = 256;
-    /// The floors around one another in a quasi-polynomial.
-    pub const MAX_FLOOR_NESTING: usize = 30;
-    /// The floors within one floor of a quasi-polynomial, each as often as it is written.
-    pub const MAX_FLOOR_SIZE: usize = 4096;
-    /// The terms that one product of polynomials in a text may expand to.
-    pub const MAX_TERMS: usize = 100_000;
-}

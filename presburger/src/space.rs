@@ -1,7 +1,6 @@
 //! The parameters and tuples in which a set or map lives.
 
 use std::cmp::Ordering;
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::sync::Arc;
@@ -443,14 +442,20 @@ impl Hash for Space {
     }
 }
 
-impl fmt::Display for Space {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        crate::notation::print_space(out, self)
-    }
-}
-
-impl fmt::Debug for Space {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(self, out)
+impl Error {
+    #[cold]
+    pub(crate) fn mismatch(left: &Space, right: &Space) -> Self {
+        let mut ids = Vec::new();
+        let tuples = [left, right].into_iter().flat_map(|space| space.input.iter().chain(&space.output));
+        tuples.for_each(|tuple| tuple.collect_ids(&mut ids));
+        ids.sort_by_key(|id| id.name());
+        // The notation does not show user data.
+        let twins = ids.windows(2).find(|pair| pair[0].name() == pair[1].name() && pair[0] != pair[1]);
+        let hint = twins.map_or(String::new(), |pair| {
+            let how =
+                if pair[0].has_user() && pair[1].has_user() { "each has its own" } else { "only one has" };
+            format!(": two identifiers are named `{}`, and {how} user data", pair[0])
+        });
+        Self::new(ErrorKind::SpaceMismatch, format!("the spaces {left} and {right} do not match{hint}"))
     }
 }

@@ -1,6 +1,6 @@
 //! A position in a tree: moving, and the edits that apply to any node.
 
-use polyloom_presburger::{Id, Set, UnionSet};
+use polyloom_presburger::{Id, Set, UnionMap, UnionSet};
 
 use crate::check::{Filters, check, passed_on};
 use crate::{Band, Error, Kind, Node, Result, ScheduleTree};
@@ -28,6 +28,29 @@ pub struct Cursor {
     /// The ancestors from the root on, each with the child taken. That child may be out of date.
     pub(crate) ancestors: Vec<(Node, usize)>,
     node: Node,
+}
+
+impl ScheduleTree {
+    /// A cursor at the domain node.
+    pub fn cursor(&self) -> Cursor {
+        Cursor::at_root(self.root.clone())
+    }
+
+    /// Maps each instance that runs to when it runs, in one unnamed space in lexicographic order.
+    ///
+    /// A band gives a dimension for each member, a sequence or set gives the position of the
+    /// child, and zeros fill the rest. An instance of an extension has a time for each of its runs.
+    pub fn flat_schedule(&self) -> Result<UnionMap> {
+        self.cursor().subtree_schedule()
+    }
+
+    /// Rewrites the tree bottom-up; see [`Cursor::map_bottom_up`].
+    pub fn map_bottom_up<E: From<Error>>(
+        &self,
+        rewrite: impl FnMut(Cursor) -> Result<Cursor, E>,
+    ) -> Result<Self, E> {
+        Ok(self.cursor().map_bottom_up(rewrite)?.tree())
+    }
 }
 
 impl Cursor {

@@ -1,9 +1,9 @@
 //! The whole tree.
 
-use polyloom_presburger::{UnionMap, UnionSet};
+use polyloom_presburger::UnionSet;
 
 use crate::check::{Filters, check};
-use crate::{Cursor, Kind, Node, Result};
+use crate::{Kind, Node, Result};
 
 /// An order of statement instances: a domain node and the subtree that schedules it.
 ///
@@ -55,26 +55,5 @@ impl ScheduleTree {
             Kind::Domain(domain) => domain,
             _ => unreachable!("the root is a domain node"),
         }
-    }
-
-    /// A cursor at the domain node.
-    pub fn cursor(&self) -> Cursor {
-        Cursor::at_root(self.root.clone())
-    }
-
-    /// Maps each instance that runs to when it runs, in one unnamed space in lexicographic order.
-    ///
-    /// A band gives a dimension for each member, a sequence or set gives the position of the
-    /// child, and zeros fill the rest. An instance of an extension has a time for each of its runs.
-    pub fn flat_schedule(&self) -> Result<UnionMap> {
-        self.cursor().subtree_schedule()
-    }
-
-    /// Rewrites the tree bottom-up; see [`Cursor::map_bottom_up`].
-    pub fn map_bottom_up<E: From<crate::Error>>(
-        &self,
-        rewrite: impl FnMut(Cursor) -> Result<Cursor, E>,
-    ) -> Result<Self, E> {
-        Ok(self.cursor().map_bottom_up(rewrite)?.tree())
     }
 }

@@ -6,7 +6,7 @@ use polyloom_presburger::UnionMap;
 use polyloom_presburger::limits::MAX_NESTING;
 
 use super::cursor::Cursor;
-use super::operations::{self, Failure};
+use super::operations::{self, Failure, Operation};
 use super::{Calculator, Error, Grouping, Value};
 
 /// The binary operators, each with how tightly it binds. All associate to the left.
@@ -35,8 +35,9 @@ impl<'a, 'b> Interpreter<'a, 'b> {
 
     /// Calls an operation that is written at `offset`, and counts its time.
     fn call(&mut self, offset: usize, name: &str, arguments: &[Value]) -> Result<Value, Error> {
-        let start = Instant::now();
-        let result = operations::call(name, arguments);
+        let (operation, start) = (Operation::named(name), Instant::now());
+        let result =
+            operation.as_ref().map_or(Err(Failure::UnknownName), |operation| operation.call(arguments));
         self.elapsed += start.elapsed();
         result.map_err(|failure| self.explain(offset, name, arguments, failure))
     }
@@ -138,7 +139,7 @@ impl<'a, 'b> Interpreter<'a, 'b> {
                 arguments.extend(self.cursor.eat("using").then(|| self.expression()).transpose()?);
                 (word, arguments)
             }
-            _ if operations::exists(word) => (word, self.arguments()?),
+            _ if Operation::named(word).is_some() => (word, self.arguments()?),
             _ => return Err(self.cursor.statement.error(offset, format!("unknown name `{word}`"))),
         };
         self.call(offset, name, &arguments)

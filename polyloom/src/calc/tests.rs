@@ -226,3 +226,64 @@ fn cuts_take_over_where_branching_blows_up() {
         L := lexmin M; L({ [5, 9] }) = lexmin M({ [5, 9] });";
     assert_eq!(Budget::new().with_steps(5_000_000).run(|| run(script)), ["True"]);
 }
+
+#[test]
+fn folds_have_iscc_s_arithmetic() {
+    let script = "F := [n] -> { [i] -> max(i, n) : 0 <= i <= 9 }; P := { [i] -> i^2 : 5 <= i <= 19 };
+        At := [n] -> { [i] : n = 3 and (i = 1 or i = 6 or i = 12 or i = 20) };
+        (F + P) @ At; (P + F) == (F + P); 2 * F; F * -1;
+        F({ [0:3] }); ({ [k] -> [0:k] } . F)[0]; { [i] -> min(0) }({ [7] });";
+    let expected = [
+        "[n] -> { [i] -> max(3) : n = 3 and i = 1; [i] -> max(42) : n = 3 and i = 6; [i] -> max(144) : n = 3 and i = 12 }",
+        "True",
+        "[n] -> { [i] -> max(2 * n, 2 * i) : 0 <= i <= 9 }",
+        "[n] -> { [i] -> min(-n, -i) : 0 <= i <= 9 }",
+        "([n] -> { max(3, n) }, True)",
+        "[n] -> { [k] -> max(n, k) : 0 <= k <= 9; [k] -> max(9, n) : k >= 10 }",
+        "({ min(0) }, True)",
+    ];
+    assert_eq!(run(script), expected);
+}
+
+#[test]
+fn empty_braces_are_also_zero() {
+    let script = "P := { [i] -> i^2 : i > 0 }; F := { max(3) };
+        P + { } = P; { } - P = -1 * P; P * { } = { }; P - P = { }; sum { } = { }; F . { } == F; { } . F == F; F + { } == F;";
+    assert_eq!(run(script), ["True"; 8]);
+}
+
+#[test]
+fn poly_drops_floors() {
+    let script = "poly { [i] -> floor(i/2)^2 - i * floor(i/3) } = { [i] -> -1/12 * i^2 };
+        poly [n] -> { floor((n + 1)/2) * n : n >= 0 } = [n] -> { n^2/2 : n >= 0 };";
+    assert_eq!(run(script), ["True"; 2]);
+}
+
+#[test]
+fn coefficients_and_solutions_are_dual() {
+    let script = "coefficients { [0:1]; [5:6] } = { coefficients[[c] -> [i]] : c >= 0 and c + 6i >= 0 };
+        S := [n, m] -> { A[i, j] : 0 <= 2i <= j + 1 <= n; B[i, i + m] }; solutions coefficients S = S;
+        solutions { [a, b] };
+        coefficients { [i] : i mod 2 = 0 };";
+    let expected = [
+        "True",
+        "True",
+        "3:9: `solutions`: { [a, b] } is not `[[constant, parameters] -> [dimensions]]`",
+        "4:9: `coefficients`: only a set without floors and existentials has a dual",
+    ];
+    assert_eq!(run(script), expected);
+}
+
+#[test]
+fn tables_and_powers_take_few_steps() {
+    let within = |steps, script| Budget::new().with_steps(steps).run(|| run(script));
+    assert_eq!(within(200_000, "sum ({ [i] -> i } @ { [1:2000] });"), ["{ 2001000 }"]);
+    assert_eq!(
+        within(1000, "{ -1 }^1000000000001; 1^1000000000000; { 1/2 }^10;"),
+        ["{ -1 }", "1", "{ 1/1024 }"]
+    );
+    for script in ["2^1000000000;", "{ 1/2 }^1000000000;"] {
+        assert!(within(1000, script)[0].ends_with("budget is exhausted"));
+    }
+    assert!(within(1000, "[a, b, c] -> { a + b + c }^257;")[0].ends_with("degree 256"));
+}

@@ -1,38 +1,9 @@
 //! Quasi-affine functions that are defined on a whole space.
 
-use super::{BasicMap, BasicSet, Point, Set};
+use super::{Aff, BasicMap, BasicSet, MultiAff, Point, Set};
 use crate::conjunct::Expr;
 use crate::function::{Affine, Comparison, Multi};
 use crate::{Dim, Error, Id, Int, Rational, Result, Space};
-
-/// A quasi-affine function on a set space or a parameter space:
-/// `(constant + sum of coefficient * variable + sum of coefficient * floor(Aff)) / denominator`.
-///
-/// Where a method takes a [`Dim`], both `Dim::In` and `Dim::Set` name the dimensions of the domain.
-///
-/// ```
-/// # use polyloom_presburger::{Aff, Dim};
-/// let aff: Aff = "[n] -> { [i] -> [(n + 2*floor(i/4))] }".parse()?;
-/// assert_eq!(aff.coefficient(Dim::Param, 0), 1);
-/// let (coefficient, argument) = &aff.floors()[0];
-/// assert!(*coefficient == 2 && argument.denominator() == 4);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct Aff(pub(crate) Affine);
-
-/// A tuple of [`Aff`]s on one domain.
-///
-/// ```
-/// # use polyloom_presburger::MultiAff;
-/// let skew: MultiAff = "{ [t, i] -> [t, t + i] }".parse()?;
-/// assert!(skew.pullback(&skew)?.plain_is_equal(&"{ [t, i] -> [t, 2t + i] }".parse()?));
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct MultiAff(pub(crate) Multi);
 
 wrapper!(Aff(Affine), MultiAff(Multi));
 

@@ -2,27 +2,9 @@
 
 use std::fmt;
 
-use super::{Aff, BasicSet};
+use super::{Aff, BasicSet, Constraint};
 use crate::function::Affine;
 use crate::{Dim, Int, Result, Space};
-
-/// States that a quasi-affine expression with integer coefficients is zero, or not negative.
-///
-/// ```
-/// # use polyloom_presburger::{Aff, Constraint, Dim, Set, Space};
-/// let space = Space::set(1);
-/// let at_least_3 = Constraint::inequality(&Aff::var(&space, Dim::Set, 0)?.add_constant(-3));
-/// let set = Set::universe(&space).add_constraint(&at_least_3)?;
-/// assert!(set.is_equal(&"{ [i] : i >= 3 }".parse()?)?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-pub struct Constraint {
-    aff: Aff,
-    is_equality: bool,
-    /// For a constraint of a map, how many of the dimensions of `aff` are inputs.
-    n_in: Option<usize>,
-}
 
 impl Constraint {
     /// A constraint of a set or map in `space`.

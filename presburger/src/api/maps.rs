@@ -2,64 +2,11 @@
 
 use std::cmp::Ordering::{Greater, Less};
 
-use super::{BasicSet, MultiAff, PwMultiAff, Set, UnionPwMultiAff, UnionSet};
-use crate::relation::{Relation, Union};
-use crate::{Dim, Id, Int, Result, Space};
-
-/// The pairs of integer points that satisfy a conjunction of quasi-affine constraints.
-///
-/// ```
-/// # use polyloom_presburger::BasicMap;
-/// let next: BasicMap = "{ [i] -> [i + 1] }".parse()?;
-/// assert!(next.apply_range(&next)?.deltas()?.is_equal(&"{ [2] }".parse()?)?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct BasicMap(pub(crate) Relation);
-
-/// A union of [`BasicMap`]s in one space.
-///
-/// ```
-/// # use polyloom_presburger::Map;
-/// let tile: Map = "{ [i] -> [floor(i/32), i mod 32] }".parse()?;
-/// assert!(tile.is_bijective()?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct Map(pub(crate) Relation);
-
-/// [`Map`]s in several spaces. An operation ignores the spaces that it does not fit.
-///
-/// ```
-/// # use polyloom_presburger::UnionMap;
-/// let writes: UnionMap = "{ S[i] -> A[i]; S[i] -> B[i] }".parse()?;
-/// let reads: UnionMap = "{ T[i] -> A[i - 1] }".parse()?;
-/// let shared = writes.apply_range(&reads.reverse())?;
-/// assert!(shared.is_equal(&"{ S[i] -> T[i + 1] }".parse()?)?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Default)]
-#[must_use]
-pub struct UnionMap(pub(crate) Union);
-
-/// A box of constant size whose corner depends on the parameters and inputs.
-///
-/// ```
-/// # use polyloom_presburger::Map;
-/// let footprint: Map = "[n] -> { [t] -> A[i] : 32t <= i < 32t + 32 and i < n }".parse()?;
-/// assert_eq!(footprint.range_box_hull()?.unwrap().size, [32]);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct FixedBox {
-    /// The least corner.
-    pub offset: MultiAff,
-    /// The number of points along each dimension.
-    pub size: Vec<Int>,
-}
+use super::{
+    BasicMap, BasicSet, FixedBox, Map, MultiAff, PwMultiAff, Set, UnionMap, UnionPwMultiAff, UnionSet,
+};
+use crate::relation::Relation;
+use crate::{Dim, Id, Result, Space};
 
 macro_rules! any_map {
     ($($map:ident, $set:ident, $many:ident, $sets:ident, $function:ident;)*) => {$(

@@ -41,6 +41,7 @@ mod closure;
 mod constants;
 mod constraint;
 mod domains;
+mod farkas;
 mod geometry;
 mod maps;
 mod multi;
@@ -53,20 +54,20 @@ mod relations;
 mod sets;
 mod solver;
 mod text;
+mod types;
 mod vertices;
 
-pub use aff::{Aff, MultiAff};
 pub use constants::{MultiId, MultiVal};
-pub use constraint::Constraint;
-pub use maps::{BasicMap, FixedBox, Map, UnionMap};
 pub use multi::{MultiPwAff, MultiUnionPwAff};
-pub use piecewise::{PwAff, PwMultiAff, UnionPwAff, UnionPwMultiAff};
-pub use point::Point;
 pub use polynomial::{
     PwQPolynomial, PwQPolynomialFold, QPolynomial, Term, UnionPwQPolynomial, UnionPwQPolynomialFold,
 };
-pub use sets::{BasicSet, Set, Stride, UnionSet};
 pub use solver::Solver;
+pub use text::Literal;
+pub use types::{
+    Aff, BasicMap, BasicSet, Constraint, FixedBox, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Stride,
+    UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+};
 pub use vertices::{Chamber, Generators, Vertex, Vertices};
 
 /// Turns an internal result into its public form.

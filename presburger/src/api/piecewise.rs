@@ -1,60 +1,12 @@
 //! Quasi-affine functions that are defined piece by piece, in one space or several.
 
 use super::aff::comparisons;
-use super::{Aff, Map, MultiAff, Point, Set, UnionMap, UnionSet};
+use super::{
+    Aff, Map, MultiAff, Point, PwAff, PwMultiAff, Set, UnionMap, UnionPwAff, UnionPwMultiAff, UnionSet,
+};
 use crate::function::{Comparison, Multi, Piecewise, UnionPiecewise};
 use crate::solve::Goal;
 use crate::{Dim, Id, Int, Rational, Result, Space};
-
-/// [`Aff`]s on disjoint sets in one space. Elsewhere it is undefined.
-///
-/// ```
-/// # use polyloom_presburger::{PwAff, Set};
-/// let set: Set = "[n] -> { [i] : 0 <= i < n and i < 8 }".parse()?;
-/// let expected: PwAff = "[n] -> { [(min(n - 1, 7))] : n > 0 }".parse()?;
-/// assert!(set.dim_max(0)?.is_equal(&expected)?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct PwAff(pub(crate) Piecewise);
-
-/// [`MultiAff`]s on disjoint sets in one space.
-///
-/// ```
-/// # use polyloom_presburger::Map;
-/// let map: Map = "{ [i] -> [j] : j >= i and j >= 0 }".parse()?;
-/// assert_eq!(map.lexmin_pw_multi_aff()?.pieces().len(), 2);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct PwMultiAff(pub(crate) Piecewise);
-
-/// [`PwAff`]s on several spaces.
-///
-/// ```
-/// # use polyloom_presburger::UnionPwAff;
-/// let member: UnionPwAff = "{ S[i] -> [(i)]; T[i, j] -> [(j)] }".parse()?;
-/// let tile = member.scale_down(32)?.floor();
-/// assert!(tile.is_equal(&"{ S[i] -> [(i // 32)]; T[i, j] -> [(j // 32)] }".parse()?)?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Default)]
-#[must_use]
-pub struct UnionPwAff(pub(crate) UnionPiecewise);
-
-/// [`PwMultiAff`]s in several spaces.
-///
-/// ```
-/// # use polyloom_presburger::UnionPwMultiAff;
-/// let group: UnionPwMultiAff = "{ S[i] -> G[i]; T[i, j] -> G[i] }".parse()?;
-/// assert!(!group.to_union_map()?.is_injective()?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Default)]
-#[must_use]
-pub struct UnionPwMultiAff(pub(crate) UnionPiecewise);
 
 wrapper!(PwAff(Piecewise), PwMultiAff(Piecewise));
 wrapper!(UnionPwAff(UnionPiecewise), UnionPwMultiAff(UnionPiecewise));

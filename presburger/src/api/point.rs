@@ -2,25 +2,9 @@
 
 use std::fmt;
 
-use super::{BasicSet, Set, UnionSet, Wrap};
+use super::{BasicSet, Point, Set, UnionSet, Wrap};
 use crate::relation::{Located, Relation};
 use crate::{Dim, Error, Int, Result, Space};
-
-/// A value for each parameter and dimension of a set space.
-///
-/// Points are `==` if their [`Space`]s and their values are.
-///
-/// ```
-/// # use polyloom_presburger::{Dim, Set};
-/// let set: Set = "{ [x, y] : 7x + 11y = 25 and x, y >= 0 }".parse()?;
-/// assert_eq!(set.sample_point()?.unwrap().coordinates(Dim::Set), [2, 1]);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Point {
-    space: Space,
-    pub(super) values: Vec<Int>,
-}
 
 impl Point {
     /// The point with `values` for the parameters, then the dimensions.

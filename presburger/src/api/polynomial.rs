@@ -224,6 +224,10 @@ macro_rules! piecewise {
                 fn intersect_params(params: &Set) -> Result<Self>;
                 /// A simpler function that agrees with this one within `context`.
                 fn gist(context: &$set) -> Result<Self>;
+                /// The values at the points of a finite set, as pieces without the variables that a point fixes.
+                fn tabulate(set: &$set) -> Result<Self>;
+                /// The product with a number. If that is negative, a maximum becomes a minimum.
+                fn scale(factor: &Rational) -> Self;
                 /// The same function, in fewer pieces where possible.
                 fn coalesce() -> Result<Self>;
             }
@@ -251,8 +255,8 @@ macro_rules! arithmetic {
                 fn is_equal(other: &Self) -> Result<bool>;
                 /// The negation at each point.
                 fn neg() -> Self;
-                /// The product with a number.
-                fn scale(factor: &Rational) -> Self;
+                /// An approximation without floors: a linear function that stays within 1 of each replaces it.
+                fn polynomial_approximation() -> Result<Self>;
                 /// A power of the value at each point.
                 fn pow(exponent: NonZeroUsize) -> Result<Self>;
                 /// The sum over all points, as a function of the parameters. On a set of pairs
@@ -286,6 +290,19 @@ macro_rules! arithmetic {
             /// An error where a minimum meets a maximum.
             pub fn fold(&self, other: &Self) -> Result<Self> {
                 self.0.merge(&other.0).map(Self)
+            }
+
+            forward! {
+                /// The sum with a polynomial. Where only that has a piece, the fold counts as zero.
+                fn add(addend: &$type) -> Result<Self>;
+                /// A bound on a maximum from above, or on a minimum from below, over the points of `set`,
+                /// as a function of the parameters; and whether it is proved to be attained.
+                fn bound_over(set: &$set) -> Result<(Self, bool)>;
+            }
+
+            /// For each input of `map`, [`bound_over`](Self::bound_over) its images.
+            pub fn bound_over_images(&self, map: &$map) -> Result<(Self, bool)> {
+                self.0.bound_over(&map.0).map(Wrap::wrap)
             }
         }
     )*};

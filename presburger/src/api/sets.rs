@@ -1,63 +1,11 @@
 //! Sets of integer tuples. See `relations.rs` for what they share with maps.
 
-use super::{Aff, BasicMap, Map, MultiAff, Point, PwMultiAff, UnionMap, UnionPwMultiAff};
-use crate::relation::{Relation, Union};
+use super::{
+    Aff, BasicMap, BasicSet, Map, MultiAff, Point, PwMultiAff, Set, Stride, UnionMap, UnionPwMultiAff,
+    UnionSet,
+};
 use crate::solve::Goal;
 use crate::{Dim, Id, Int, Optimum, Rational, Result, Space};
-
-/// The integer points that satisfy a conjunction of quasi-affine constraints.
-///
-/// ```
-/// # use polyloom_presburger::BasicSet;
-/// let thin: BasicSet = "{ [x, y] : 1 <= 3x - y and 3x + y <= 2 and y >= 0 }".parse()?;
-/// assert!(thin.is_empty()?);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct BasicSet(pub(crate) Relation);
-
-/// A union of [`BasicSet`]s in one space. In a parameter space, it is a condition on parameters.
-///
-/// ```
-/// # use polyloom_presburger::Set;
-/// let digits: Set = "{ [i] : 0 <= i <= 9 }".parse()?;
-/// let odd = digits.subtract(&"{ [i] : i mod 2 = 0 }".parse()?)?;
-/// assert_eq!(odd.points()?.len(), 5);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct Set(pub(crate) Relation);
-
-/// [`Set`]s in several spaces. An operation ignores the spaces that it does not fit.
-///
-/// ```
-/// # use polyloom_presburger::UnionSet;
-/// let statements: UnionSet = "[n] -> { Init[]; Step[i] : 0 <= i < n }".parse()?;
-/// assert_eq!(statements.intersect(&"{ Step[3] }".parse()?)?.n_set(), 1);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Default)]
-#[must_use]
-pub struct UnionSet(pub(crate) Union);
-
-/// A congruence: a dimension is `offset` plus a multiple of `stride`.
-///
-/// ```
-/// # use polyloom_presburger::Set;
-/// let set: Set = "{ [i, j] : j mod 4 = i mod 4 }".parse()?;
-/// assert_eq!(set.stride(1)?.stride, 4);
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Stride {
-    /// Positive; 1 if no congruence was found.
-    pub stride: Int,
-    /// A function of the parameters and the earlier dimensions, integral on the set.
-    pub offset: Aff,
-}
 
 macro_rules! any_set {
     ($($set:ident, $map:ident, $order:ident, $function:ident;)*) => {$(

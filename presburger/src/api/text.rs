@@ -11,6 +11,38 @@ use super::{
 use crate::notation::{self, Kind, Print};
 use crate::{Error, Result, Space};
 
+/// A set or a map, whichever a text holds.
+///
+/// Unlike [`UnionSet`] and [`UnionMap`] read directly, it keeps the spaces of empty pieces.
+///
+/// ```
+/// # use polyloom_presburger::Literal;
+/// assert!(matches!("{ [i] -> [j] }".parse()?, Literal::Map(_)));
+/// assert!(matches!("[n] -> { }".parse()?, Literal::Empty(_)));
+/// # Ok::<(), polyloom_presburger::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub enum Literal {
+    /// Pieces with at most one tuple.
+    Set(UnionSet),
+    /// Pieces with two tuples.
+    Map(UnionMap),
+    /// No pieces, in this parameter space.
+    Empty(Space),
+}
+
+impl FromStr for Literal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match notation::read_either(text)? {
+            (union, Some(Kind::Set)) => Self::Set(UnionSet(union)),
+            (union, Some(Kind::Map)) => Self::Map(UnionMap(union)),
+            (union, None) => Self::Empty(union.space().clone()),
+        })
+    }
+}
+
 /// Reading, for a type that has `Display`.
 macro_rules! readable {
     ($($type:ident: $read:expr;)*) => {$(

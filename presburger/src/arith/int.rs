@@ -178,6 +178,16 @@ impl Int {
         Self::from_big(self.with_big(self, |base, _| base.pow(exponent as usize)))
     }
 
+    /// [`pow`](Self::pow), after the [`Budget`](crate::Budget) has paid for it.
+    pub fn budgeted_pow(&self, exponent: usize) -> Result<Self> {
+        // Of 0, 1 and -1, only the parity of a positive exponent shows.
+        let exponent = if self.bits() <= 1 && exponent > 2 { 2 + exponent % 2 } else { exponent };
+        let words = (self.bits() as u64).saturating_mul(exponent as u64) / 64;
+        crate::tick(words.saturating_mul(words) / 128)?;
+        let too_large = |_| Error::new(crate::ErrorKind::Limit, "the exponent is too large");
+        Ok(self.pow(exponent.try_into().map_err(too_large)?))
+    }
+
     /// `a * self + b * other`, without an `Int` for either product.
     pub(super) fn combined(&self, a: &Self, other: &Self, b: &Self) -> Self {
         if let [Some(x), Some(a), Some(y), Some(b)] = [self, a, other, b].map(Self::small) {

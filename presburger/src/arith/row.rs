@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_integer::Integer;
 
-use super::{Int, Positions, Vector, small};
+use super::{Int, Positions, small};
 
 /// A view of a row, in whichever form its owner stores it.
 ///
@@ -156,30 +156,6 @@ impl<'a> Row<'a> {
             return Int::from_small(sum);
         }
         self.terms().map(|(at, entry)| entry * other.get(at)).sum()
-    }
-
-    pub fn to_vector(self) -> Vector {
-        Vector::from(self)
-    }
-
-    /// The inequality that holds at exactly the integer points where `self >= 0` does not.
-    pub fn complement(self) -> Vector {
-        self.negated().plus(&Int::MINUS_ONE)
-    }
-
-    pub fn negated(self) -> Vector {
-        let mut negated = self.to_vector();
-        negated.negate();
-        negated
-    }
-
-    /// A row of `width` entries in which entry `c` has moved to `columns[c]`. Collisions add up.
-    pub fn scattered(self, columns: &[usize], width: usize) -> Vector {
-        let mut result = Vector::zero(width);
-        for (column, entry) in self.terms() {
-            result.add_at(columns[column], &entry);
-        }
-        result
     }
 }
 

@@ -95,3 +95,29 @@ impl FromIterator<Int> for Vector {
         Row::Big(&entries.into_iter().collect::<Vec<_>>()).into()
     }
 }
+
+impl Row<'_> {
+    pub fn to_vector(self) -> Vector {
+        Vector::from(self)
+    }
+
+    /// The inequality that holds at exactly the integer points where `self >= 0` does not.
+    pub fn complement(self) -> Vector {
+        self.negated().plus(&Int::MINUS_ONE)
+    }
+
+    pub fn negated(self) -> Vector {
+        let mut negated = self.to_vector();
+        negated.negate();
+        negated
+    }
+
+    /// A row of `width` entries in which entry `c` has moved to `columns[c]`. Collisions add up.
+    pub fn scattered(self, columns: &[usize], width: usize) -> Vector {
+        let mut result = Vector::zero(width);
+        for (column, entry) in self.terms() {
+            result.add_at(columns[column], &entry);
+        }
+        result
+    }
+}

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::{Conjunct, Part, parametric};
+use super::{Conjunct, Part};
 use crate::Result;
 
 /// A disjunction. Parts may overlap, and may hold no point.
@@ -90,17 +90,4 @@ pub(crate) fn is_disjoint(left: &[Part], right: &[Part]) -> Result<bool> {
         }
     }
     Ok(true)
-}
-
-/// The same points, without existentials.
-pub(crate) fn compute_divs(parts: &[Part]) -> Result<Parts> {
-    let mut result = Parts::new();
-    for part in parts {
-        if part.locals.has_existentials() {
-            result.extend(parametric::eliminate_existentials(part)?);
-        } else {
-            result.push(part.clone());
-        }
-    }
-    Ok(result)
 }

@@ -13,6 +13,7 @@ use crate::solve::{System, Tableau, has_integer_point};
 use crate::{Int, Result};
 
 mod coalesce;
+mod difference;
 mod disjunction;
 mod eliminate;
 mod expr;
@@ -21,6 +22,8 @@ mod gist;
 mod hull;
 mod lexmin;
 mod locals;
+mod negation;
+mod optima;
 mod parametric;
 mod part;
 mod peeling;
@@ -29,21 +32,19 @@ mod probe;
 mod redundancy;
 mod simplify;
 mod strides;
-mod subtract;
 
 pub(crate) use coalesce::coalesce;
-pub(crate) use disjunction::{
-    Parts, compute_divs, intersect, is_disjoint, is_empty, map_parts, plain_is_equal, product,
-};
+pub(crate) use disjunction::{Parts, intersect, is_disjoint, is_empty, map_parts, plain_is_equal, product};
 pub(crate) use expr::Expr;
 pub(crate) use gist::gist;
 pub(crate) use hull::{affine_hull, convex_hull, simple_hull};
-pub(crate) use lexmin::{Piece, best_of, lexopt, lexopt_on};
+pub(crate) use lexmin::{lexopt, lexopt_on};
 pub(crate) use locals::Locals;
+pub(crate) use negation::{best_of, compute_divs, is_subset, make_disjoint, subtract};
+pub(crate) use optima::Piece;
 pub(crate) use part::Part;
 pub(crate) use points::points;
 pub(crate) use probe::Probe;
-pub(crate) use subtract::{is_subset, make_disjoint, subtract};
 
 /// The column to which each column moves. The constant stays in column 0.
 pub(crate) type Columns = SmallVec<[usize; 32]>;

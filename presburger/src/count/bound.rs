@@ -11,61 +11,19 @@
 //! The same expansion, on the generators of the chamber, shows that one dominates another.
 
 use super::bernoulli::rising;
+use super::fold::Extremum;
 use super::functions::outer_space;
-use super::piecewise::{Cell, Cells, Value};
+use super::piecewise::{Cell, Cells};
 use super::polynomial::{Atom, Monomial, Polynomial};
 use super::region::Region;
 use crate::arith::{Matrix, Row, Vector};
 use crate::conjunct::{Columns, Conjunct, Expr, Part, Parts, compute_divs, lexopt, map_parts};
 use crate::polytope::{Decomposition, on_parameters, recession_cone};
-use crate::relation::{Family, Relation};
+use crate::relation::{Family, Relation, Union};
 use crate::solve::{Goal, generators};
-use crate::{Error, ErrorKind, Int, Rational, Result, Space, tick};
-
-/// The least or the greatest of some quasi-polynomials.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Extremum {
-    pub goal: Goal,
-    /// Sorted, distinct, and at least one.
-    pub candidates: Vec<Polynomial>,
-}
-
-impl Extremum {
-    pub fn new(goal: Goal, mut candidates: Vec<Polynomial>) -> Self {
-        let numbers = candidates.iter().filter_map(Polynomial::as_constant);
-        let best = if goal == Goal::Max { numbers.max() } else { numbers.min() };
-        candidates.retain(|candidate| candidate.degree() > 0 || candidate.as_constant() == best);
-        candidates.sort();
-        candidates.dedup();
-        Self { goal, candidates }
-    }
-}
-
-impl Value for Extremum {
-    fn is_neutral(&self) -> bool {
-        false
-    }
-
-    fn merged(&self, other: &Self) -> Result<Self> {
-        if self.goal != other.goal {
-            return Err(Error::invalid("a minimum and a maximum do not combine"));
-        }
-        Ok(Self::new(self.goal, [&self.candidates[..], &other.candidates].concat()))
-    }
-
-    fn try_map<E>(&self, transform: impl FnMut(&Polynomial) -> Result<Polynomial, E>) -> Result<Self, E> {
-        Ok(Self::new(self.goal, self.candidates.iter().map(transform).collect::<Result<_, E>>()?))
-    }
-}
+use crate::{Error, ErrorKind, Int, Result, Space, tick};
 
 impl Cells<Extremum> {
-    pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Option<Rational>> {
-        Ok(self.locate(space, values)?.and_then(|(Extremum { goal, candidates }, point)| {
-            let values = candidates.iter().map(|candidate| candidate.eval(&point));
-            if *goal == Goal::Max { values.max() } else { values.min() }
-        }))
-    }
-
     /// Without the candidates that another is shown to match or beat.
     fn pruned(mut self) -> Result<Self> {
         for Cell { domain, value } in &mut self.cells {
@@ -74,60 +32,79 @@ impl Cells<Extremum> {
         }
         Self::new(self.space, self.cells)?.coalesce()
     }
+
+    /// A bound over a set, or over the images of each point under a map, and whether it is known to be tight.
+    pub fn bound_over(&self, relation: &Relation) -> Result<(Self, bool)> {
+        let (function, rest) = self.on_images(relation)?;
+        let candidates = function.cells.iter().flat_map(|Cell { domain, value }| {
+            value.candidates.iter().map(move |candidate| (domain, candidate, value.goal))
+        });
+        bound_onto(rest, candidates)
+    }
 }
 
 impl Family<Cells<Extremum>> {
-    pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Option<Rational>> {
-        self.find(space).map_or(Ok(None), |member| member.eval(space, values))
+    pub fn bound_over(&self, relations: &Union) -> Result<(Self, bool)> {
+        let bound = |relation: &Relation| Some(self.find(&relation.space.range())?.bound_over(relation));
+        let bounds = relations.members().iter().filter_map(bound).collect::<Result<_>>()?;
+        Self::of_bounds(&self.space().align_params(relations.space()), bounds)
+    }
+
+    /// Combines bounds, each with whether it is tight.
+    fn of_bounds(space: &Space, bounds: Vec<(Cells<Extremum>, bool)>) -> Result<(Self, bool)> {
+        let (is_tight, may_overlap) = (bounds.iter().all(|(_, is_tight)| *is_tight), bounds.len() > 1);
+        let all = Self::merging(space, bounds.into_iter().map(|(bound, _)| bound).collect())?;
+        Ok((if may_overlap { all.each(|bound| bound.clone().pruned())? } else { all }, is_tight))
     }
 }
 
 impl Cells<Polynomial> {
     /// A bound over the cells, and whether it is known to be tight.
     pub fn bound(&self, goal: Goal) -> Result<(Cells<Extremum>, bool)> {
-        let space = outer_space(&self.space);
-        let (mut total, mut is_tight) = (Cells::empty(space.clone()), true);
-        for Cell { domain, value } in &self.cells {
-            for part in compute_divs(domain)? {
-                let shadow = map_parts(std::slice::from_ref(&part), |part| {
-                    part.clone().quantified(part.n_var() - space.n_var())
-                })?;
-                let shadow = Relation { space: space.clone(), parts: shadow };
-                let mut pending = vec![Region::new(&part, space.n_var(), value)?];
-                while let Some(mut region) = pending.pop() {
-                    if !region.reduce()? || region.conjunct.is_empty()? {
-                        continue;
-                    }
-                    let degree = live_degree(&region);
-                    let cells = if is_linear(&region) {
-                        optimum(&region, space.n_var(), goal)?
-                    } else if let Some(halves) = split_line(&region)? {
-                        pending.extend(halves);
-                        continue;
-                    } else {
-                        bernstein(&region, degree, space.n_var(), goal, &mut is_tight)?
-                    };
-                    total = total.merge(&Cells::new(space.clone(), cells)?.intersect_domain(&shadow)?)?;
-                }
-            }
-        }
-        Ok((total.pruned()?, is_tight))
+        bound_onto(outer_space(&self.space), self.cells.iter().map(|cell| (&cell.domain, &cell.value, goal)))
     }
 }
 
 impl Family<Cells<Polynomial>> {
     pub fn bound(&self, goal: Goal) -> Result<(Family<Cells<Extremum>>, bool)> {
-        let mut is_tight = true;
-        let bounds = self.each(|member| {
-            let (bound, is_own_tight) = member.bound(goal)?;
-            is_tight &= is_own_tight;
-            Ok(bound)
-        })?;
-        Ok((
-            if self.members().len() > 1 { bounds.each(|bound| bound.clone().pruned())? } else { bounds },
-            is_tight,
-        ))
+        Family::of_bounds(
+            self.space(),
+            self.members().iter().map(|member| member.bound(goal)).collect::<Result<_>>()?,
+        )
     }
+}
+
+/// Bounds polynomials, each on its domain, over the variables after those of `space`.
+fn bound_onto<'a>(
+    space: Space,
+    pieces: impl Iterator<Item = (&'a Parts, &'a Polynomial, Goal)>,
+) -> Result<(Cells<Extremum>, bool)> {
+    let (mut total, mut is_tight) = (Cells::empty(space.clone()), true);
+    for (domain, value, goal) in pieces {
+        for part in compute_divs(domain)? {
+            let shadow = map_parts(std::slice::from_ref(&part), |part| {
+                part.clone().quantified(part.n_var() - space.n_var())
+            })?;
+            let shadow = Relation { space: space.clone(), parts: shadow };
+            let mut pending = vec![Region::new(&part, space.n_var(), value)?];
+            while let Some(mut region) = pending.pop() {
+                if !region.reduce()? || region.conjunct.is_empty()? {
+                    continue;
+                }
+                let degree = live_degree(&region);
+                let cells = if is_linear(&region) {
+                    optimum(&region, space.n_var(), goal)?
+                } else if let Some(halves) = split_line(&region)? {
+                    pending.extend(halves);
+                    continue;
+                } else {
+                    bernstein(&region, degree, space.n_var(), goal, &mut is_tight)?
+                };
+                total = total.merge(&Cells::new(space.clone(), cells)?.intersect_domain(&shadow)?)?;
+            }
+        }
+    }
+    Ok((total.pruned()?, is_tight))
 }
 
 fn live_degree(region: &Region) -> usize {

@@ -8,9 +8,9 @@ use super::piecewise::{Cell, Cells, Value, common_points};
 use super::polynomial::Polynomial;
 use super::sum::sum;
 use crate::conjunct::{Part, Parts, Piece, coalesce, compute_divs, make_disjoint};
-use crate::function::{Affine, Piecewise};
-use crate::relation::{Family, Located, Member, Relation, Union};
-use crate::{Dim, Error, ErrorKind, Int, Rational, Result, Space, tick};
+use crate::function::Piecewise;
+use crate::relation::{Family, Located, Relation, Union};
+use crate::{Error, ErrorKind, Int, Rational, Result, Space, tick};
 
 /// The points of a cell at which a function is compared with zero.
 const MAX_TRIED_POINTS: usize = 32;
@@ -87,10 +87,11 @@ impl Cells<Polynomial> {
     }
 
     pub fn pow(&self, exponent: NonZeroUsize) -> Result<Self> {
-        let cell = |Cell { domain, value }: &Cell<Polynomial>| {
-            Ok(Cell { domain: domain.clone(), value: value.power(exponent.get())? })
-        };
-        Self::new(self.space.clone(), self.cells.iter().map(cell).collect::<Result<_>>()?)
+        self.map_values(|value| value.power(exponent.get()))
+    }
+
+    pub fn polynomial_approximation(&self) -> Result<Self> {
+        self.map_values(Polynomial::without_floors)
     }
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {
@@ -141,21 +142,8 @@ impl Cells<Polynomial> {
 
     /// The sum over a set, or over the image of each point under a map.
     pub fn sum_over(&self, relation: &Relation) -> Result<Self> {
-        let (function, relation) = self.aligned(relation);
-        if !relation.space.is_map() {
-            return function.intersect_domain(&relation)?.sum_onto(relation.space.params());
-        }
-        let Self { space, cells } =
-            function.on(Affine::common_domain(&relation.space.range(), &function.space)?);
-        let (n_param, n_in) = (space.params.len(), relation.space.dim(Dim::In));
-        let columns: Vec<usize> =
-            (0..=space.n_var()).map(|at| if at > n_param { at + n_in } else { at }).collect();
-        let mut on_pairs = Vec::with_capacity(cells.len());
-        for Cell { domain, value } in cells {
-            let pairs = relation.intersect_range(&Relation { space: space.clone(), parts: domain })?;
-            on_pairs.push(Cell { domain: pairs.parts, value: value.rearranged(&columns) });
-        }
-        Self::new(relation.space.wrap(), on_pairs)?.sum_onto(relation.space.domain())
+        let (function, rest) = self.on_images(relation)?;
+        function.sum_onto(rest)
     }
 }
 
@@ -204,6 +192,10 @@ impl Family<Cells<Polynomial>> {
 
     pub fn pow(&self, exponent: NonZeroUsize) -> Result<Self> {
         self.each(|member| member.pow(exponent))
+    }
+
+    pub fn polynomial_approximation(&self) -> Result<Self> {
+        self.each(Cells::polynomial_approximation)
     }
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {

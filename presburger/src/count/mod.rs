@@ -5,12 +5,13 @@
 mod barvinok;
 mod bernoulli;
 mod bound;
+mod fold;
 mod functions;
 mod piecewise;
 mod polynomial;
 mod region;
 mod sum;
 
-pub(crate) use bound::Extremum;
+pub(crate) use fold::Extremum;
 pub(crate) use piecewise::{Cells, Value};
 pub(crate) use polynomial::{Atom, Monomial, Polynomial};

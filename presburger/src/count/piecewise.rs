@@ -1,15 +1,17 @@
 //! Functions with a value of any kind on each of some disjoint sets.
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::polynomial::Polynomial;
 use crate::conjunct::{self, Conjunct, Expr, Part, Parts, coalesce, subtract};
 use crate::function::{Affine, context_on};
-use crate::relation::{Family, Member, Relation, Union, aligning_columns};
-use crate::{Error, Id, Int, Result, Space, tick};
+use crate::relation::{Family, Located, Member, Relation, Union, aligning_columns};
+use crate::{Dim, Error, Id, Int, Result, Space, tick};
 
 /// What a piece holds: a quasi-polynomial, or the extremum of several.
-pub(crate) trait Value: Clone + PartialEq {
+pub(crate) trait Value: Clone + Ord {
     /// Whether it is the same as having no piece.
     fn is_neutral(&self) -> bool;
 
@@ -51,11 +53,15 @@ impl<V: Value> Cells<V> {
     /// From cells with disjoint domains. Those with the same value become one.
     pub fn new(space: Space, cells: Vec<Cell<V>>) -> Result<Self> {
         let mut distinct: Vec<Cell<V>> = Vec::with_capacity(cells.len());
+        let mut positions: BTreeMap<V, usize> = BTreeMap::new();
         for cell in cells.into_iter().filter(|cell| !cell.domain.is_empty() && !cell.value.is_neutral()) {
-            tick(1 + distinct.len() as u64 / 64)?;
-            match distinct.iter_mut().find(|known| known.value == cell.value) {
-                Some(known) => known.domain.extend(cell.domain),
-                None => distinct.push(cell),
+            tick(1)?;
+            match positions.entry(cell.value.clone()) {
+                Entry::Occupied(known) => distinct[*known.get()].domain.extend(cell.domain),
+                Entry::Vacant(new) => {
+                    new.insert(distinct.len());
+                    distinct.push(cell);
+                }
             }
         }
         Ok(Self { space, cells: distinct })
@@ -93,6 +99,13 @@ impl<V: Value> Cells<V> {
         Ok((self.on(space.clone()), other.on(space)))
     }
 
+    /// The same pieces, with other values.
+    pub(super) fn map_values<W: Value>(&self, transform: impl Fn(&V) -> Result<W>) -> Result<Cells<W>> {
+        let cell =
+            |Cell { domain, value }: &Cell<V>| Ok(Cell { domain: domain.clone(), value: transform(value)? });
+        Cells::new(self.space.clone(), self.cells.iter().map(cell).collect::<Result<_>>()?)
+    }
+
     pub fn domain(&self) -> Relation {
         let parts = self.cells.iter().flat_map(|cell| cell.domain.iter().cloned()).collect();
         Relation { space: self.space.clone(), parts }
@@ -106,6 +119,10 @@ impl<V: Value> Cells<V> {
 
     /// The merged values where both have one, and elsewhere the value of either.
     pub fn merge(&self, other: &Self) -> Result<Self> {
+        self.merge_by(other, V::merged)
+    }
+
+    pub(super) fn merge_by(&self, other: &Self, merged: impl Fn(&V, &V) -> Result<V>) -> Result<Self> {
         let (left, right) = self.matched(other)?;
         let mut cells = Vec::new();
         let mut right_covers = vec![Parts::new(); right.cells.len()];
@@ -116,7 +133,7 @@ impl<V: Value> Cells<V> {
                 if !domain.is_empty() {
                     cover.extend(b.domain.iter().cloned());
                     b_cover.extend(a.domain.iter().cloned());
-                    cells.push(Cell { domain, value: a.value.merged(&b.value)? });
+                    cells.push(Cell { domain, value: merged(&a.value, &b.value)? });
                 }
             }
             cells.push(Cell { domain: subtract(&a.domain, &cover)?, value: a.value.clone() });
@@ -147,6 +164,36 @@ impl<V: Value> Cells<V> {
             return Err(Error::mismatch(&self.space.params(), &params.space));
         }
         self.intersect_domain(params)
+    }
+
+    /// The values at the points of a finite set.
+    pub fn tabulate(&self, set: &Relation) -> Result<Self> {
+        let (function, mut cells) = (self.on(Affine::common_domain(&self.space, &set.space)?), Vec::new());
+        for Located { space, values } in set.points()? {
+            cells.append(&mut function.intersect_domain(&Relation::point(space, &values))?.coalesce()?.cells);
+        }
+        Self::new(function.space, cells)
+    }
+
+    /// The function on a set, or on the pairs of a map as a function of the image; and the space that is
+    /// left without the points or the images.
+    pub(super) fn on_images(&self, relation: &Relation) -> Result<(Self, Space)> {
+        let (function, relation) = self.aligned(relation);
+        if !relation.space.is_map() {
+            return Ok((function.intersect_domain(&relation)?, relation.space.params()));
+        }
+        let Self { space, cells } =
+            function.on(Affine::common_domain(&relation.space.range(), &function.space)?);
+        let (n_param, n_in) = (space.params.len(), relation.space.dim(Dim::In));
+        let columns: Vec<usize> =
+            (0..=space.n_var()).map(|at| if at > n_param { at + n_in } else { at }).collect();
+        let mut on_pairs = Vec::with_capacity(cells.len());
+        for Cell { domain, value } in cells {
+            let pairs = relation.intersect_range(&Relation { space: space.clone(), parts: domain })?;
+            let value = value.try_map(|value| Ok::<_, Error>(value.rearranged(&columns)))?;
+            on_pairs.push(Cell { domain: pairs.parts, value });
+        }
+        Ok((Self::new(relation.space.wrap(), on_pairs)?, relation.space.domain()))
     }
 
     /// Drops the constraints that `context` implies, as long as that keeps the cells apart.
@@ -319,6 +366,10 @@ impl<V: Value> Family<Cells<V>> {
 
     pub fn intersect_params(&self, params: &Relation) -> Result<Self> {
         self.each(|member| member.intersect_params(params))
+    }
+
+    pub fn tabulate(&self, set: &Union) -> Result<Self> {
+        self.each(|member| member.tabulate(&domain_in(set, &member.space)))
     }
 
     pub fn gist(&self, context: &Union) -> Result<Self> {

@@ -254,9 +254,7 @@ impl Polynomial {
     }
 
     pub fn times(&self, other: &Self) -> Result<Self> {
-        if self.degree() + other.degree() > MAX_DEGREE {
-            return Err(Error::new(ErrorKind::Limit, format!("a polynomial may have degree {MAX_DEGREE}")));
-        }
+        Self::check_degree(self.degree() + other.degree())?;
         let work = self.bulk().saturating_mul(other.bulk());
         tick(1 + work / 8)?;
         let mut room = Charge::default();
@@ -275,7 +273,34 @@ impl Polynomial {
     }
 
     pub fn power(&self, exponent: usize) -> Result<Self> {
-        (0..exponent).try_fold(Self::one(), |power, _| power.times(self))
+        Self::check_degree(self.degree().saturating_mul(exponent))?;
+        if self.degree() > 0 {
+            // The exponent is small, and a square would multiply two long polynomials.
+            return (0..exponent).try_fold(Self::one(), |power, _| power.times(self));
+        }
+        let numerator = self.terms().first().map_or(Int::ZERO, |(_, value)| value.clone());
+        let terms = vec![(Monomial::new(), numerator.budgeted_pow(exponent)?)];
+        Ok(Self::new(terms, self.denominator.budgeted_pow(exponent)?))
+    }
+
+    fn check_degree(degree: usize) -> Result<()> {
+        if degree > MAX_DEGREE {
+            return Err(Error::new(ErrorKind::Limit, format!("a polynomial may have degree {MAX_DEGREE}")));
+        }
+        Ok(())
+    }
+
+    /// Each floor replaced by the linear part of its argument, which is within 1 of it.
+    pub fn without_floors(&self) -> Result<Self> {
+        self.with_atoms(|atom| match atom {
+            Atom::Var(_) => Ok(None),
+            Atom::Floor(floor) => {
+                let Floor { argument, .. } = &**floor;
+                Self::new(argument.slopes().cloned().collect(), argument.denominator.clone())
+                    .without_floors()
+                    .map(Some)
+            }
+        })
     }
 
     /// The sum of `coefficients[k] * self^k`.

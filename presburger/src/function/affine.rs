@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 
-use super::Multi;
 use crate::conjunct::{Conjunct, Expr, Part, Probe, simple_hull};
 use crate::relation::{Member, Relation, aligning_columns};
 use crate::solve::{Optimum, ceil, floor};
@@ -112,10 +111,6 @@ impl Affine {
         Ok(Self { expr: self.expr_on(&domain).into_owned(), domain })
     }
 
-    pub fn pullback(&self, inner: &Multi) -> Result<Self> {
-        Ok(Multi::from(self.clone()).pullback(inner)?.into_scalar())
-    }
-
     pub fn substitute(&self, kind: Dim, position: usize, value: &Self) -> Result<Self> {
         // The parameters of `self` come first in the common domain, so the position stays.
         let domain = Self::common_domain(&self.domain, &value.domain)?;
@@ -123,10 +118,6 @@ impl Affine {
         let mut values: Vec<Expr> = (0..n_var).map(|var| Expr::var(n_var, var)).collect();
         values[domain.vars(kind.in_set(), position, 1)?.start] = value.expr_on(&domain).into_owned();
         Ok(Self { expr: self.expr_on(&domain).substituted(&values, n_var), domain })
-    }
-
-    pub fn gist(&self, context: &Relation) -> Result<Self> {
-        Ok(Multi::from(self.clone()).gist(context)?.into_scalar())
     }
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::Affine;
 use super::affine::{context_on, gist_exprs};
-use super::{Affine, Piecewise};
 use crate::conjunct::Expr;
 use crate::relation::{Member, Relation, aligning_columns};
 use crate::space::Tuple;
@@ -35,6 +35,16 @@ impl Member for Multi {
         let space = self.space.with_params(params.clone());
         let (columns, n_var) = (aligning_columns(&self.space.domain(), params), space.offset(Dim::Out));
         Self { space, exprs: self.exprs.iter().map(|expr| expr.rearranged(&columns, n_var)).collect() }
+    }
+}
+
+impl Affine {
+    pub fn pullback(&self, inner: &Multi) -> Result<Self> {
+        Ok(Multi::from(self.clone()).pullback(inner)?.into_scalar())
+    }
+
+    pub fn gist(&self, context: &Relation) -> Result<Self> {
+        Ok(Multi::from(self.clone()).gist(context)?.into_scalar())
     }
 }
 
@@ -80,10 +90,6 @@ impl Multi {
 
     pub fn align_params(&self, model: &Space) -> Self {
         self.with_params(&model.merged_params(&self.space))
-    }
-
-    pub fn graph(&self) -> Result<Relation> {
-        Piecewise::from(self.clone()).graph()
     }
 
     fn zip(&self, other: &Self, operation: fn(&Expr, &Expr) -> Expr) -> Result<Self> {

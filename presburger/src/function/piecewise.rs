@@ -26,6 +26,12 @@ impl From<Multi> for Piecewise {
     }
 }
 
+impl Multi {
+    pub fn graph(&self) -> Result<Relation> {
+        Piecewise::from(self.clone()).graph()
+    }
+}
+
 impl Member for Piecewise {
     fn space(&self) -> &Space {
         &self.space

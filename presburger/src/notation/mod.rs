@@ -5,7 +5,7 @@
 use crate::conjunct::{Expr, coalesce};
 use crate::function::{Comparison, Multi, Piecewise, UnionPiecewise};
 use crate::relation::{Relation, Union};
-use crate::{Dim, Error, Id, Int, Rational, Result, Space, UnionMap, UnionSet};
+use crate::{Dim, Error, Id, Int, Rational, Result, Space};
 
 mod evaluate;
 mod lexer;
@@ -18,42 +18,15 @@ mod syntax;
 use parser::Parser;
 pub(crate) use polynomial::{read_fold, read_folds, read_polynomial, read_polynomials};
 pub(crate) use print::{
-    Print, print_constraint, print_function_list, print_ids, print_outputs, print_space, print_values,
+    Print, print_constraint, print_function_list, print_ids, print_outputs, print_values,
 };
 use syntax::{Braces, Form, PieceSyntax};
 
-/// A set or a map, whichever a text holds.
-///
-/// Unlike [`UnionSet`] and [`UnionMap`] read directly, it keeps the spaces of empty pieces.
-///
-/// ```
-/// # use polyloom_presburger::Literal;
-/// assert!(matches!("{ [i] -> [j] }".parse()?, Literal::Map(_)));
-/// assert!(matches!("[n] -> { }".parse()?, Literal::Empty(_)));
-/// # Ok::<(), polyloom_presburger::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-pub enum Literal {
-    /// Pieces with at most one tuple.
-    Set(UnionSet),
-    /// Pieces with two tuples.
-    Map(UnionMap),
-    /// No pieces, in this parameter space.
-    Empty(Space),
-}
-
-impl std::str::FromStr for Literal {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let braces = Parser::read(text, Parser::braces)?;
-        let Some(first) = braces.pieces.first() else {
-            return Ok(Self::Empty(braces.params));
-        };
-        let kind = if first.space.is_map() { Kind::Map } else { Kind::Set };
-        let union = relations(text, &braces, kind)?;
-        Ok(if kind == Kind::Map { Self::Map(UnionMap(union)) } else { Self::Set(UnionSet(union)) })
-    }
+/// Sets or maps, and which they are unless there is no piece. Empty pieces keep their spaces.
+pub(crate) fn read_either(text: &str) -> Result<(Union, Option<Kind>)> {
+    let braces = Parser::read(text, Parser::braces)?;
+    let kind = braces.pieces.first().map(|first| if first.space.is_map() { Kind::Map } else { Kind::Set });
+    Ok((relations(text, &braces, kind.unwrap_or(Kind::Set))?, kind))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

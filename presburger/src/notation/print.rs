@@ -46,11 +46,19 @@ impl Print for Affine {
     }
 }
 
-pub(crate) fn print_space(out: &mut Formatter, space: &Space) -> fmt::Result {
-    if space.is_params() {
-        return braces(out, space, |out| out.write_char(':'));
+impl fmt::Display for Space {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_params() {
+            return braces(out, self, |out| out.write_char(':'));
+        }
+        Relation::universe(self.clone()).print(out)
     }
-    Relation::universe(space.clone()).print(out)
+}
+
+impl fmt::Debug for Space {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
 }
 
 /// Each identifier is spelled as it would be as a parameter.

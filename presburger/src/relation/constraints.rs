@@ -1,9 +1,8 @@
-//! Building relations from constraints, and reading those back.
+//! Building relations from rows and bounds, and what their constraints plainly say.
 
-use super::{Member, Relation};
+use super::Relation;
 use crate::arith::{Matrix, Row, Vector};
-use crate::conjunct::{Conjunct, Expr};
-use crate::function::Affine;
+use crate::conjunct::Conjunct;
 use crate::{Dim, Error, Int, Result, Space};
 
 impl Relation {
@@ -27,22 +26,6 @@ impl Relation {
             }
         }
         Ok(Self::of(conjunct.simplified()?, space))
-    }
-
-    /// Adds constraints, each an expression and whether it is an equality.
-    pub fn constrain(&self, constraints: Vec<(&Affine, bool)>) -> Result<Self> {
-        let mut space = self.space.wrap();
-        for (aff, _) in &constraints {
-            if !aff.domain.is_params() {
-                space.expect_equal_tuples(&aff.domain)?;
-            }
-            space.params = space.merged_params(&aff.domain);
-        }
-        let mut added = Conjunct::universe(space.n_var());
-        for (aff, is_equality) in constraints {
-            added.constrain(&aff.expr_on(&space), is_equality);
-        }
-        self.over(&space.params).map_parts(|part| part.conjunction(&added).simplified())
     }
 
     fn with_row(&self, row: Vector, is_equality: bool) -> Result<Self> {
@@ -69,21 +52,6 @@ impl Relation {
         let mut row = self.term(kind, position, 1)?;
         row.combine(&Int::ONE, self.term(other_kind, other, -1)?.row(), &Int::ONE);
         self.with_row(row, true)
-    }
-
-    /// The constraints of the only disjunct, or one that is false if there is none.
-    pub fn constraints(&self) -> Result<Vec<(Affine, bool)>> {
-        let space = self.space.wrap();
-        let Some(part) = self.parts.first() else {
-            return Ok(vec![(Affine::new(space, Expr::constant(self.space.n_var(), Int::MINUS_ONE)), false)]);
-        };
-        if part.locals.has_existentials() {
-            return Err(Error::invalid("the constraints involve an existential variable"));
-        }
-        let constraint = |(at, row)| {
-            (Affine::new(space.clone(), Expr::of_row(&part.locals, row)), at < part.equalities.height())
-        };
-        Ok(part.constraints().enumerate().map(constraint).collect())
     }
 
     pub fn n_constraint(&self) -> usize {

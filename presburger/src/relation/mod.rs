@@ -14,14 +14,13 @@ mod compose;
 mod constraints;
 mod dimensions;
 mod family;
-mod optimize;
 mod order;
-mod shape;
+mod points;
 mod union;
 
 pub(crate) use dimensions::{moved, moving};
 pub(crate) use family::{Family, Member};
-pub(crate) use optimize::Located;
+pub(crate) use points::Located;
 pub(crate) use union::Union;
 
 #[derive(Clone, Debug)]
@@ -100,15 +99,15 @@ impl Relation {
         self.with_params(&model.merged_params(&self.space))
     }
 
-    fn n_in(&self) -> usize {
+    pub fn n_in(&self) -> usize {
         self.space.dim(Dim::In)
     }
 
-    fn n_out(&self) -> usize {
+    pub fn n_out(&self) -> usize {
         self.space.dim(Dim::Out)
     }
 
-    fn map_parts(&self, transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>) -> Result<Self> {
+    pub fn map_parts(&self, transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>) -> Result<Self> {
         Ok(self.with_parts(map_parts(&self.parts, transform)?))
     }
 

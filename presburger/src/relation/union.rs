@@ -4,8 +4,6 @@ use std::cmp::Ordering;
 use std::convert::Infallible;
 
 use super::{Family, Located, Member, Relation};
-use crate::function::UnionPiecewise;
-use crate::solve::Goal;
 use crate::{Dim, Id, Result, Space, tick};
 
 pub(crate) type Union = Family<Relation>;
@@ -58,7 +56,7 @@ impl Union {
         Self::new(self.space(), self.members().iter().map(transform).collect())
     }
 
-    fn filter_map(
+    pub fn filter_map(
         &self,
         fits: impl Fn(&Space) -> bool,
         transform: impl Fn(&Relation) -> Result<Relation>,
@@ -150,7 +148,7 @@ impl Union {
     }
 
     member_wise! {
-        lexmin lexmax coalesce detect_equalities remove_redundancies compute_divs make_disjoint
+        coalesce detect_equalities remove_redundancies compute_divs make_disjoint
         remove_divs remove_unknown_divs affine_hull simple_hull unshifted_simple_hull convex_hull
         domain range domain_map range_map identity lift: if |_| true;
         unwrap: if Space::is_wrapping;
@@ -308,26 +306,6 @@ impl Union {
             }
             member.is_single_valued()
         })
-    }
-
-    fn lexopt_function(&self, goal: Goal) -> Result<UnionPiecewise> {
-        let members = self.members().iter().map(|member| member.lexopt_function(goal));
-        UnionPiecewise::new(self.space(), members.collect::<Result<_>>()?)
-    }
-
-    pub fn lexmin_pw_multi_aff(&self) -> Result<UnionPiecewise> {
-        self.lexopt_function(Goal::Min)
-    }
-
-    pub fn lexmax_pw_multi_aff(&self) -> Result<UnionPiecewise> {
-        self.lexopt_function(Goal::Max)
-    }
-
-    pub fn as_union_pw_multi_aff(&self) -> Result<UnionPiecewise> {
-        if !self.is_single_valued()? {
-            return Err(crate::Error::invalid("the map is not single-valued"));
-        }
-        self.lexopt_function(Goal::Min)
     }
 
     pub fn sample_point(&self) -> Result<Option<Located>> {

@@ -7,7 +7,7 @@
 
 use num_integer::Integer;
 
-use super::sample::{Search, Verdict, branch};
+use super::branch::{Search, Verdict, branch};
 use super::{System, Tableau, floor};
 use crate::arith::{Matrix, Row, Vector};
 use crate::{Int, Result};

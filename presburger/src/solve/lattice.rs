@@ -9,9 +9,9 @@
 
 use num_integer::Integer;
 
+use super::branch::{Search, branch_and_bound};
 use super::reduction::reduce_basis;
-use super::sample::{Search, System, branch_and_bound};
-use super::{Optimum, Tableau, bounded_rows, ceil, floor};
+use super::{Optimum, System, Tableau, bounded_rows, ceil, floor};
 use crate::arith::{Matrix, Row, Vector};
 use crate::{Int, Result, tick};
 

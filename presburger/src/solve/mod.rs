@@ -3,6 +3,7 @@
 //! Nothing here knows of spaces, parameters or floors: a row is `[constant, coefficients..]`, and
 //! all variables are alike.
 
+mod branch;
 mod coarse;
 mod cone;
 mod dual;
@@ -13,13 +14,23 @@ mod reduction;
 mod sample;
 mod tableau;
 
+pub(crate) use branch::is_shown_empty;
 pub(crate) use cone::{bounded_rows, dual_cone, generators};
 pub(crate) use dual::Dual;
 pub(crate) use optimize::Solver;
 pub use program::{Inequality, LeastPoint};
 pub(crate) use reduction::{reduce_basis, reduced_basis};
-pub(crate) use sample::{System, has_integer_point, integer_point, is_shown_empty};
+pub(crate) use sample::{has_integer_point, integer_point};
 pub(crate) use tableau::{Position, Slack, Tableau, ceil, floor};
+
+use crate::arith::Matrix;
+
+/// Equalities and inequalities on the same variables.
+#[derive(Clone, Debug)]
+pub(crate) struct System {
+    pub equalities: Matrix,
+    pub inequalities: Matrix,
+}
 
 /// The outcome of minimizing or maximizing.
 ///
@@ -59,7 +70,7 @@ impl<T> Optimum<T> {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Goal {
     Min,
     Max,

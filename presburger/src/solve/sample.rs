@@ -6,22 +6,9 @@
 
 use std::cell::LazyCell;
 
-use super::{Tableau, coarse, floor, lattice};
-use crate::arith::{Matrix, Vector};
-use crate::{Int, Result, tick};
-
-/// Equalities and inequalities on the same variables.
-#[derive(Clone, Debug)]
-pub(crate) struct System {
-    pub equalities: Matrix,
-    pub inequalities: Matrix,
-}
-
-pub(super) enum Search {
-    Found(Vec<Int>),
-    Empty,
-    GaveUp,
-}
+use super::branch::{Search, branch_and_bound};
+use super::{System, Tableau, coarse, lattice};
+use crate::{Int, Result};
 
 /// An integer point of `tableau`. `system` gives its constraints, if they turn out to be needed.
 pub(crate) fn integer_point(tableau: &Tableau, system: impl FnOnce() -> System) -> Result<Option<Vec<Int>>> {
@@ -44,67 +31,4 @@ pub(crate) fn integer_point(tableau: &Tableau, system: impl FnOnce() -> System) 
 pub(crate) fn has_integer_point(tableau: &Tableau, system: impl FnOnce() -> System) -> Result<bool> {
     Ok(!tableau.is_empty()
         && (tableau.fractional_variable().is_none() || integer_point(tableau, system)?.is_some()))
-}
-
-/// Whether a few branches show that there is no integer point.
-pub(crate) fn is_shown_empty(tableau: &Tableau) -> Result<bool> {
-    Ok(tableau.is_empty()
-        || (tableau.fractional_variable().is_some()
-            && matches!(branch_and_bound(tableau, 2 + tableau.n_var())?, Search::Empty)))
-}
-
-/// Depth-first branch and bound, which gives up after `limit` branches.
-pub(super) fn branch_and_bound(tableau: &Tableau, limit: usize) -> Result<Search> {
-    if !tableau.is_empty() && tableau.fractional_variable().is_none() {
-        return Ok(Search::Found(tableau.rounded_sample()));
-    }
-    branch(tableau, limit, |node| {
-        Ok(node
-            .fractional_variable()
-            .map_or(Verdict::Accept, |var| Verdict::Split(var, floor(&node.value(var)))))
-    })
-}
-
-/// What to do with a node of a search.
-pub(super) enum Verdict {
-    /// Its sample is the answer.
-    Accept,
-    Reject,
-    /// Try a variable above a value, and then up to it.
-    Split(usize, Int),
-}
-
-pub(super) fn branch(
-    root: &Tableau,
-    limit: usize,
-    judge: impl Fn(&mut Tableau) -> Result<Verdict>,
-) -> Result<Search> {
-    if root.is_empty() {
-        return Ok(Search::Empty);
-    }
-    let mut untried: Vec<(Tableau, Vector)> = Vec::new();
-    let mut current = root.clone();
-    for _ in 0..limit {
-        tick(current.cost())?;
-        let mut is_dead = match judge(&mut current)? {
-            Verdict::Accept => return Ok(Search::Found(current.rounded_sample())),
-            Verdict::Reject => true,
-            Verdict::Split(var, value) => {
-                let below = Vector::term(2 + var, 1 + var, -1).plus(&value);
-                let above = below.row().complement();
-                untried.push((current.clone(), below));
-                current.add_inequality(above.row())?;
-                current.is_empty()
-            }
-        };
-        while is_dead {
-            let Some((parent, bound)) = untried.pop() else {
-                return Ok(Search::Empty);
-            };
-            current = parent;
-            current.add_inequality(bound.row())?;
-            is_dead = current.is_empty();
-        }
-    }
-    Ok(Search::GaveUp)
 }

@@ -519,23 +519,35 @@ impl Tableau {
     /// Whether `direction * row` can reach `target`. The pivot that would get there is not made.
     fn row_reaches(&mut self, row: usize, direction: i32, target: i64) -> Result<bool> {
         loop {
-            let gap = self.matrix.get(row, DENOMINATOR) * target
-                - self.matrix.get(row, CONSTANT) * i64::from(direction);
-            if !gap.is_positive() {
+            if self.gets_to(row, direction, target, None) {
                 return Ok(true);
             }
             match self.step(row, direction) {
                 Step::Optimal => return Ok(false),
-                Step::Unbounded { .. } => return Ok(true),
-                Step::Blocked { column, by } => {
-                    let gain = self.matrix.get(by, CONSTANT) * self.matrix.get(row, column).abs();
-                    if gain >= gap * self.matrix.get(by, column).abs() {
-                        return Ok(true);
-                    }
+                Step::Blocked { column, by } if !self.gets_to(row, direction, target, Some((by, column))) => {
                     self.pivot(by, column)?;
                 }
+                _ => return Ok(true),
             }
         }
+    }
+
+    /// Whether `direction * row` is at least `target`: at the sample, or after a pivot that improves it.
+    #[inline]
+    fn gets_to(&self, row: usize, direction: i32, target: i64, pivot: Option<(usize, usize)>) -> bool {
+        if let Some(cells) = self.matrix.as_small() {
+            let entry = |row: usize, column: usize| i128::from(cells[row * self.matrix.width() + column]);
+            let gap =
+                entry(row, DENOMINATOR) * i128::from(target) - entry(row, CONSTANT) * i128::from(direction);
+            let Some((by, column)) = pivot else { return gap <= 0 };
+            // The gain is below 2^126, so it loses against a product that saturates.
+            return entry(by, CONSTANT) * entry(row, column).abs()
+                >= gap.saturating_mul(entry(by, column).abs());
+        }
+        let entry = |row, column| self.matrix.get(row, column);
+        let gap = entry(row, DENOMINATOR) * target - entry(row, CONSTANT) * i64::from(direction);
+        let Some((by, column)) = pivot else { return !gap.is_positive() };
+        entry(by, CONSTANT) * entry(row, column).abs() >= gap * entry(by, column).abs()
     }
 
     /// The row of a slack. If it is in a column, it is moved in `direction` to get one; `None`

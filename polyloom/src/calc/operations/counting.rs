@@ -1,21 +1,36 @@
 //! Counts, sums and bounds; closures; vertices.
 
+use std::borrow::Cow;
 use std::num::NonZeroUsize;
 
 use polyloom_presburger::{
-    Int, PwMultiAff, Result, Set, UnionPwQPolynomial, UnionPwQPolynomialFold, UnionSet,
+    PwMultiAff, Rational, Result, Set, UnionPwQPolynomial, UnionPwQPolynomialFold, UnionSet,
 };
 
 use super::kinds::{map, natural, number, params, set};
 use crate::calc::Value;
 use crate::calc::value::IntoValue;
 
-fn polynomial(value: &Value) -> Option<&UnionPwQPolynomial> {
-    if let Value::Polynomial(function) = value { Some(function) } else { None }
+/// `{ }` is zero.
+fn polynomial(value: &Value) -> Option<Cow<'_, UnionPwQPolynomial>> {
+    match value {
+        Value::Polynomial(function) => Some(Cow::Borrowed(function)),
+        Value::Empty(_) => Some(Cow::default()),
+        _ => None,
+    }
 }
 
-fn fold(value: &Value) -> Option<&UnionPwQPolynomialFold> {
-    if let Value::Fold(function) = value { Some(function) } else { None }
+/// `{ }` has no value anywhere.
+fn fold(value: &Value) -> Option<Cow<'_, UnionPwQPolynomialFold>> {
+    match value {
+        Value::Fold(function) => Some(Cow::Borrowed(function)),
+        Value::Empty(_) => Some(Cow::default()),
+        _ => None,
+    }
+}
+
+fn factor(value: &Value) -> Option<Rational> {
+    Some(number(value)?.clone().into())
 }
 
 fn positive(value: &Value) -> Option<NonZeroUsize> {
@@ -25,15 +40,6 @@ fn positive(value: &Value) -> Option<NonZeroUsize> {
 /// A result, and whether it is exact or tight.
 fn flagged((result, flag): (impl IntoValue, bool)) -> Value {
     Value::List(vec![result.into_value(), Value::Truth(flag)])
-}
-
-/// Joins what `at` gives for each point of a finite set.
-fn tabulated<T: Default>(
-    points: &UnionSet,
-    at: impl Fn(&UnionSet) -> Result<T>,
-    join: fn(&T, &T) -> Result<T>,
-) -> Result<T> {
-    points.points()?.into_iter().try_fold(T::default(), |table, point| join(&table, &at(&point.into())?))
 }
 
 /// The vertices of each disjunct, as functions of the parameters.
@@ -49,10 +55,6 @@ fn vertices(sets: &UnionSet) -> Result<Value> {
     Ok(Value::List(listed))
 }
 
-fn scaled(function: &UnionPwQPolynomial, factor: &Int) -> UnionPwQPolynomial {
-    function.scale(&factor.clone().into())
-}
-
 operations! {
     "card" (a: set) => a.card()?;
     "card" (a: map) => a.card()?;
@@ -64,17 +66,28 @@ operations! {
     "." | "before" (a: set, f: polynomial) => f.sum_over(&a)?;
     "." | "before" (a: map, f: polynomial) => f.sum_over_images(&a)?;
 
-    "+" (f: polynomial, g: polynomial) => f.add(g)?;
-    "-" (f: polynomial, g: polynomial) => f.sub(g)?;
-    "is_equal" | "=" (f: polynomial, g: polynomial) => f.is_equal(g)?;
-    "*" (f: polynomial, g: polynomial) => f.mul(g)?;
-    "*" (f: polynomial, factor: number) => scaled(f, factor);
-    "*" (factor: number, f: polynomial) => scaled(f, factor);
-    "^" (f: polynomial, exponent: positive) => f.pow(exponent)?;
-    "." (f: fold, g: fold) => f.fold(g)?;
+    "." (f: fold, g: fold) => f.fold(&g)?;
+    "after" (f: fold, a: set) => flagged(f.bound_over(&a)?);
+    "after" (f: fold, a: map) => flagged(f.bound_over_images(&a)?);
+    "." | "before" (a: set, f: fold) => flagged(f.bound_over(&a)?);
+    "." | "before" (a: map, f: fold) => flagged(f.bound_over_images(&a)?);
 
-    "@" (f: polynomial, a: set) => tabulated(&a, |at| f.intersect_domain(at)?.coalesce(), UnionPwQPolynomial::add)?;
-    "@" (f: fold, a: set) => tabulated(&a, |at| f.intersect_domain(at)?.coalesce(), UnionPwQPolynomialFold::fold)?;
+    "+" (f: polynomial, g: polynomial) => f.add(&g)?;
+    "-" (f: polynomial, g: polynomial) => f.sub(&g)?;
+    "is_equal" | "=" (f: polynomial, g: polynomial) => f.is_equal(&g)?;
+    "*" (f: polynomial, g: polynomial) => f.mul(&g)?;
+    "*" (f: polynomial, by: factor) => f.scale(&by);
+    "*" (by: factor, f: polynomial) => f.scale(&by);
+    "^" (f: polynomial, exponent: positive) => f.pow(exponent)?;
+    "polynomial_approximation" | "poly" (f: polynomial) => f.polynomial_approximation()?;
+
+    "+" (f: fold, g: polynomial) => f.add(&g)?;
+    "+" (g: polynomial, f: fold) => f.add(&g)?;
+    "*" (f: fold, by: factor) => f.scale(&by);
+    "*" (by: factor, f: fold) => f.scale(&by);
+
+    "@" (f: polynomial, a: set) => f.tabulate(&a)?;
+    "@" (f: fold, a: set) => f.tabulate(&a)?;
     "intersect_domain" | "*" (f: polynomial, a: set) => f.intersect_domain(&a)?;
     "intersect_domain" | "*" (f: fold, a: set) => f.intersect_domain(&a)?;
     "subtract_domain" | "-" (f: polynomial, a: set) => f.subtract_domain(&a)?;

@@ -4,20 +4,16 @@
 
 use super::value::Value;
 
-/// Declares the table `call`. The first row with the name whose kinds fit the arguments is taken.
+/// Declares a `TABLE`. Of the rows with a name, the first whose kinds fit the arguments is taken.
 /// A kind is a function that gives `None` for a value of another kind.
 macro_rules! operations {
     ($($($name:literal)|+ ($($argument:ident: $kind:ident),*) => $result:expr;)*) => {
-        pub(super) fn call(name: &str, arguments: &[Value]) -> Result<Value, super::Failure> {
-            let mut failure = super::Failure::UnknownName;
-            $(if matches!(name, $($name)|+) {
-                if let [$($argument),*] = arguments $(&& let Some($argument) = $kind($argument))* {
-                    return Ok($crate::calc::value::IntoValue::into_value($result));
-                }
-                failure = super::Failure::WrongArguments;
-            })*
-            Err(failure)
-        }
+        pub(super) static TABLE: &[(&[&str], super::Row)] = &[$((&[$($name),+], |arguments| {
+            if let [$($argument),*] = arguments $(&& let Some($argument) = $kind($argument))* {
+                return Ok($crate::calc::value::IntoValue::into_value($result));
+            }
+            Err(super::Failure::WrongArguments)
+        })),*];
     };
 }
 
@@ -29,9 +25,9 @@ mod sets;
 
 pub(super) use scalars::new_list;
 
-type Table = fn(&str, &[Value]) -> Result<Value, Failure>;
+type Row = fn(&[Value]) -> Result<Value, Failure>;
 
-const TABLES: &[Table] = &[sets::call, counting::call, programs::call, scalars::call];
+static TABLES: [&[(&[&str], Row)]; 4] = [sets::TABLE, counting::TABLE, programs::TABLE, scalars::TABLE];
 
 /// Why a call gave no value.
 pub(super) enum Failure {
@@ -53,30 +49,30 @@ impl<E: Into<crate::Error>> From<E> for Failure {
     }
 }
 
-/// Whether an operation has this name.
-pub(super) fn exists(name: &str) -> bool {
-    !matches!(call_exactly(name, &[]), Err(Failure::UnknownName))
-}
+/// The rows of one operation or operator.
+pub(super) struct Operation(Vec<Row>);
 
-/// Calls an operation or an operator. Where a pair does not fit, its first element stands for it.
-pub(super) fn call(name: &str, arguments: &[Value]) -> Result<Value, Failure> {
-    match call_exactly(name, arguments) {
-        Err(Failure::WrongArguments) if arguments.iter().any(|value| value.first_of_pair().is_some()) => {
-            let firsts = arguments.iter().map(|value| value.first_of_pair().unwrap_or(value).clone());
-            call_exactly(name, &firsts.collect::<Vec<_>>())
-        }
-        result => result,
+impl Operation {
+    pub fn named(name: &str) -> Option<Self> {
+        let rows = TABLES.iter().copied().flatten().filter(|(names, _)| names.contains(&name));
+        Some(Self(rows.map(|(_, row)| *row).collect())).filter(|operation| !operation.0.is_empty())
     }
-}
 
-fn call_exactly(name: &str, arguments: &[Value]) -> Result<Value, Failure> {
-    let mut failure = Failure::UnknownName;
-    for table in TABLES {
-        match table(name, arguments) {
-            Err(Failure::UnknownName) => {}
-            Err(Failure::WrongArguments) => failure = Failure::WrongArguments,
-            result => return result,
+    /// Where a pair does not fit, its first element stands for it.
+    pub fn call(&self, arguments: &[Value]) -> Result<Value, Failure> {
+        match self.call_exactly(arguments) {
+            Err(Failure::WrongArguments) if arguments.iter().any(|value| value.first_of_pair().is_some()) => {
+                let firsts = arguments.iter().map(|value| value.first_of_pair().unwrap_or(value).clone());
+                self.call_exactly(&firsts.collect::<Vec<_>>())
+            }
+            result => result,
         }
     }
-    Err(failure)
+
+    fn call_exactly(&self, arguments: &[Value]) -> Result<Value, Failure> {
+        let mut results = self.0.iter().map(|row| row(arguments));
+        results
+            .find(|result| !matches!(result, Err(Failure::WrongArguments)))
+            .unwrap_or(Err(Failure::WrongArguments))
+    }
 }

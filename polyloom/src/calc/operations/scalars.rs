@@ -50,7 +50,7 @@ operations! {
     "+" (a: number, b: number) => a + b;
     "-" (a: number, b: number) => a - b;
     "*" (a: number, b: number) => product(a, b)?;
-    "^" (a: number, exponent: natural) => (0..exponent).try_fold(Int::from(1), |power, _| product(&power, a))?;
+    "^" (a: number, exponent: natural) => a.budgeted_pow(exponent)?;
     "=" (a: number, b: number) => a == b;
     "<" (a: number, b: number) => a < b;
     "<=" (a: number, b: number) => a <= b;

@@ -66,6 +66,8 @@ with_common_operations! {
     }
 
     "lift" (a: set) => a.lift()?;
+    "coefficients" (a: set) => a.coefficients()?;
+    "solutions" (a: set) => a.solutions()?;
     "wrap" (a: map) => a.wrap();
     "unwrap" (a: set) => a.unwrap()?;
     "reverse" (a: map) => a.reverse();

@@ -15,8 +15,9 @@ use std::cmp::Ordering;
 use num_integer::Integer;
 use smallvec::SmallVec;
 
+use super::difference::{as_it_is, is_covered};
 use super::strides::stride;
-use super::{Conjunct, Part, Parts, Probe, is_subset};
+use super::{Conjunct, Part, Parts, Probe};
 use crate::arith::{Matrix, Row};
 use crate::solve::{Tableau, has_integer_point};
 use crate::{Int, Result, tick};
@@ -96,7 +97,7 @@ fn merge(first: &mut Disjunct, second: &mut Disjunct) -> Result<Option<Merged>> 
         return Ok(None);
     }
     let [sparse, dense] = [sparse, dense].map(|disjunct| [Part::from(disjunct.probe.conjunct.clone())]);
-    Ok(is_subset(&sparse, &dense)?.then_some(merged))
+    Ok(is_covered(&sparse, &dense, as_it_is)?.then_some(merged))
 }
 
 struct Disjunct {

@@ -17,7 +17,7 @@ mod presolve;
 
 use self::node::Node;
 use self::presolve::Problem;
-use super::lexmin::Optima;
+use super::optima::Optima;
 use super::{Conjunct, Expr, Part, Parts, Piece, coalesce};
 use crate::arith::{Matrix, Vector};
 use crate::budget::within;

@@ -5,46 +5,44 @@
 
 use std::ops::ControlFlow;
 
-use super::{Conjunct, Part, Parts, Probe, compute_divs};
+use super::{Conjunct, Part, Parts, Probe};
 use crate::Result;
 use crate::arith::Matrix;
 use crate::solve::has_integer_point;
 
-pub(crate) fn subtract(minuend: &[Part], subtrahend: &[Part]) -> Result<Parts> {
+/// Gives the points of a subtrahend without existentials. It is called at most once, and only if it must be.
+pub(super) type Negatable = fn(&[Part]) -> Result<Parts>;
+
+/// For a subtrahend that has no existentials.
+pub(super) fn as_it_is(parts: &[Part]) -> Result<Parts> {
+    assert!(!parts.iter().any(|part| part.locals.has_existentials()), "only floors can be negated");
+    Ok(parts.iter().cloned().collect())
+}
+
+pub(super) fn difference(minuend: &[Part], subtrahend: &[Part], negatable: Negatable) -> Result<Parts> {
     if minuend.is_empty() || subtrahend.is_empty() {
         return Ok(minuend.iter().cloned().collect());
     }
     let mut parts = Parts::new();
-    let _ = visit_difference(minuend, subtrahend, |piece| {
+    let _ = visit_difference(minuend, subtrahend, negatable, |piece| {
         parts.extend(piece.into_part()?);
         Ok(ControlFlow::Continue(()))
     })?;
     Ok(parts)
 }
 
-pub(crate) fn is_subset(left: &[Part], right: &[Part]) -> Result<bool> {
-    Ok(visit_difference(left, right, |_| Ok(ControlFlow::Break(())))?.is_continue())
-}
-
-pub(crate) fn make_disjoint(parts: &[Part]) -> Result<Parts> {
-    if parts.len() < 2 {
-        return Ok(parts.iter().cloned().collect());
-    }
-    let parts = compute_divs(parts)?;
-    let mut disjoint = Parts::new();
-    for at in 0..parts.len() {
-        disjoint.extend(subtract(&parts[at..=at], &parts[..at])?);
-    }
-    Ok(disjoint)
+pub(super) fn is_covered(left: &[Part], right: &[Part], negatable: Negatable) -> Result<bool> {
+    Ok(visit_difference(left, right, negatable, |_| Ok(ControlFlow::Break(())))?.is_continue())
 }
 
 /// Calls `visit` on the pieces of a difference, each of which holds an integer point.
 fn visit_difference(
     minuend: &[Part],
     subtrahend: &[Part],
+    negatable: Negatable,
     mut visit: impl FnMut(Conjunct) -> Result<ControlFlow<()>>,
 ) -> Result<ControlFlow<()>> {
-    let mut negatable: Option<Parts> = None;
+    let mut on_floors: Option<Parts> = None;
     for part in minuend {
         crate::tick(1 + subtrahend.len() as u64 / 8)?;
         if subtrahend.iter().any(|other| part.plain_is_subset(other)) {
@@ -54,9 +52,9 @@ fn visit_difference(
         if root.tableau.is_empty() {
             continue;
         }
-        let subtrahend = match &mut negatable {
+        let subtrahend = match &mut on_floors {
             Some(parts) => parts,
-            None => negatable.insert(compute_divs(subtrahend)?),
+            None => on_floors.insert(negatable(subtrahend)?),
         };
         let relevant: Vec<&Part> = subtrahend.iter().filter(|other| !part.plain_is_disjoint(other)).collect();
         let mut pending = vec![(root, 0)];

@@ -2,10 +2,10 @@
 
 use num_integer::Integer;
 
-use super::Relation;
+use super::{Affine, Multi};
 use crate::arith::{Row, Vector};
 use crate::conjunct::{Conjunct, Expr, simple_hull};
-use crate::function::{Affine, Multi};
+use crate::relation::Relation;
 use crate::solve::{Goal, Tableau};
 use crate::{Dim, Int, Optimum, Result};
 

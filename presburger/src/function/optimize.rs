@@ -1,20 +1,14 @@
-//! Optima and points of a relation.
+//! The optima of a relation, as functions and as numbers.
 
-use super::{Member, Relation};
+use super::{Affine, Piecewise, UnionPiecewise};
 use crate::arith::Vector;
-use crate::conjunct::{Conjunct, Expr, Probe, compute_divs, lexopt, lexopt_on, points};
-use crate::function::{Affine, Piecewise};
+use crate::conjunct::{Conjunct, Expr, compute_divs, lexopt, lexopt_on};
+use crate::relation::{Member, Relation, Union};
 use crate::solve::{Goal, Solver};
-use crate::{Charge, Dim, Error, Int, Optimum, Rational, Result, Space};
-
-/// A point: a value for each variable of a space.
-pub(crate) struct Located {
-    pub space: Space,
-    pub values: Vec<Int>,
-}
+use crate::{Dim, Error, Int, Optimum, Rational, Result};
 
 impl Relation {
-    pub(super) fn lexopt_function(&self, goal: Goal) -> Result<Piecewise> {
+    fn lexopt_function(&self, goal: Goal) -> Result<Piecewise> {
         Ok(Piecewise { space: self.space.with_range(), pieces: lexopt(&self.parts, self.n_out(), goal)? })
     }
 
@@ -136,30 +130,34 @@ impl Relation {
     pub fn dim_max_val(&self, position: usize) -> Result<Optimum<Int>> {
         self.dim_value(position, Goal::Max)
     }
+}
 
-    fn locate(&self, mut values: Vec<Int>) -> Located {
-        values.truncate(self.space.n_var());
-        Located { space: self.space.clone(), values }
+impl Union {
+    pub fn lexmin(&self) -> Result<Self> {
+        self.filter_map(|_| true, Relation::lexmin)
     }
 
-    pub fn sample_point(&self) -> Result<Option<Located>> {
-        let sample = |part: &Conjunct| Probe::new(part.clone())?.point();
-        let found = self.parts.iter().find_map(|part| sample(part).transpose()).transpose()?;
-        Ok(found.map(|values| self.locate(values)))
+    pub fn lexmax(&self) -> Result<Self> {
+        self.filter_map(|_| true, Relation::lexmax)
     }
 
-    /// For a relation with at most one disjunct.
-    pub fn lexmin_point(&self) -> Result<Option<Located>> {
-        let least = self.parts.first().map(|part| Solver::new(part.system())?.lexmin(part.n_var()));
-        Ok(least.transpose()?.flatten().map(|values| self.locate(values)))
+    fn lexopt_function(&self, goal: Goal) -> Result<UnionPiecewise> {
+        let members = self.members().iter().map(|member| member.lexopt_function(goal));
+        UnionPiecewise::new(self.space(), members.collect::<Result<_>>()?)
     }
 
-    /// In lexicographic order.
-    pub fn points(&self) -> Result<Vec<Located>> {
-        self.charged_points(&mut Charge::default())
+    pub fn lexmin_pw_multi_aff(&self) -> Result<UnionPiecewise> {
+        self.lexopt_function(Goal::Min)
     }
 
-    pub(super) fn charged_points(&self, charge: &mut Charge) -> Result<Vec<Located>> {
-        Ok(points(&self.parts, charge)?.into_iter().map(|values| self.locate(values)).collect())
+    pub fn lexmax_pw_multi_aff(&self) -> Result<UnionPiecewise> {
+        self.lexopt_function(Goal::Max)
+    }
+
+    pub fn as_union_pw_multi_aff(&self) -> Result<UnionPiecewise> {
+        if !self.is_single_valued()? {
+            return Err(Error::invalid("the map is not single-valued"));
+        }
+        self.lexopt_function(Goal::Min)
     }
 }
