@@ -20,7 +20,7 @@ pub(crate) enum Code {
         body: Vec<Code>,
     },
     /// Code that relies on these facts without testing them.
-    Promise(Conjunction, Vec<Code>),
+    Assumption(Conjunction, Vec<Code>),
     /// `statement` is the first piece of the same statement at the same leaf.
     Call {
         statement: usize,

@@ -4,7 +4,7 @@ use polyloom_presburger::{Dim, Id, Map, Optimum, Set, Space, UnionMap};
 use polyloom_schedule_tree::LoopType;
 
 use crate::affine::Context;
-use crate::plan::{Member, Plan, Planner, Step, Zone, require_depth};
+use crate::plan::{Member, OptionDomain, Plan, Planner, Step, require_depth};
 use crate::{Error, Result};
 
 /// The most convex parts that options may single out in one dimension. Scanning recurses on them.
@@ -15,14 +15,14 @@ fn too_many_zones() -> Error {
 }
 
 impl Plan {
-    /// Also adds what `promise` says to the facts of `context`.
+    /// Also adds what `assumption` says to the facts of `context`.
     pub fn of_map(
         schedule: &UnionMap,
-        promise: &Set,
+        assumption: &Set,
         options: &UnionMap,
         context: &mut Context,
     ) -> Result<Self> {
-        let mut planner = Planner::new(&promise.params()?, context)?;
+        let mut planner = Planner::new(&assumption.params()?, context)?;
         let mut children = Vec::new();
         let mut spaces: Vec<Space> = Vec::new();
         let maps = schedule.maps();
@@ -36,8 +36,8 @@ impl Plan {
             let depth = space.dim(Dim::Set);
             require_depth(depth)?;
             let executed = maps.iter().filter(|map| is_here(Dim::Out, map)).map(Map::reverse).collect();
-            let (first, drafts) = (planner.leaves, planner.scheduled(&executed, None)?);
-            let mut step = planner.leaf(drafts, depth)?;
+            let (first, open_pieces) = (planner.leaves, planner.scheduled(&executed, None)?);
+            let mut step = planner.leaf(open_pieces, depth)?;
             let options: Vec<_> = options.maps().into_iter().filter(|map| is_here(Dim::In, map)).collect();
             for dimension in (0..depth).rev() {
                 step = Step::Member(planner.member(&options, dimension)?, Box::new(step));
@@ -77,14 +77,16 @@ impl Planner<'_> {
                 let shape = shadows.range(dimension);
                 match loop_type {
                     LoopType::Default if member.loop_type == LoopType::Unroll => {}
-                    LoopType::Default => member.zones.push(Zone { shape, loop_type: member.loop_type }),
+                    LoopType::Default => {
+                        member.option_domains.push(OptionDomain { shape, loop_type: member.loop_type })
+                    }
                     _ if is_settled => {}
                     _ if shape.is_empty() => (member.loop_type, is_settled) = (loop_type, true),
-                    _ => member.zones.push(Zone { shape, loop_type }),
+                    _ => member.option_domains.push(OptionDomain { shape, loop_type }),
                 }
             }
         }
-        if member.zones.len() > MAX_ZONES {
+        if member.option_domains.len() > MAX_ZONES {
             return Err(too_many_zones());
         }
         Ok(member)

@@ -48,7 +48,7 @@ impl<H: Hooks> Lowering<'_, H> {
         Ok(match code {
             Code::Loop(scan) => self.scan(scan)?,
             Code::If { condition, then, otherwise } => self.branch(condition, then, otherwise)?,
-            Code::Promise(facts, body) => self.block(body, facts)?,
+            Code::Assumption(facts, body) => self.block(body, facts)?,
             Code::Mark { id, depth, body } => {
                 let data = self.hooks.mark(&mut Site::at_mark(&mut self.writer, id))?;
                 Ast::Mark(Box::new(Mark {
@@ -132,7 +132,7 @@ fn only_uses_multiples(block: &[Code], var: Var, stride: &Int) -> bool {
     block.iter().all(|code| match code {
         Code::Loop(scan) => holds_in(&scan.body),
         Code::If { then, otherwise, .. } => holds_in(then) && holds_in(otherwise),
-        Code::Mark { body, .. } | Code::Promise(_, body) => holds_in(body),
+        Code::Mark { body, .. } | Code::Assumption(_, body) => holds_in(body),
         Code::Call { coordinates, .. } => coordinates
             .iter()
             .filter_map(|value| value.coefficient(var))

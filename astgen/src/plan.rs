@@ -33,14 +33,14 @@ pub(crate) enum Step {
     },
     /// Adds the pieces that have this number as their origin.
     Extension(usize, Box<Step>),
-    Promise(Promise, Box<Step>),
+    Assumption(Assumption, Box<Step>),
     Mark(Id, Box<Step>),
     Leaf,
 }
 
 /// A context node. It holds where instances reach it, and the loops may come there more often than
 /// that. So it must not replace a test of anything that the instances depend on.
-pub(crate) struct Promise {
+pub(crate) struct Assumption {
     /// What it says of the parameters that first appear in it, which holds regardless.
     pub facts: Conjunction,
     /// All that it says, which may serve to bound the values of instances.
@@ -51,15 +51,15 @@ pub(crate) struct Promise {
 #[derive(Default)]
 pub(crate) struct Member {
     pub coincident: bool,
-    /// The loop type outside the zones.
+    /// The loop type outside the option domains.
     pub loop_type: LoopType,
-    pub zones: Vec<Zone>,
-    /// Whether the zones apply only inside a zone of the previous member.
-    pub continues_zone: bool,
+    pub option_domains: Vec<OptionDomain>,
+    /// Whether the option domains apply only inside an option domain of the previous member.
+    pub continues_option_domain: bool,
 }
 
 /// A part of a dimension that gets code of its own.
-pub(crate) struct Zone {
+pub(crate) struct OptionDomain {
     /// Constraints on the dimensions up to this one.
     pub shape: Conjunction,
     pub loop_type: LoopType,
@@ -74,7 +74,7 @@ pub(crate) struct Plan {
 
 /// A piece on its way down the tree.
 #[derive(Clone)]
-pub(crate) struct Draft {
+pub(crate) struct OpenPiece {
     space: Space,
     system: System,
     origin: Option<usize>,
@@ -97,34 +97,34 @@ pub(crate) fn times(depth: usize) -> Vec<Linear> {
 }
 
 impl Plan {
-    /// Also adds what `promise` and the contexts at the root say to the facts of `context`.
-    pub fn of_tree(tree: &ScheduleTree, promise: &Set, context: &mut Context) -> Result<Self> {
-        let mut promise = promise.params()?;
+    /// Also adds what `assumption` and the contexts at the root say to the facts of `context`.
+    pub fn of_tree(tree: &ScheduleTree, assumption: &Set, context: &mut Context) -> Result<Self> {
+        let mut assumption = assumption.params()?;
         let mut node = &tree.root().children()[0];
         while let Kind::Context(more) = node.kind() {
-            promise = promise.intersect(&more.params()?)?;
+            assumption = assumption.intersect(&more.params()?)?;
             node = &node.children()[0];
         }
-        let mut planner = Planner::new(&promise, context)?;
-        let mut drafts = Vec::new();
+        let mut planner = Planner::new(&assumption, context)?;
+        let mut open_pieces = Vec::new();
         for set in tree.domain().sets() {
             let mut system = System::default();
             system.coordinates = (0..set.space().dim(Dim::Set)).map(|_| system.fresh().into()).collect();
             let disjuncts = planner.context.variables.import_set(&set, &system.coordinates)?;
             planner.split(
-                Draft { space: set.space().clone(), system, origin: None },
+                OpenPiece { space: set.space().clone(), system, origin: None },
                 disjuncts,
-                &mut drafts,
+                &mut open_pieces,
             )?;
         }
-        let root = planner.visit(node, drafts, 0)?;
+        let root = planner.visit(node, open_pieces, 0)?;
         Ok(planner.finish(root))
     }
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(promise: &Set, context: &'a mut Context) -> Result<Self> {
-        let cases = context.promise(promise)?;
+    pub fn new(assumption: &Set, context: &'a mut Context) -> Result<Self> {
+        let cases = context.assume_parameters(assumption)?;
         Ok(Self {
             context,
             pieces: Vec::new(),
@@ -140,48 +140,51 @@ impl<'a> Planner<'a> {
         Plan { root, pieces: self.pieces, cases: self.cases }
     }
 
-    fn visit(&mut self, node: &Node, drafts: Vec<Draft>, depth: usize) -> Result<Step> {
+    fn visit(&mut self, node: &Node, open_pieces: Vec<OpenPiece>, depth: usize) -> Result<Step> {
         tick(1)?;
         let child = || &node.children()[0];
         if self.drops == Some(false) {
-            self.drops = Some(self.may_drop(node, &drafts)?);
+            self.drops = Some(self.may_drop(node, &open_pieces)?);
         }
         Ok(match node.kind() {
-            Kind::Leaf => self.leaf(drafts, depth)?,
-            Kind::Band(band) => self.band(band, child(), drafts, depth)?,
+            Kind::Leaf => self.leaf(open_pieces, depth)?,
+            Kind::Band(band) => self.band(band, child(), open_pieces, depth)?,
             Kind::Sequence | Kind::Set => {
                 let mut children = Vec::new();
                 for filter in node.children() {
-                    let (first, selected) = (self.leaves, self.filtered(filter, &drafts)?);
+                    let (first, selected) = (self.leaves, self.filtered(filter, &open_pieces)?);
                     let step = self.visit(&filter.children()[0], selected, depth)?;
                     children.push((first..self.leaves, step));
                 }
                 Step::Branches { ordered: matches!(node.kind(), Kind::Sequence), children }
             }
             Kind::Filter(_) => {
-                let selected = self.filtered(node, &drafts)?;
+                let selected = self.filtered(node, &open_pieces)?;
                 self.visit(child(), selected, depth)?
             }
             Kind::Guard(guard) => {
-                let drafts = self.guarded(guard, drafts)?;
+                let open_pieces = self.guarded(guard, open_pieces)?;
                 self.guards.push(guard.clone());
-                let step = self.visit(child(), drafts, depth)?;
+                let step = self.visit(child(), open_pieces, depth)?;
                 self.guards.pop();
                 step
             }
-            Kind::Extension(extension) => self.extension(extension, child(), drafts, depth)?,
+            Kind::Extension(extension) => self.extension(extension, child(), open_pieces, depth)?,
             Kind::Expansion { expansion, .. } => {
-                let drafts = self.expanded(expansion, &drafts)?;
-                self.visit(child(), drafts, depth)?
+                let open_pieces = self.expanded(expansion, &open_pieces)?;
+                self.visit(child(), open_pieces, depth)?
             }
-            Kind::Context(promise) => {
+            Kind::Context(assumption) => {
                 let known = self.context.variables.parameters().len();
-                let (hints, _) = self.context.hull_of(promise, &times(depth))?;
+                let (hints, _) = self.context.hull_of(assumption, &times(depth))?;
                 let is_new = |var: Var| var.level() == 0 && !var.is_floor() && var.index() >= known;
                 let facts = hints.iter().filter(|hint| hint.expr.vars().all(is_new)).cloned().collect();
-                Step::Promise(Promise { facts, hints }, Box::new(self.visit(child(), drafts, depth)?))
+                Step::Assumption(
+                    Assumption { facts, hints },
+                    Box::new(self.visit(child(), open_pieces, depth)?),
+                )
             }
-            Kind::Mark(id) => Step::Mark(id.clone(), Box::new(self.visit(child(), drafts, depth)?)),
+            Kind::Mark(id) => Step::Mark(id.clone(), Box::new(self.visit(child(), open_pieces, depth)?)),
             _ => {
                 return Err(Error::new("the tree has a kind of node that loop generation does not know"));
             }
@@ -192,7 +195,7 @@ impl<'a> Planner<'a> {
         &mut self,
         extension: &UnionMap,
         child: &Node,
-        reaching: Vec<Draft>,
+        reaching: Vec<OpenPiece>,
         depth: usize,
     ) -> Result<Step> {
         let origin = self.extensions;
@@ -215,15 +218,15 @@ impl<'a> Planner<'a> {
         Ok(Step::Extension(origin, Box::new(step)))
     }
 
-    /// Whether some instance of `drafts` may reach none of the children of `node`.
-    fn may_drop(&mut self, node: &Node, drafts: &[Draft]) -> Result<bool> {
+    /// Whether some instance of `open_pieces` may reach none of the children of `node`.
+    fn may_drop(&mut self, node: &Node, open_pieces: &[OpenPiece]) -> Result<bool> {
         let filters = match node.kind() {
             Kind::Guard(_) | Kind::Expansion { .. } => return Ok(true),
             Kind::Sequence | Kind::Set => node.children(),
             Kind::Filter(_) => std::slice::from_ref(node),
             _ => return Ok(false),
         };
-        for Draft { space, system, .. } in drafts {
+        for OpenPiece { space, system, .. } in open_pieces {
             let mut cells = Vec::new();
             for filter in filters {
                 let selected = filter_of(filter).extract_set(space);
@@ -239,8 +242,8 @@ impl<'a> Planner<'a> {
         Ok(false)
     }
 
-    pub fn leaf(&mut self, drafts: Vec<Draft>, depth: usize) -> Result<Step> {
-        for Draft { space, system, origin } in drafts {
+    pub fn leaf(&mut self, open_pieces: Vec<OpenPiece>, depth: usize) -> Result<Step> {
+        for OpenPiece { space, system, origin } in open_pieces {
             require_depth(depth)?;
             if let Some(shadows) = system.into_shadows(depth, self.context)? {
                 require_depth(shadows.levels.len() - 1)?;
@@ -251,43 +254,51 @@ impl<'a> Planner<'a> {
         Ok(Step::Leaf)
     }
 
-    fn band(&mut self, band: &Band, child: &Node, mut drafts: Vec<Draft>, depth: usize) -> Result<Step> {
+    fn band(
+        &mut self,
+        band: &Band,
+        child: &Node,
+        mut open_pieces: Vec<OpenPiece>,
+        depth: usize,
+    ) -> Result<Step> {
         let inner_depth = depth + band.members.len();
         require_depth(inner_depth)?;
         for (member, depth) in band.members.iter().zip(depth..) {
-            for mut draft in std::mem::take(&mut drafts) {
-                let function = member.schedule.extract_pw_aff(&draft.space);
+            for mut open_piece in std::mem::take(&mut open_pieces) {
+                let function = member.schedule.extract_pw_aff(&open_piece.space);
                 let mut cells =
-                    self.context.variables.import_function(&function, &draft.system.coordinates)?;
+                    self.context.variables.import_function(&function, &open_piece.system.coordinates)?;
                 let equation = |value: Linear| Constraint::zero(value.minus(&Var::time(depth).into()));
                 // A band has a value for each instance, so a single cell restricts nothing.
                 if cells.len() == 1 {
-                    draft.system.constraints.extend(cells.pop().map(|(_, value)| equation(value)));
-                    drafts.push(draft);
+                    open_piece.system.constraints.extend(cells.pop().map(|(_, value)| equation(value)));
+                    open_pieces.push(open_piece);
                     continue;
                 }
                 let cells = cells
                     .into_iter()
                     .map(|(cell, value)| cell.into_iter().chain([equation(value)]).collect());
-                self.split(draft, cells.collect(), &mut drafts)?;
+                self.split(open_piece, cells.collect(), &mut open_pieces)?;
             }
         }
         let isolated = match &band.isolate {
             Some(set) => self.shadows_of(set, inner_depth)?,
             None => Vec::new(),
         };
-        let mut step = self.visit(child, drafts, inner_depth)?;
+        let mut step = self.visit(child, open_pieces, inner_depth)?;
         for (position, member) in band.members.iter().enumerate().rev() {
             let shapes: Vec<_> = isolated.iter().map(|shadows| shadows.range(depth + position)).collect();
             let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
-            let zone = (!shapes.is_empty())
-                .then(|| Zone { shape: self.context.hull(&shapes), loop_type: member.isolated_loop_type });
+            let option_domain = (!shapes.is_empty()).then(|| OptionDomain {
+                shape: self.context.hull(&shapes),
+                loop_type: member.isolated_loop_type,
+            });
             let (coincident, loop_type) = (member.coincident, member.loop_type);
             let member = Member {
                 coincident,
                 loop_type,
-                zones: zone.into_iter().collect(),
-                continues_zone: position > 0,
+                option_domains: option_domain.into_iter().collect(),
+                continues_option_domain: position > 0,
             };
             step = Step::Member(member, Box::new(step));
         }
@@ -305,21 +316,21 @@ impl<'a> Planner<'a> {
         Ok(found)
     }
 
-    /// The drafts of a relation from schedule dimensions to instances.
-    pub fn scheduled(&mut self, relation: &UnionMap, origin: Option<usize>) -> Result<Vec<Draft>> {
-        let mut drafts = Vec::new();
+    /// The open pieces of a relation from schedule dimensions to instances.
+    pub fn scheduled(&mut self, relation: &UnionMap, origin: Option<usize>) -> Result<Vec<OpenPiece>> {
+        let mut open_pieces = Vec::new();
         for map in relation.maps() {
-            self.apply(&map, System::default(), times(map.space().dim(Dim::In)), origin, &mut drafts)?;
+            self.apply(&map, System::default(), times(map.space().dim(Dim::In)), origin, &mut open_pieces)?;
         }
-        Ok(drafts)
+        Ok(open_pieces)
     }
 
-    fn expanded(&mut self, expansion: &UnionMap, drafts: &[Draft]) -> Result<Vec<Draft>> {
+    fn expanded(&mut self, expansion: &UnionMap, open_pieces: &[OpenPiece]) -> Result<Vec<OpenPiece>> {
         let mut expanded = Vec::new();
         for map in expansion.maps() {
             let source = map.space().domain();
-            for Draft { system, origin, .. } in
-                drafts.iter().filter(|draft| draft.space.has_equal_tuples(&source))
+            for OpenPiece { system, origin, .. } in
+                open_pieces.iter().filter(|open_piece| open_piece.space.has_equal_tuples(&source))
             {
                 self.apply(&map, system.clone(), system.coordinates.clone(), *origin, &mut expanded)?;
             }
@@ -327,49 +338,56 @@ impl<'a> Planner<'a> {
         Ok(expanded)
     }
 
-    /// Adds the drafts of the instances that `map` relates `inputs` to.
+    /// Adds the open pieces of the instances that `map` relates `inputs` to.
     fn apply(
         &mut self,
         map: &Map,
         mut system: System,
         mut inputs: Vec<Linear>,
         origin: Option<usize>,
-        drafts: &mut Vec<Draft>,
+        open_pieces: &mut Vec<OpenPiece>,
     ) -> Result<()> {
         system.coordinates = (0..map.space().dim(Dim::Out)).map(|_| system.fresh().into()).collect();
         inputs.extend(system.coordinates.iter().cloned());
         let disjuncts = self.context.variables.import_set(&map.wrap(), &inputs)?;
-        self.split(Draft { space: map.space().range(), system, origin }, disjuncts, drafts)
+        self.split(OpenPiece { space: map.space().range(), system, origin }, disjuncts, open_pieces)
     }
 
-    fn filtered(&mut self, node: &Node, drafts: &[Draft]) -> Result<Vec<Draft>> {
+    fn filtered(&mut self, node: &Node, open_pieces: &[OpenPiece]) -> Result<Vec<OpenPiece>> {
         let mut selected = Vec::new();
         for set in filter_of(node).sets() {
-            for draft in drafts.iter().filter(|draft| draft.space.has_equal_tuples(set.space())) {
-                let disjuncts = self.context.variables.import_set(&set, &draft.system.coordinates)?;
-                self.split(draft.clone(), disjuncts, &mut selected)?;
+            for open_piece in
+                open_pieces.iter().filter(|open_piece| open_piece.space.has_equal_tuples(set.space()))
+            {
+                let disjuncts = self.context.variables.import_set(&set, &open_piece.system.coordinates)?;
+                self.split(open_piece.clone(), disjuncts, &mut selected)?;
             }
         }
         Ok(selected)
     }
 
-    fn guarded(&mut self, guard: &Set, drafts: Vec<Draft>) -> Result<Vec<Draft>> {
+    fn guarded(&mut self, guard: &Set, open_pieces: Vec<OpenPiece>) -> Result<Vec<OpenPiece>> {
         let disjuncts = self.context.variables.import_set(guard, &times(guard.space().dim(Dim::Set)))?;
         let mut kept = Vec::new();
-        for draft in drafts {
-            self.split(draft, disjuncts.clone(), &mut kept)?;
+        for open_piece in open_pieces {
+            self.split(open_piece, disjuncts.clone(), &mut kept)?;
         }
         Ok(kept)
     }
 
-    /// Adds the parts of `draft` in each of the disjoint `cells`.
-    fn split(&mut self, draft: Draft, cells: Vec<Conjunction>, drafts: &mut Vec<Draft>) -> Result<()> {
+    /// Adds the parts of `open_piece` in each of the disjoint `cells`.
+    fn split(
+        &mut self,
+        open_piece: OpenPiece,
+        cells: Vec<Conjunction>,
+        open_pieces: &mut Vec<OpenPiece>,
+    ) -> Result<()> {
         tick(cells.len() as u64)?;
         let count = cells.len();
-        for (mut part, cell) in std::iter::repeat_n(draft, count).zip(cells) {
+        for (mut part, cell) in std::iter::repeat_n(open_piece, count).zip(cells) {
             part.system.constraints.extend(cell);
             if count == 1 || !self.context.excludes(&part.system.constraints) {
-                drafts.push(part);
+                open_pieces.push(part);
             }
         }
         Ok(())

@@ -192,6 +192,6 @@ pub fn parameter_condition(set: &Set, context: &Set) -> Result<Expr> {
 
 fn outside_loops(context: &Set, ask: impl FnOnce(&mut Site) -> Result<Expr>) -> Result<Expr> {
     let mut writer = Writer::default();
-    writer.context.promise(&context.params()?)?;
+    writer.context.assume_parameters(&context.params()?)?;
     ask(&mut Site { writer: &mut writer, id: None, instance: None })
 }

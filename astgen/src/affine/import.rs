@@ -89,7 +89,7 @@ impl Context {
     }
 
     /// Adds what holds throughout a set of parameter values to the facts. Returns the set's disjuncts.
-    pub fn promise(&mut self, parameters: &Set) -> Result<Vec<Conjunction>> {
+    pub fn assume_parameters(&mut self, parameters: &Set) -> Result<Vec<Conjunction>> {
         let (hull, cases) = self.hull_of(parameters, &[])?;
         self.assume(&hull);
         Ok(cases)

@@ -1,7 +1,6 @@
 //! Where a loop over several groups of parts starts and ends.
 
-use super::order::Group;
-use super::split::ranges;
+use super::order::{Group, ranges};
 use super::{Level, Scanner};
 use crate::affine::{Conjunction, Constraint};
 use crate::code::Limit;

@@ -5,8 +5,8 @@ use polyloom_presburger::{Int, tick};
 use polyloom_schedule_tree::LoopType;
 
 use super::limits::End;
+use super::order::ranges;
 use super::order::{Group, definition, group_by_range, runs};
-use super::split::ranges;
 use super::stride::Lattice;
 use super::{Level, Part, Scanner};
 use crate::affine::{Conjunction, Constraint, Linear, Var, tidy};
@@ -125,7 +125,7 @@ impl Scanner<'_> {
 
     fn descend(&mut self, level: Level, value: Option<Linear>, parts: Vec<Part>) -> Result<Vec<Guarded>> {
         self.values.push(value);
-        let items = self.step(level.next, parts, level.in_zone);
+        let items = self.step(level.next, parts, level.in_option_domain);
         self.values.pop();
         items
     }

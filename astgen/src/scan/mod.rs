@@ -17,7 +17,7 @@ use self::stride::Lattice;
 use crate::Result;
 use crate::affine::{Conjunction, Constraint, Context, Linear, Var};
 use crate::code::{Code, Guard, Guarded};
-use crate::plan::{Member, Plan, Promise, Step};
+use crate::plan::{Assumption, Member, Plan, Step};
 
 /// The part of a piece that the code being generated is for.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ struct Level<'a> {
     member: &'a Member,
     next: &'a Step,
     depth: usize,
-    in_zone: bool,
+    in_option_domain: bool,
     /// The dimension in terms of the counter that the parts refer to.
     lattice: &'a Lattice,
 }
@@ -85,7 +85,7 @@ fn in_any_order(blocks: Vec<Vec<Guarded>>) -> Vec<Guarded> {
 }
 
 impl Scanner<'_> {
-    fn step(&mut self, step: &Step, mut parts: Vec<Part>, in_zone: bool) -> Result<Vec<Guarded>> {
+    fn step(&mut self, step: &Step, mut parts: Vec<Part>, in_option_domain: bool) -> Result<Vec<Guarded>> {
         tick(1)?;
         let depth = self.values.len();
         // An extension outside all bands runs even if nothing else does.
@@ -93,9 +93,8 @@ impl Scanner<'_> {
             return Ok(Vec::new());
         }
         match step {
-            Step::Member(member, next) => {
-                self.member(Level { member, next, depth, in_zone, lattice: &Lattice::default() }, parts)
-            }
+            Step::Member(member, next) => self
+                .member(Level { member, next, depth, in_option_domain, lattice: &Lattice::default() }, parts),
             Step::Branches { ordered, children } => {
                 parts.sort_by_key(|part| std::cmp::Reverse(self.plan.pieces[part.piece].leaf));
                 let mut branches = Vec::new();
@@ -106,7 +105,7 @@ impl Scanner<'_> {
                 Ok(if *ordered { branches.into_iter().flatten().collect() } else { in_any_order(branches) })
             }
             Step::Extension(origin, next) => self.extension(*origin, next, parts),
-            Step::Promise(Promise { facts, hints }, next) => {
+            Step::Assumption(Assumption { facts, hints }, next) => {
                 let (outer_hints, hints) = (self.hints.len(), self.in_counters(hints));
                 self.hints.extend(hints);
                 let body = self.assuming(facts, |scanner| {
@@ -115,7 +114,7 @@ impl Scanner<'_> {
                 self.hints.truncate(outer_hints);
                 let item = |body| Guarded {
                     guard: Guard::default(),
-                    code: vec![Code::Promise(facts.clone(), body)],
+                    code: vec![Code::Assumption(facts.clone(), body)],
                 };
                 Ok(if body.is_empty() { Vec::new() } else { vec![item(body)] })
             }
@@ -138,7 +137,7 @@ impl Scanner<'_> {
             return Ok(self.call(part).into_iter().collect());
         }
         let (member, lattice) = (&Member::default(), &Lattice::default());
-        self.member(Level { member, next: &Step::Leaf, depth, in_zone: false, lattice }, vec![part])
+        self.member(Level { member, next: &Step::Leaf, depth, in_option_domain: false, lattice }, vec![part])
     }
 
     /// The parts of the pieces that start here, each with `inherited` pending as well.

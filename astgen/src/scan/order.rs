@@ -132,7 +132,7 @@ fn leads_below(a: &Piece, b: &Piece, step: &Step, depth: usize) -> bool {
         Step::Leaf => false,
         // Two visits to an extension with the same outer values would run its instances twice.
         Step::Extension(..) => true,
-        Step::Mark(_, next) | Step::Promise(_, next) => leads_below(a, b, next, depth),
+        Step::Mark(_, next) | Step::Assumption(_, next) => leads_below(a, b, next, depth),
         Step::Branches { ordered, children } => {
             let (leaves, child) = &children[children.partition_point(|(leaves, _)| leaves.end <= a.leaf)];
             if leaves.contains(&b.leaf) {
@@ -151,4 +151,8 @@ fn leads_below(a: &Piece, b: &Piece, step: &Step, depth: usize) -> bool {
             }
         }
     }
+}
+
+pub(super) fn ranges(groups: &[Group]) -> Vec<&[Constraint]> {
+    groups.iter().map(|group| group.range.as_slice()).collect()
 }

@@ -1,15 +1,15 @@
-//! Cutting one dimension into stretches that each get one loop.
+//! Cutting one dimension into intervals that each get one loop.
 
 use polyloom_presburger::{Int, tick};
 use polyloom_schedule_tree::LoopType;
 
 use super::limits::End;
-use super::order::{Group, definition, group_by_range, runs};
+use super::order::{Group, definition, group_by_range, ranges, runs};
 use super::{Level, Part, Scanner};
 use crate::Result;
 use crate::affine::{Conjunction, Constraint, tidy};
 use crate::code::{Code, Guarded};
-use crate::plan::Zone;
+use crate::plan::OptionDomain;
 
 /// Past this many regions, a dimension without options gets one loop with conditions inside.
 const MAX_DEFAULT_REGIONS: usize = 16;
@@ -26,20 +26,29 @@ impl Scanner<'_> {
             let pending = bounds.and_then(|bounds| tidy(part.pending.drain(..).chain(bounds)));
             pending.map(|pending| part.pending = pending).is_some()
         });
-        let applies = level.in_zone || !level.member.continues_zone;
-        self.zones(Level { in_zone: false, ..level }, if applies { &level.member.zones } else { &[] }, parts)
+        let applies = level.in_option_domain || !level.member.continues_option_domain;
+        self.option_domains(
+            Level { in_option_domain: false, ..level },
+            if applies { &level.member.option_domains } else { &[] },
+            parts,
+        )
     }
 
-    /// Scans what lies before, in and after the first zone; the other zones apply outside it.
-    fn zones(&mut self, level: Level, zones: &[Zone], parts: Vec<Part>) -> Result<Vec<Guarded>> {
+    /// Scans what lies before, in and after the first option domain; the other option domains apply outside it.
+    fn option_domains(
+        &mut self,
+        level: Level,
+        option_domains: &[OptionDomain],
+        parts: Vec<Part>,
+    ) -> Result<Vec<Guarded>> {
         tick(1)?;
-        let Some((zone, others)) = zones.split_first().filter(|_| !parts.is_empty()) else {
-            return self.stretch(level, level.member.loop_type, parts);
+        let Some((option_domain, others)) = option_domains.split_first().filter(|_| !parts.is_empty()) else {
+            return self.interval(level, level.member.loop_type, parts);
         };
-        let shape = self.in_counters(&zone.shape);
+        let shape = self.in_counters(&option_domain.shape);
         let shape = self.context.simplify_all(shape);
         let Some(shape) = shape.filter(|shape| !self.restricted(&parts, shape).is_empty()) else {
-            return self.zones(level, others, parts);
+            return self.option_domains(level, others, parts);
         };
         let mut cuts: Conjunction = shape.iter().flat_map(Constraint::halves).collect();
         cuts.retain(|cut| !parts.iter().all(|part| self.context.assuming(&part.pending, |c| c.implies(cut))));
@@ -51,14 +60,15 @@ impl Scanner<'_> {
             context.gist(tidy(outer.clone()).unwrap_or(outer))
         });
         if outer.is_empty() {
-            return self.around_zone(level, zone, others, &bounds, &parts);
+            return self.around_option_domain(level, option_domain, others, &bounds, &parts);
         }
         let inside = self.restricted(&parts, &outer);
-        let mut then =
-            self.assuming(&outer, |scanner| scanner.around_zone(level, zone, others, &bounds, &inside))?;
+        let mut then = self.assuming(&outer, |scanner| {
+            scanner.around_option_domain(level, option_domain, others, &bounds, &inside)
+        })?;
         let opposite = Vec::from_iter(self.context.opposite(&outer.clone().into()));
         let outside = self.restricted(&parts, &opposite);
-        let otherwise = self.assuming(&opposite, |scanner| scanner.zones(level, others, outside))?;
+        let otherwise = self.assuming(&opposite, |scanner| scanner.option_domains(level, others, outside))?;
         let split = then.len();
         then.extend(otherwise);
         let valid: Conjunction = common.into_iter().filter(|c| c.level() <= level.depth).collect();
@@ -77,22 +87,22 @@ impl Scanner<'_> {
 
     /// Cuts at one bound after the other. What fails a lower bound precedes all that is left, and
     /// what fails an upper bound follows it.
-    fn around_zone(
+    fn around_option_domain(
         &mut self,
         level: Level,
-        zone: &Zone,
-        others: &[Zone],
+        option_domain: &OptionDomain,
+        others: &[OptionDomain],
         bounds: &[Constraint],
         parts: &[Part],
     ) -> Result<Vec<Guarded>> {
         let Some((bound, bounds)) = bounds.split_first() else {
             let parts = self.restricted(parts, &[]);
-            return self.stretch(Level { in_zone: true, ..level }, zone.loop_type, parts);
+            return self.interval(Level { in_option_domain: true, ..level }, option_domain.loop_type, parts);
         };
         let inside = self.restricted(parts, std::slice::from_ref(bound));
-        let inside = self.around_zone(level, zone, others, bounds, &inside)?;
+        let inside = self.around_option_domain(level, option_domain, others, bounds, &inside)?;
         let outside = self.restricted(parts, &[bound.opposite()]);
-        let outside = self.zones(level, others, outside)?;
+        let outside = self.option_domains(level, others, outside)?;
         let (first, second) = if bound.expr.leads_negative() { (inside, outside) } else { (outside, inside) };
         Ok(first.into_iter().chain(second).collect())
     }
@@ -116,7 +126,7 @@ impl Scanner<'_> {
     }
 
     /// Scans parts to which one loop type applies.
-    fn stretch(&mut self, level: Level, loop_type: LoopType, parts: Vec<Part>) -> Result<Vec<Guarded>> {
+    fn interval(&mut self, level: Level, loop_type: LoopType, parts: Vec<Part>) -> Result<Vec<Guarded>> {
         let mut items = Vec::new();
         if let Some(first) = parts.first().and_then(|part| definition(&part.pending, level.var()))
             && let Some(offsets) = (parts.iter())
@@ -335,8 +345,4 @@ fn slices(shapes: &[Conjunction]) -> Vec<&[Constraint]> {
 
 fn parts_of(groups: Vec<Group>) -> Vec<Part> {
     groups.into_iter().flat_map(|group| group.parts).collect()
-}
-
-pub(super) fn ranges(groups: &[Group]) -> Vec<&[Constraint]> {
-    groups.iter().map(|group| group.range.as_slice()).collect()
 }

@@ -31,7 +31,7 @@ pub struct Band {
 }
 
 /// An earlier band that the graph's statements are to join, and the edges between the two.
-pub struct Host<'a> {
+pub struct FusionTarget<'a> {
     pub band: &'a Band,
     pub edges: &'a [&'a Edge],
 }
@@ -48,23 +48,23 @@ struct Goal {
 type Free = BTreeMap<usize, Vec<Vector>>;
 
 impl Problem<'_> {
-    /// A band that is as deep as it can be, coincident members first. With a host, it has the host's
+    /// A band that is as deep as it can be, coincident members first. With a target, it has the target's
     /// members, extended to the graph; or none, if that cannot be done.
-    pub fn band(&self, graph: &Graph, host: Option<&Host>) -> Result<Band> {
+    pub fn band(&self, graph: &Graph, target: Option<&FusionTarget>) -> Result<Band> {
         let (mut band, mut free) = (Band::default(), graph.free.clone());
         let mut wants_coincident = true;
         loop {
             let rank = free.values().map(Vec::len).max().unwrap_or(0);
-            let member = match host {
-                Some(host) if band.members.len() < host.band.members.len() => {
-                    let given = &host.band.members[band.members.len()];
+            let member = match target {
+                Some(target) if band.members.len() < target.band.members.len() => {
+                    let given = &target.band.members[band.members.len()];
                     let goal = Goal {
                         is_coincident: given.is_coincident,
                         bounds_distances: true,
                         min_free: rank.max(1),
                     };
-                    let attempt = |goal| self.member(graph, &free, host.edges, &given.rows, goal);
-                    let may_idle = rank < host.band.members.len() - band.members.len();
+                    let attempt = |goal| self.member(graph, &free, target.edges, &given.rows, goal);
+                    let may_idle = rank < target.band.members.len() - band.members.len();
                     match attempt(goal)? {
                         None if may_idle && rank > 0 => attempt(Goal { min_free: usize::MAX, ..goal })?,
                         found => found,
@@ -75,7 +75,9 @@ impl Problem<'_> {
                 }
                 _ => return Ok(band),
             };
-            let Some(member) = member else { return Ok(if host.is_some() { Band::default() } else { band }) };
+            let Some(member) = member else {
+                return Ok(if target.is_some() { Band::default() } else { band });
+            };
             let mut is_new = false;
             for (statement, free) in &mut free {
                 let is_deepest = free.len() == rank;
@@ -97,8 +99,8 @@ impl Problem<'_> {
     ) -> Result<Option<Member>> {
         let min_free = free.values().map(Vec::len).max().unwrap_or(0);
         let has_proximity =
-            self.options.cost == Cost::Distance && graph.edges.iter().any(|edge| edge.demands.proximity);
-        let has_coincidence = graph.edges.iter().any(|edge| edge.demands.coincidence);
+            self.options.cost == Cost::Distance && graph.edges.iter().any(|edge| edge.kinds.proximity);
+        let has_coincidence = graph.edges.iter().any(|edge| edge.kinds.coincidence);
         loop {
             // Distances may have no affine bound, as on a domain without one.
             for bounds_distances in [true, false].into_iter().skip(usize::from(!has_proximity)) {
@@ -140,12 +142,12 @@ impl Problem<'_> {
         };
         for edge in graph.edges.iter().chain(joining.iter().copied()) {
             let is_outside = given.contains_key(&edge.from) || given.contains_key(&edge.to);
-            let is_tied = edge.is_local || (edge.demands.coincidence && goal.is_coincident);
-            let is_forward = is_tied || edge.demands.validity || (edge.demands.conditional && is_outside);
+            let is_tied = edge.is_local || (edge.kinds.coincidence && goal.is_coincident);
+            let is_forward = is_tied || edge.kinds.validity || (edge.kinds.conditional && is_outside);
             for (sign, is_required) in [(1, is_forward), (-1, is_tied)] {
                 if is_required {
                     program.require(edge, sign, |_| Vec::new())?;
-                } else if edge.demands.proximity && goal.bounds_distances {
+                } else if edge.kinds.proximity && goal.bounds_distances {
                     program.require(edge, sign, bound)?;
                 }
             }
@@ -171,7 +173,7 @@ impl Problem<'_> {
 
     /// A member that orders as many edges as it can, each of them wholly, unless it can order none.
     pub fn carrying_member(&self, graph: &Graph) -> Result<Option<Rows>> {
-        let edges: Vec<&Edge> = graph.edges.iter().filter(|edge| edge.demands.orders()).collect();
+        let edges: Vec<&Edge> = graph.edges.iter().filter(|edge| edge.kinds.orders()).collect();
         let given = Rows::new();
         // One variable for each edge says that it is left to the inner loops, and the first counts those.
         let mut program = Program::new(self, graph, &given, 1, edges.len());

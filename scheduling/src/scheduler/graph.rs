@@ -21,9 +21,9 @@ pub struct Problem<'a> {
     pub parameters: usize,
 }
 
-/// What a set of pairs asks of a schedule.
+/// The kinds of schedule constraint that a set of pairs belongs to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Demands {
+pub struct Kinds {
     pub validity: bool,
     pub proximity: bool,
     pub coincidence: bool,
@@ -35,7 +35,7 @@ pub struct Demands {
 pub struct Edge {
     pub from: usize,
     pub to: usize,
-    pub demands: Demands,
+    pub kinds: Kinds,
     /// A wrapped relation with one disjunct.
     pub pairs: BasicSet,
     /// Whether the band being built must keep each pair in one iteration.
@@ -71,14 +71,14 @@ pub fn untagged(pairs: &Map, is_statement: impl Fn(&Space) -> bool) -> Result<Ma
 
 impl<'a> Problem<'a> {
     pub fn new(constraints: &'a Constraints, options: &'a Options) -> Result<(Self, Graph)> {
-        let kinds = [
-            (&constraints.validity, Demands { validity: true, ..Demands::default() }),
-            (&constraints.proximity, Demands { proximity: true, ..Demands::default() }),
-            (&constraints.coincidence, Demands { coincidence: true, ..Demands::default() }),
-            (&constraints.conditional_validity, Demands { conditional: true, ..Demands::default() }),
-            (&constraints.condition, Demands { condition: true, ..Demands::default() }),
+        let relations = [
+            (&constraints.validity, Kinds { validity: true, ..Kinds::default() }),
+            (&constraints.proximity, Kinds { proximity: true, ..Kinds::default() }),
+            (&constraints.coincidence, Kinds { coincidence: true, ..Kinds::default() }),
+            (&constraints.conditional_validity, Kinds { conditional: true, ..Kinds::default() }),
+            (&constraints.condition, Kinds { condition: true, ..Kinds::default() }),
         ];
-        let model = kinds
+        let model = relations
             .iter()
             .fold(constraints.domain.space().align_params(constraints.context.space()), |model, kind| {
                 model.align_params(kind.0.space())
@@ -100,8 +100,8 @@ impl<'a> Problem<'a> {
         let problem = Self { constraints, options, parameters: model.dim(Dim::Param), domains };
         let positions: HashMap<Space, usize> =
             problem.domains.iter().map(|domain| domain.space().clone()).zip(0..).collect();
-        let mut between: BTreeMap<(usize, usize), Vec<(BasicSet, Demands)>> = BTreeMap::new();
-        for (relation, demands) in kinds {
+        let mut between: BTreeMap<(usize, usize), Vec<(BasicSet, Kinds)>> = BTreeMap::new();
+        for (relation, kinds) in relations {
             for pairs in UnionMap::align_params(relation, &model).maps() {
                 let pairs = untagged(&pairs, |space| positions.contains_key(space))?;
                 let Some((from, to)) =
@@ -112,21 +112,21 @@ impl<'a> Problem<'a> {
                 let pieces = between.entry((*from, *to)).or_default();
                 for piece in pairs.wrap().basic_sets() {
                     match pieces.iter_mut().find(|known| known.0.plain_is_equal(&piece)) {
-                        Some(known) => known.1 = known.1.and(demands),
-                        None => pieces.push((piece, demands)),
+                        Some(known) => known.1 = known.1.and(kinds),
+                        None => pieces.push((piece, kinds)),
                     }
                 }
             }
         }
         for ((from, to), pieces) in between {
             let inside = Map::from_domain_and_range(&problem.domains[from], &problem.domains[to])?.wrap();
-            for (piece, demands) in pieces {
+            for (piece, kinds) in pieces {
                 let pairs = Set::from(piece).intersect(&inside)?;
                 graph.add_edges(
                     &Edge {
                         from,
                         to,
-                        demands,
+                        kinds,
                         pairs: BasicSet::empty(pairs.space()),
                         is_local: false,
                         generators: Rc::default(),
@@ -199,7 +199,7 @@ impl<'a> Problem<'a> {
     }
 }
 
-impl Demands {
+impl Kinds {
     fn and(self, other: Self) -> Self {
         Self {
             validity: self.validity || other.validity,
@@ -261,7 +261,7 @@ impl Graph {
 
     /// The strongly connected components of the edges that order, sources first.
     pub fn components(&self) -> Vec<Vec<usize>> {
-        let edges = self.edges.iter().filter(|edge| edge.demands.orders()).map(|edge| (edge.from, edge.to));
+        let edges = self.edges.iter().filter(|edge| edge.kinds.orders()).map(|edge| (edge.from, edge.to));
         crate::components::in_order(self.free.keys().copied(), edges)
     }
 }

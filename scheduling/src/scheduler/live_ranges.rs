@@ -29,7 +29,7 @@ impl Problem<'_> {
         let (mut is_changed, mut conditions) = (false, None);
         for position in 0..graph.edges.len() {
             let edge = &graph.edges[position];
-            if !edge.demands.conditional || edge.demands.validity {
+            if !edge.kinds.conditional || edge.kinds.validity {
                 continue;
             }
             let mut reversed = Set::empty(edge.pairs.space());
@@ -51,7 +51,7 @@ impl Problem<'_> {
                     graph
                         .edges
                         .iter()
-                        .filter(|e| e.demands.condition)
+                        .filter(|e| e.kinds.condition)
                         .map(|e| Ok(e.pairs.unwrap()?.into()))
                         .collect::<Result<Vec<Map>>>()?
                         .into_iter()
@@ -60,11 +60,11 @@ impl Problem<'_> {
             };
             // A live range that an outer node has already spread out cannot be made local.
             if !adjacent.is_subset(tied)? {
-                graph.edges[position].demands.validity = true;
+                graph.edges[position].kinds.validity = true;
                 is_changed = true;
                 continue;
             }
-            for range in graph.edges.iter_mut().filter(|range| range.demands.condition && !range.is_local) {
+            for range in graph.edges.iter_mut().filter(|range| range.kinds.condition && !range.is_local) {
                 let own = adjacent.extract_map(&range.pairs.space().unwrap()?).wrap();
                 for member in band.members.iter().filter(|_| !own.plain_is_empty()) {
                     if !range.is_local && !self.pairs_apart(range, &member.rows, true)?.is_disjoint(&own)? {

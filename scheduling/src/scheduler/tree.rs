@@ -6,7 +6,7 @@ use polyloom_presburger::{Aff, Dim, Map, Set, UnionPwAff, UnionSet};
 use polyloom_schedule_tree::{self as tree, Node};
 
 use super::Cost;
-use super::band::{Band, Host, Member};
+use super::band::{Band, FusionTarget, Member};
 use super::graph::{Edge, Graph, Problem};
 use crate::{Error, Fusion, Result};
 
@@ -19,7 +19,7 @@ struct Cluster {
 impl Problem<'_> {
     pub fn subtree(&self, graph: Graph) -> Result<Node> {
         polyloom_presburger::tick(1)?;
-        if graph.rank() == 0 && !graph.edges.iter().any(|edge| edge.demands.orders()) {
+        if graph.rank() == 0 && !graph.edges.iter().any(|edge| edge.kinds.orders()) {
             return Ok(Node::leaf());
         }
         let clusters = self.clusters(&graph)?;
@@ -34,7 +34,7 @@ impl Problem<'_> {
 
     fn own_band(&self, graph: &Graph) -> Result<Band> {
         let carries_first =
-            self.options.cost == Cost::Uncarried && graph.edges.iter().any(|edge| edge.demands.orders());
+            self.options.cost == Cost::Uncarried && graph.edges.iter().any(|edge| edge.kinds.orders());
         if carries_first { Ok(Band::default()) } else { self.band_with_live_ranges(graph) }
     }
 
@@ -74,13 +74,13 @@ impl Problem<'_> {
         let fits = own.depth == part.rank()
             && own.depth <= cluster.band.members.len()
             && own.parallelism <= cluster.band.parallelism;
-        if !fits || !edges.iter().any(|edge| edge.demands.proximity) {
+        if !fits || !edges.iter().any(|edge| edge.kinds.proximity) {
             return Ok(false);
         }
-        // The host's band was not checked against the live ranges that fusion would add to it.
+        // The target's band was not checked against the live ranges that fusion would add to it.
         let mut strict = part.clone();
-        strict.edges.iter_mut().for_each(|edge| edge.demands.validity |= edge.demands.conditional);
-        let joined = self.band(&strict, Some(&Host { band: &cluster.band, edges }))?;
+        strict.edges.iter_mut().for_each(|edge| edge.kinds.validity |= edge.kinds.conditional);
+        let joined = self.band(&strict, Some(&FusionTarget { band: &cluster.band, edges }))?;
         if joined.members.is_empty() || joined.depth < own.depth || joined.parallelism < own.parallelism {
             return Ok(false);
         }
@@ -99,7 +99,7 @@ impl Problem<'_> {
         let mut members = band.members;
         if !is_permutable {
             graph = self.without_identical_pairs(graph)?;
-            if !graph.edges.iter().any(|edge| edge.demands.orders()) {
+            if !graph.edges.iter().any(|edge| edge.kinds.orders()) {
                 // What is left only asks for closeness, and stands in the way of a band.
                 graph.edges.clear();
                 return self.subtree(graph);
@@ -160,7 +160,7 @@ impl Problem<'_> {
 }
 
 fn unordered(graph: &Graph) -> Error {
-    let edge = graph.edges.iter().find(|edge| edge.demands.orders());
+    let edge = graph.edges.iter().find(|edge| edge.kinds.orders());
     let pairs =
         edge.and_then(|edge| edge.pairs.unwrap().ok()).map_or_else(String::new, |pairs| pairs.to_string());
     Error::invalid(format!("no affine schedule orders the dependences, among them {pairs}"))
