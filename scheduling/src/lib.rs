@@ -24,3 +24,8 @@ pub mod transform;
 
 pub use error::{Error, Result};
 pub use scheduler::Fusion;
+
+#[cfg(doctest)]
+#[doc = include_str!("../guides/add-a-transformation.md")]
+#[doc = include_str!("../guides/move-from-isl.md")]
+struct Guides;

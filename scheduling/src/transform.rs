@@ -56,7 +56,8 @@ impl Checked {
         Self { dependences }
     }
 
-    fn checked(&self, result: Cursor) -> Result<Cursor> {
+    /// Returns the result of an edit of your own, if it keeps the order of the pairs.
+    pub fn checked(&self, result: Cursor) -> Result<Cursor> {
         legality::check(&result.tree(), &self.dependences).map(|()| result)
     }
 
