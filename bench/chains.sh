@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Chains of stencil statements through dataflow, scheduling and loop generation; times in ms.
-# Usage: bench/chains.sh [PEER], where PEER takes the same command line as polyloom.
+# Chains of stencil statements through dataflow, scheduling and loop generation, as a table.
+# Usage: bench/chains.sh PEER, where PEER takes the same command line as polyloom.
 set -euo pipefail
 polyloom=${POLYLOOM:-target/release/polyloom}
 work=$(mktemp -d)
@@ -23,15 +23,17 @@ best() {
 
 inside='0 < i < n and 0 < j < n'
 near='-1 <= x - i <= 1 and -1 <= y - j <= 1'
+echo "| statements | dataflow | scheduling | loop generation |"
+echo "|---|---|---|---|"
 for length in 20 200; do
   pairs=$(union 1 "S#[x, y] -> S@[i, j] : $inside and 0 < x < n and 0 < y < n and $near")
   printf 'sink: %s\nmust_source: %s\nschedule_map: %s\n' "$(union 1 "S@[i, j] -> A#[x, y] : $inside and $near")" \
     "$(union 0 "S@[i, j] -> A@[i, j] : $inside")" "$(union 0 'S@[i, j] -> [@, i, j]')" >"$work/flow"
   printf 'domain: %s\nvalidity: %s\nproximity: %s\n' "$(union 0 "S@[i, j] : $inside")" "$pairs" "$pairs" >"$work/schedule"
   "$polyloom" schedule "$work/schedule" >"$work/codegen"
+  printf '| %d |' "$length"
   for phase in flow schedule codegen; do
-    printf '%3d statements, %-8s polyloom %8s' "$length" "$phase" "$(best "$polyloom" "$phase" "$work/$phase")"
-    [[ $# == 0 ]] || printf '  peer %8s' "$(best "$1" "$phase" "$work/$phase")"
-    echo
+    printf ' %s (%s) |' "$(best "$polyloom" "$phase" "$work/$phase")" "$(best "$1" "$phase" "$work/$phase")"
   done
+  echo
 done

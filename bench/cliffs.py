@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Random inputs on which parametric integer programming can blow up, timed against isl.
 
-`bench/isl.sh` builds the peers and runs this. Without them, it prints the inputs.
+`cargo xtask bench cliffs` builds the peers and runs this. Without them, it prints the inputs.
 """
 
 import argparse

@@ -76,6 +76,5 @@ int main(int argc, char **argv) {
     verify(n, C, A, B);
   }
   double operations = 2e-9 * count * n;
-  printf("polyloom %.1f GFLOP/s, BLAS %.1f GFLOP/s, ratio %.2f, extra memory %.1f MiB\n",
-         operations / best[0], operations / best[1], best[1] / best[0], extra / 1024.0);
+  printf("%.1f | %.1f | %.1f MiB |\n", operations / best[0], operations / best[1], extra / 1024.0);
 }

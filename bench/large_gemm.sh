@@ -12,11 +12,13 @@ measure() {
   shift 2
   "$polyloom" opt "$(dirname "$0")/large_gemm.c" --strict ${options:+"$options"} -o "$work/gemm.c"
   "${CC:-cc}" "$@" "$work/gemm.c" "$BLAS_LIB" -Wl,-rpath,"$(dirname "$BLAS_LIB")" -lm -o "$work/gemm"
-  printf '%s thread(s), %s: ' "$threads" "$*"
+  printf '| `%s` | %s | ' "$*" "$threads"
   OMP_NUM_THREADS=$threads OPENBLAS_NUM_THREADS=$threads "$work/gemm" "$size" "$rounds"
 }
 
 size=${1:-4096} rounds=${2:-3}
+echo "| flags | threads | GFLOP/s | BLAS | extra memory |"
+echo "|---|---|---|---|---|"
 measure 1 "" -O3 -march=native
 measure 1 "" -O2
 measure "$(nproc)" --parallel -O3 -march=native -fopenmp

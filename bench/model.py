@@ -20,7 +20,7 @@ SLACK = 15e-9
 
 
 def header(program: Path, key: str) -> list[str]:
-    return " ".join(re.findall(rf"(?m)^// {key}: (.*)$", program.read_text())).split()
+    return " ".join(re.findall(rf"(?m)^// {key}: (.*)$", program.read_text(errors="replace"))).split()
 
 
 class Builds:
@@ -75,7 +75,7 @@ def measure(builds: Builds) -> list[bool]:
 def main() -> None:
     here = Path(__file__).parent / "kernels"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*", type=Path, default=sorted(here.glob("*.c")))
+    parser.add_argument("programs", nargs="*", type=Path, default=sorted(here.glob("*/*.c")))
     parser.add_argument("--bin", default="target/release/polyloom")
     parser.add_argument("--cc", default="gcc")
     parser.add_argument("--flags", default="-O3 -march=native", help="write --flags=-O2")

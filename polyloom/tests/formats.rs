@@ -105,7 +105,7 @@ fn check_export(sandbox: &Sandbox, file: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs Polly's exports of PolyBench: see .ci/jscop-checks"]
+#[ignore = "needs Polly's exports of PolyBench, in the folder $POLYLOOM_JSCOP"]
 fn pollys_exports_round_trip() {
     let products =
         ["2mm", "3mm", "cholesky", "correlation", "covariance", "gemm", "lu", "syr2k", "syrk", "trmm"];
