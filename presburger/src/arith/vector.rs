@@ -84,7 +84,7 @@ impl Vector {
 
 impl From<Row<'_>> for Vector {
     fn from(row: Row) -> Self {
-        let mut vector = Self::zero(0);
+        let mut vector = Self(Cells::with_capacity(row.len()));
         vector.extend(row);
         vector
     }
@@ -93,5 +93,31 @@ impl From<Row<'_>> for Vector {
 impl FromIterator<Int> for Vector {
     fn from_iter<I: IntoIterator<Item = Int>>(entries: I) -> Self {
         Row::Big(&entries.into_iter().collect::<Vec<_>>()).into()
+    }
+}
+
+impl Row<'_> {
+    pub fn to_vector(self) -> Vector {
+        Vector::from(self)
+    }
+
+    /// The inequality that holds at exactly the integer points where `self >= 0` does not.
+    pub fn complement(self) -> Vector {
+        self.negated().plus(&Int::MINUS_ONE)
+    }
+
+    pub fn negated(self) -> Vector {
+        let mut negated = self.to_vector();
+        negated.negate();
+        negated
+    }
+
+    /// A row of `width` entries in which entry `c` has moved to `columns[c]`. Collisions add up.
+    pub fn scattered(self, columns: &[usize], width: usize) -> Vector {
+        let mut result = Vector::zero(width);
+        for (column, entry) in self.terms() {
+            result.add_at(columns[column], &entry);
+        }
+        result
     }
 }

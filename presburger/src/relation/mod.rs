@@ -14,14 +14,13 @@ mod compose;
 mod constraints;
 mod dimensions;
 mod family;
-mod optimize;
 mod order;
-mod shape;
+mod points;
 mod union;
 
 pub(crate) use dimensions::{moved, moving};
 pub(crate) use family::{Family, Member};
-pub(crate) use optimize::Located;
+pub(crate) use points::Located;
 pub(crate) use union::Union;
 
 #[derive(Clone, Debug)]
@@ -37,10 +36,12 @@ type Block = (usize, usize);
 fn columns(space: &Space, params: &[Id], blocks: &[Block]) -> Columns {
     let n_moved: usize = blocks.iter().map(|(len, _)| len).sum();
     let mut columns = Columns::from_elem(0, 1 + space.params.len() + n_moved);
-    let mut targets = columns[1..].iter_mut();
-    space.param_positions(params).zip(&mut targets).for_each(|(position, column)| *column = 1 + position);
+    let (on_params, mut rest) = columns[1..].split_at_mut(space.params.len());
+    space.param_positions(params).zip(on_params).for_each(|(position, column)| *column = 1 + position);
     for &(len, target) in blocks {
-        (0..len).zip(&mut targets).for_each(|(at, column)| *column = 1 + params.len() + target + at);
+        let (block, later) = rest.split_at_mut(len);
+        block.iter_mut().zip(1 + params.len() + target..).for_each(|(column, moved)| *column = moved);
+        rest = later;
     }
     columns
 }
@@ -98,15 +99,15 @@ impl Relation {
         self.with_params(&model.merged_params(&self.space))
     }
 
-    fn n_in(&self) -> usize {
+    pub fn n_in(&self) -> usize {
         self.space.dim(Dim::In)
     }
 
-    fn n_out(&self) -> usize {
+    pub fn n_out(&self) -> usize {
         self.space.dim(Dim::Out)
     }
 
-    fn map_parts(&self, transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>) -> Result<Self> {
+    pub fn map_parts(&self, transform: impl FnMut(&Conjunct) -> Result<Option<Conjunct>>) -> Result<Self> {
         Ok(self.with_parts(map_parts(&self.parts, transform)?))
     }
 
