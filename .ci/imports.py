@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-CRATES = ["presburger", "schedule-tree", "astgen", "scheduling"]
+CRATES = ["presburger", "schedule-tree", "astgen", "scheduling", "backend", "polyloom"]
 
 Name = tuple[str, ...]
 

@@ -7,7 +7,7 @@ use polyloom_scop::c::{Options, Replacement, SourceFile};
 use polyloom_scop::{InputId, Origin, Scop};
 
 /// Bytes above 127 stand for these, which takes the fuzzer past the parser quickly.
-const PHRASES: [&str; 32] = [
+const PHRASES: [&str; 64] = [
     "for (int i = 0; i < n; i++) ",
     "for (int j = i; j >= 0; j -= 2) ",
     "for (u = 1; u != s->size; u++) ",
@@ -40,13 +40,53 @@ const PHRASES: [&str; 32] = [
     " : ",
     "continue; ",
     "int w = ",
+    "while (k < n) ",
+    "do ",
+    "while (--k); ",
+    "for (k = a[i]; k < a[i + 1]; k++) ",
+    "for (int *e = a; e != a + n; e++) ",
+    "for (int j = i; j < i + 8 && j < n; j++) ",
+    "for (int i = 0; i < n; i += 8) ",
+    "switch (m) { case 1: ",
+    "default: ",
+    "break; ",
+    "goto out; ",
+    "out: ",
+    "return 0; ",
+    "*p++",
+    "p",
+    "p = a + ",
+    "k++",
+    "k += n; ",
+    "rows[i][",
+    "z[",
+    "pairs[",
+    "pair q = pairs[i]; ",
+    ".x",
+    "sum(n, a + ",
+    "swapped(pairs[i])",
+    "memset(a, 0, n * m * sizeof *a); ",
+    "memmove(a, p, 4 * n); ",
+    "int l[n]; ",
+    " != 0",
+    " * ",
+    " + ",
+    " && ",
 ];
 
 const PROLOGUE: &str = "typedef float v4 __attribute__((vector_size(16)));
 struct s { unsigned long size; float *data; }; int g;
-int f(int n, unsigned m, int *a, double b[n][n], struct s *s, v4 v) { int k; unsigned char u; float t;\n";
+typedef struct { int x; char y; } pair;
+void *memset(void *, int, unsigned long), *memmove(void *, const void *, unsigned long);
+static int sum(int n, int *a) { int all = 0; while (n-- > 0) all += *a++; return all; }
+static pair swapped(pair p) { return (pair){ p.y, p.x }; }
+int f(int n, unsigned m, int *a, double b[n][n], struct s *s, v4 v, int **rows, float _Complex *z, pair *pairs) {
+int *p = a, k; unsigned char u; float t;\n";
 
 fn check(scop: &Scop) {
+    if let Err(error) = polyloom_presburger::Budget::new().with_steps(5_000_000).run(|| scop.validate()) {
+        assert!(error.is_budget_exhausted(), "{error}");
+    }
     for (position, input) in scop.inputs.iter().enumerate() {
         if let Origin::Load { base, when, .. } = &input.origin {
             assert!(*base < InputId(position));

@@ -21,6 +21,7 @@
 
 #![forbid(unsafe_code)]
 
+mod apply;
 mod checker;
 mod cost;
 mod error;
@@ -37,9 +38,9 @@ mod versions;
 pub use checker::verify;
 pub use cost::Compiler;
 pub use error::{Error, Result};
+pub use options::RECIPES;
 pub use options::{MicroKernel, Options};
 pub use pipeline::{Optimized, dependences, optimize};
 use polyloom_scheduling::components;
 pub use polyloom_scheduling::{Fusion, dataflow, legality, scheduler, transform};
-pub use recipe::RECIPES;
 pub use remark::Remark;

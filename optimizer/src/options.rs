@@ -2,7 +2,20 @@
 
 use polyloom_scop::Target;
 
-use crate::{Compiler, Error, Fusion, RECIPES, Result};
+use crate::{Compiler, Error, Fusion, Result};
+
+/// The names of all recipes that a generator may propose.
+pub const RECIPES: [&str; 9] = [
+    "blocked",
+    "half-packed",
+    "unpacked",
+    "jammed",
+    "untiled",
+    "plain",
+    "strips",
+    "unexpanded",
+    "source-order",
+];
 
 /// How to optimize a region.
 ///

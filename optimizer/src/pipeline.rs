@@ -7,9 +7,10 @@ use polyloom_presburger::{Budget, Dim, Set, Space, UnionMap};
 use polyloom_scop::nest::{self, Nest};
 use polyloom_scop::{AccessKind, Scop, Version};
 
+use crate::apply::{Applier, Candidate};
 use crate::checker::prove;
 use crate::dataflow::{Dependences, Order};
-use crate::recipe::{Applier, Candidate, Recipe};
+use crate::recipe::Recipe;
 use crate::versions::{self, Selection};
 use crate::{Options, Remark, Result};
 

@@ -64,6 +64,8 @@ impl Options {
                 !build.forbids_fusing && (build.has_fma && !build.discourages_fusing || self.contract);
             (compiler.reassociates, compiler.has_vector_math) = (build.reassociates, build.reassociates);
         }
+        options.optimizer.parallel |= build.has_threads;
+        options.optimizer.compiler.has_threads = build.has_threads;
         options.contract &= !build.forbids_fusing;
         options.c.target_attribute.clone_from(&build.target_attribute);
         options.c.rounds_products = build.rounds_products;

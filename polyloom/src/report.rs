@@ -89,6 +89,9 @@ pub struct RegionReport {
     pub line: u32,
     /// The column at which it starts.
     pub column: u32,
+    /// If it lies in a file that is included at that line: the file and the line there, as `a.h:12`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub in_header: Option<String>,
     /// Whether the user asked for it, as by pragmas.
     pub marked: bool,
     /// What became of it.
@@ -103,8 +106,14 @@ impl RegionReport {
         self.marked && matches!(self.status, Status::Refused | Status::Failed)
     }
 
+    /// Where it is, if the report is about `file`.
+    pub(crate) fn place(&self, file: &str) -> String {
+        self.in_header.clone().unwrap_or_else(|| format!("{file}:{}", self.line))
+    }
+
     fn title(&self) -> String {
         let place = if self.function.is_empty() { String::new() } else { format!(" in `{}`", self.function) };
+        let place = place + &self.in_header.as_ref().map_or(String::new(), |header| format!(" at {header}"));
         match self.status {
             Status::Optimized => format!("optimized a region{place}"),
             Status::Refused => format!("a region{place} cannot be modelled, and stays as written"),

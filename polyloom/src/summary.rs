@@ -87,7 +87,8 @@ impl Summary {
                         "move this construct out of the loop, or mark the loops further in",
                     ),
                 };
-                let example = format!("{file}:{}", note.and_then(|note| note.line).unwrap_or(region.line));
+                let line = note.and_then(|note| note.line).filter(|_| region.in_header.is_none());
+                let example = line.map_or_else(|| region.place(file), |line| format!("{file}:{line}"));
                 let message = note.map_or("no recipe gains enough", |note| &note.message);
                 add(message, example, note.and_then(|note| note.help.as_deref()).unwrap_or(remedy));
             }
@@ -116,7 +117,7 @@ impl fmt::Display for Summary {
         let rewritten = regions().filter(|(_, region)| region.status == Status::Optimized);
         for (position, (report, region)) in rewritten.enumerate() {
             let title = if position == 0 { "\nrewritten:\n" } else { "" };
-            writeln!(f, "{title}  {}:{} in {}", report.file, region.line, region.function)?;
+            writeln!(f, "{title}  {} in {}", region.place(&report.file), region.function)?;
         }
         for (position, (reason, Reason { count, example, remedy })) in
             self.reasons().iter().take(MAX_REASONS).enumerate()

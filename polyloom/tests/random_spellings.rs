@@ -16,16 +16,25 @@ const BATCH: usize = 20;
 #[test]
 fn random_spellings_keep_their_results() {
     let seeds = std::env::var("POLYLOOM_SEEDS").unwrap_or("0..60".to_owned());
-    let (first, end) = seeds.split_once("..").map(|(a, b)| (a.parse::<usize>().unwrap(), b.parse::<usize>().unwrap())).unwrap();
+    let (first, end) = seeds
+        .split_once("..")
+        .map(|(a, b)| (a.parse::<usize>().unwrap(), b.parse::<usize>().unwrap()))
+        .unwrap();
     let mut ran = 0;
     for first in (first..end).step_by(BATCH) {
         let function = |number: usize| programs::function(&format!("f{number}"), (first + number) as u64);
         let functions: Vec<String> = (0..BATCH).map(function).collect();
-        let sandbox = Sandbox::with(&[("in.c", &[programs::PRELUDE, &functions.concat(), &programs::driver(BATCH)].concat())]);
+        let sandbox = Sandbox::with(&[(
+            "in.c",
+            &[programs::PRELUDE, &functions.concat(), &programs::driver(BATCH)].concat(),
+        )]);
         let expected = sandbox.build_and_run("in.c");
         // The sizes are so small that the cost model would keep the source.
         let recipe = ["blocked", "source-order"][first / BATCH % 2];
-        let report = succeed(&mut sandbox.polyloom(&format!("opt in.c -o out.c --recipe {recipe} --budget 8000000 --report text")));
+        let report = succeed(
+            &mut sandbox
+                .polyloom(&format!("opt in.c -o out.c --recipe {recipe} --budget 8000000 --report text")),
+        );
         assert!(!text(&report.stderr).contains("internal error"), "{}", text(&report.stderr));
         succeed(&mut sandbox.command("cc", "-O1 -w out.c -o out"));
         let output = sandbox.command("./out", "").env("POLYLOOM_TRACE", "1").output().unwrap();

@@ -88,15 +88,16 @@ impl Slice<'_> {
 }
 
 /// The survey for the greatest of zero and the `I64` that `value` is in each instance of the statement
-/// that passes its guard. Also returns whether some loop around the statement does not matter to it.
+/// that passes `guard`. Also returns whether some loop around the statement does not matter to it.
 pub(crate) fn greatest(
     source: &Statement,
+    guard: Option<&Expr>,
     value: &Expr,
     all_arrays: &[Array],
 ) -> crate::error::Result<(Program, bool)> {
     let (accesses, arrays, functions, sets) = Default::default();
     let mut slice = Slice { source, all_arrays, accesses, arrays, functions, sets };
-    let guard = source.body.as_ref().and_then(|body| body.guard.as_ref()).map(|guard| slice.take(guard));
+    let guard = guard.map(|guard| slice.take(guard));
     let (value, domain) = (slice.take(value), slice.instances()?);
     let Slice { accesses, mut arrays, .. } = slice;
     let mut accesses: Vec<Access> = accesses.into_iter().map(|(_, access)| access).collect();
@@ -204,13 +205,24 @@ impl Scop {
         else {
             return Ok(None);
         };
-        let is_certain = at == body.target || body.value.always_loads(&|load| load == at);
-        let [below, (above, is_shorter)] =
-            [greatest(statement, &negated, &program.arrays)?, greatest(statement, value, &program.arrays)?];
+        let makes_it = |value: &Expr| value.always_loads(&|load| load == at);
+        let guard = match (&body.guard, body.value.kind()) {
+            (guard, _) if at == body.target || makes_it(&body.value) => guard.as_ref(),
+            (None, ExprKind::Select(condition, then, otherwise))
+                if makes_it(then) && !otherwise.any(&mut |part| makes_it(part)) =>
+            {
+                Some(condition)
+            }
+            _ => return Ok(None),
+        };
+        let [below, (above, is_shorter)] = [
+            greatest(statement, guard, &negated, &program.arrays)?,
+            greatest(statement, guard, value, &program.arrays)?,
+        ];
         let is_unguarded_table =
-            |array: &Array| body.guard.is_some() && matches!(array.layout, Layout::Rows { .. });
+            |array: &Array| guard.is_some() && matches!(array.layout, Layout::Rows { .. });
         let read = &above.arrays[..above.arrays.len() - 1];
-        if !is_certain || !is_shorter || !read.iter().all(is_steady) || read.iter().any(is_unguarded_table) {
+        if !is_shorter || !read.iter().all(is_steady) || read.iter().any(is_unguarded_table) {
             return Ok(None);
         }
         let stem = program.arrays[statement.accesses[at].array.0].name.clone();

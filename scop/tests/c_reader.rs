@@ -119,7 +119,7 @@ fn flat_subscripts_are_delinearized() {
     assert_write(&nest("a[96 * i + j] = 0;"), "{ S0[i, j] -> a[i, j] }");
     assert_write(&nest("a[i + j] = 0;"), "{ S0[i, j] -> a[i + j] }");
     assert_write(&nest("{ float *row = a + i * n; row[j] = 0; }"), "{ S0[i, j] -> a[i, j] }");
-    assert_write(&nest("{ int at = i * n + j; a[at] = 0; }"), "{ S1[i, j] -> a[i, j] }");
+    assert_write(&nest("{ int at = i * n + j; a[at] = 0; }"), "{ S0[i, j] -> a[i, j] }");
     assert_write(
         &nest("for (int k = 0; k < ld; k++) a[(i * n + j) * ld + k] = 0;"),
         "{ S0[i, j, k] -> a[i, j, k] }",
@@ -202,14 +202,14 @@ fn only_live_variables_leave_the_region() {
 #[test]
 fn refusals_name_the_construct() {
     for (body, cause, at) in [
-        ("for (int i = 0; i < n; i++) { a[i] = 0; i++; }", "changed in the body", "i++; }"),
+        ("for (int i = 0; i < n; i++) { a[i] = 0; i *= 2; }", "fixed step", "< n"),
         ("for (int i = 0; i < n; i++) if (a[i]) break;", "`break`", "break"),
         ("for (int i = 0; i < a[0]; i++) a[i] = 0;", "may be overwritten", "a[0]"),
         ("for (unsigned i = n; i < n; i--) a[i] = 0;", "does not bound", "< n"),
-        ("for (int i = 0; i < n; i++) a[i] = sqrt(i);", "`sqrt`", "sqrt"),
+        ("for (int i = 0; i < n; i++) a[i] = sqrt(i);", "`noinline`", "sqrt"),
         ("for (int i = 0; i < n; i++) a[i] = port;", "volatile", "port"),
-        ("for (int i = 0; i < n; i++) a[i] = n++;", "changes inside", "n; i"),
-        ("for (int i = 0; i < n; i++) rows[i][0] = 0;", "address that varies", "rows"),
+        ("for (int i = 0; i < n; i++) n -= a[i];", "fixed step", "< n"),
+        ("for (int i = 0; i < n; i++) rows[a[i]][0] = 0;", "address that varies", "a[i]"),
         ("for (int i = 0; i < n; i++) a[i] = exp(i);", "through a pointer", "exp"),
         ("for (int i = 0; i < n; i++) grid[i][0] = (&grid[0][0])[a[i]];", "may leave the row", "grid[i]"),
         ("for (int i = 0; i < n; i++) grid[i][0] = grid[0][a[i]];", "may leave the row", "grid[i]"),
@@ -217,7 +217,7 @@ fn refusals_name_the_construct() {
         ("a[0] = 1 +;", "expected an expression", ";"),
     ] {
         let refusal = refusal(&format!(
-            "volatile int port; struct __attribute__((packed)) {{ char c; int i; }} tight; double sqrt(double x) {{ return x; }}
+            "volatile int port; struct __attribute__((packed)) {{ char c; int i; }} tight; __attribute__((noinline)) double sqrt(double x) {{ return x; }}
              void f(int n, int *a, int **rows, int grid[][8], double exp(double)) {{ [[{body}]]! }}"
         ));
         assert!(refusal.cause.contains(cause), "{body}: {}", refusal.cause);
@@ -295,7 +295,7 @@ void f(int n, float *a, float *b) {
     let statements = |model: &polyloom_scop::c::Model| model.scop.program.statements.len();
     let found: Vec<_> =
         file.regions().iter().map(|r| (r.location.line, r.model.as_ref().ok().map(statements))).collect();
-    assert_eq!(found, [(3, None), (4, Some(3)), (10, None)]);
+    assert_eq!(found, [(3, None), (4, Some(3)), (10, Some(1))]);
 }
 
 #[test]
@@ -313,9 +313,16 @@ fn limits_are_refusals() {
 }
 
 #[test]
-fn a_call_that_doubles_at_each_level_is_refused() {
+fn a_call_that_doubles_at_each_level_stays_small() {
     let call = format!("{}a[0]{}", "square(".repeat(40), ")".repeat(40));
     let text =
         format!("static int square(int x) {{ return x * x; }} void f(int *a) {{ [[ a[1] = {call}; ]]! }}");
-    assert!(refusal(&text).cause.contains("`square`"));
+    assert!(model(&text).program.statements.len() <= 41);
+}
+
+#[test]
+fn the_first_clause_of_a_loop_covers_no_read_after_it() {
+    let scop =
+        model("int f(int n, int *a) { int i; for (i = 0; i < 1; i++) { } [[ i = a[n]; ]]! return i; }");
+    assert!(scop.program.arrays.iter().any(|array| array.name == "i" && array.live_out));
 }

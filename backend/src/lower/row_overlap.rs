@@ -89,7 +89,7 @@ impl Lowering<'_> {
     }
 
     /// Whether the piece from `start` on ends above `address`.
-    fn passes(&mut self, start: Value, pieces: Pieces, address: Value) -> Value {
+    fn ends_above(&mut self, start: Value, pieces: Pieces, address: Value) -> Value {
         let end = self.builder.binary(BinaryOp::Add, start, pieces.length);
         self.builder.compare(Comparison::Gt, end, address)
     }
@@ -97,7 +97,7 @@ impl Lowering<'_> {
     fn note_close_neighbours(&mut self, starts: MemoryId, pieces: Pieces) -> Result<()> {
         self.counted(2.into(), pieces.count.into(), 1, |this, row| {
             let (earlier, later) = (this.get(starts, row.clone() - 1), this.get(starts, row));
-            let collides = this.passes(earlier, pieces, later);
+            let collides = this.ends_above(earlier, pieces, later);
             this.note_fault(starts, collides)
         })
     }
@@ -156,7 +156,8 @@ impl Lowering<'_> {
         let (lowest, highest) = (self.get(starts, 1.into()), self.get(starts, written.count.into()));
         self.counted(0.into(), Linear::from(other.count) - 1, 1, |this, row| {
             let start = this.start_of(other, row);
-            let (above, below) = (this.passes(start, other, lowest), this.passes(highest, written, start));
+            let (above, below) =
+                (this.ends_above(start, other, lowest), this.ends_above(highest, written, start));
             let is_among = this.builder.binary(BinaryOp::And, above, below);
             this.when(is_among, |this| {
                 let skipped = this.scratch("skipped", Type::I64, 1, 1);
@@ -166,13 +167,14 @@ impl Lowering<'_> {
                     let probe =
                         this.builder.min(Linear::from(so_far) + leap, Linear::from(written.count) - 1);
                     let candidate = this.get(starts, probe.clone() + 1);
-                    let (is_below, probe) = (this.passes(start, other, candidate), this.builder.index(probe));
+                    let (is_below, probe) =
+                        (this.ends_above(start, other, candidate), this.builder.index(probe));
                     let further = this.builder.select(is_below, probe, so_far);
                     Ok(this.put(skipped, 0.into(), further))
                 })?;
                 let position = Linear::from(this.get(skipped, 0.into())) + 1;
                 let nearest = this.get(starts, position);
-                let collides = this.passes(nearest, written, start);
+                let collides = this.ends_above(nearest, written, start);
                 this.note_fault(starts, collides)
             })
         })

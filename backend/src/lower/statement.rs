@@ -45,7 +45,8 @@ impl<'a, 'b> Evaluation<'a, 'b> {
 impl Lowering<'_> {
     pub(super) fn statement(&mut self, instance: &Instance) -> Result<()> {
         let mut evaluation = Evaluation::of(Some(instance));
-        let (guard, value) = instance.guarded_value(self.mode.past_guard.or(self.mode.lanes.as_ref().map(|lanes| lanes.depth)));
+        let (guard, value) = instance
+            .guarded_value(self.mode.past_guard.or(self.mode.lanes.as_ref().map(|lanes| lanes.depth)));
         let runs = self.passes(guard.filter(|_| self.mode.past_guard.is_none()), &mut evaluation)?;
         self.when(runs, |this| {
             let value = this.value(value, &mut evaluation)?;

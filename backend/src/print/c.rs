@@ -9,10 +9,11 @@ use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::c_dialect::{CDialect, feature_test};
 use super::c_expression::{Expressions, scalar_name, widens};
+use super::c_threads::{self, Outlined};
+use super::c_trace;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
 use super::features::has_register;
-use super::{c_threads, c_trace};
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
 use crate::passes::{dead, unroll};
 
@@ -71,15 +72,6 @@ fn size_tests(function: &Function) -> Function {
 
 fn parameter_list(parameters: &[String]) -> String {
     if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
-}
-
-/// A block that has become a function.
-pub struct Outlined {
-    pub name: String,
-    /// Each ends with its name.
-    pub parameters: Vec<String>,
-    /// What to call it with, where the block was.
-    pub arguments: Vec<String>,
 }
 
 struct Printer<'a> {

@@ -3,7 +3,14 @@
 //! They start through `GOMP_parallel`, which libgomp and libomp both have. Unlike a pragma, that needs
 //! no `-fopenmp`, which would wake the user's own pragmas. Without `_OPENMP` there is one thread.
 
-use super::c::Outlined;
+/// A block that has become a function.
+pub struct Outlined {
+    pub name: String,
+    /// Each ends with its name.
+    pub parameters: Vec<String>,
+    /// What to call it with, where the block was.
+    pub arguments: Vec<String>,
+}
 
 /// What all the parallel loops of the function `name` share.
 pub fn definitions(name: &str) -> String {

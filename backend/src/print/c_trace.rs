@@ -6,10 +6,10 @@
 /// own, so that no declaration in the user's file can clash with theirs.
 pub fn definitions(name: &str) -> String {
     format!(
-        r#"#define {name}_text(word) #word
-#define {name}_symbol(prefix, symbol) __asm__({name}_text(prefix) symbol)
-extern char *{name}_getenv(const char *) {name}_symbol(__USER_LABEL_PREFIX__, "getenv");
-extern long {name}_write(int, const void *, unsigned long) {name}_symbol(__USER_LABEL_PREFIX__, "write");
+        r#"#define {name}_quoted(word) #word
+#define {name}_named(prefix, symbol) __asm__({name}_quoted(prefix) symbol)
+extern char *{name}_getenv(const char *) {name}_named(__USER_LABEL_PREFIX__, "getenv");
+extern long {name}_write(int, const void *, unsigned long) {name}_named(__USER_LABEL_PREFIX__, "write");
 __attribute__((__noinline__, __cold__)) static void {name}_tell(char *{name}_told, const char *{name}_line) {{
   if (!__atomic_exchange_n({name}_told, 1, __ATOMIC_RELAXED) && {name}_getenv("POLYLOOM_TRACE"))
     (void)!{name}_write(2, {name}_line, __builtin_strlen({name}_line));

@@ -56,6 +56,8 @@ pub const CLEAR_CYCLES: f64 = 2.0;
 /// Threads that a parallel loop is taken to get, and the cycles to wake and join them.
 pub const THREADS: f64 = 4.0;
 pub const TEAM_CYCLES: f64 = 5000.0;
+/// Threads where the source has them too. Few would flatter a version that has little to share.
+pub const MANY_THREADS: f64 = 8.0;
 
 /// Cycles for each line that L1, L2 and the last cache miss in a stream.
 pub const MISS_CYCLES: [f64; 3] = [1.5, 3.0, 8.0];

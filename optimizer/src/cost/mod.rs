@@ -46,13 +46,22 @@ pub struct Compiler {
     pub reassociates: bool,
     /// Whether it has the math library in vectors.
     pub has_vector_math: bool,
+    /// Whether it spreads the outermost loop of the source over threads.
+    pub has_threads: bool,
 }
 
 impl Compiler {
     /// The strongest that keeps the order of sums: `-O3 -march=native`, which prefers 256 bits.
     pub fn strongest(target: &Target) -> Self {
         let vector_bits = target.vector_bits.min(256);
-        Self { vector_bits, versions_loops: true, fuses: true, reassociates: false, has_vector_math: false }
+        Self {
+            vector_bits,
+            versions_loops: true,
+            fuses: true,
+            reassociates: false,
+            has_vector_math: false,
+            has_threads: false,
+        }
     }
 }
 
@@ -232,6 +241,11 @@ impl<'a> Model<'a> {
         let surveys = self.surveys.iter().map(|survey| ALLOCATION_CYCLES + survey.cost(point).total);
         let fixed = fixed + SURVEY_FACTOR * surveys.sum::<f64>();
         let inside = self.time(&self.root, open, &run.loops);
+        // Its team is taken to start at once, so that no version is made only to save that.
+        if self.is_source && self.compiler.has_threads {
+            let shared = |cycles: f64| (fixed + cycles) / MANY_THREADS;
+            return Cost { total: shared(inside.total), core: shared(inside.core) };
+        }
         Cost { total: fixed + inside.total, core: fixed + inside.core }
     }
 
@@ -331,8 +345,10 @@ impl<'a> Model<'a> {
         let (busy, core) = (traffic.cycles + inside.total, traffic.cycles + inside.core);
         let total = busy.max(waiting) + UNHIDDEN_SHARE * busy.min(waiting);
         // A loop that is too short for a team runs on one thread.
-        let shared =
-            total / THREADS.min(traffic.iterations / traffic.entries) + TEAM_CYCLES * traffic.entries;
+        let shared = total
+            / if self.compiler.has_threads { MANY_THREADS } else { THREADS }
+                .min(traffic.iterations / traffic.entries)
+            + TEAM_CYCLES * traffic.entries;
         let share = if inner.scan.is_parallel { (shared / total).min(1.0) } else { 1.0 };
         Cost { total: total * share, core: core * share }
     }

@@ -2,11 +2,11 @@
 
 use polyloom_scop::Expr;
 
-use super::Packing;
 use super::detect::{Product, Side, is_multiply_add};
 use crate::MicroKernel;
 use crate::plan::Planner;
 use crate::plan::{cache_bytes, widths};
+use crate::recipe::Packing;
 
 /// More than this of the last cache is not ours alone.
 const MAX_PANEL_BYTES: i64 = 2 << 20;

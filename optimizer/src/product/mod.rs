@@ -13,12 +13,3 @@ mod pack;
 
 pub use attach::ProductNest;
 pub use detect::{same_value, unit};
-
-/// Which operands are copied into buffers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Packing {
-    Both,
-    /// Only the operands that are loaded in vectors.
-    Columns,
-    Neither,
-}

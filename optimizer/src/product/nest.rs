@@ -15,7 +15,6 @@ use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
 use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::LoopMark;
 
-use super::Packing;
 use super::attach::ProductNest;
 use super::blocking::Blocking;
 use super::detect::Side;
@@ -23,6 +22,7 @@ use crate::plan::Planner;
 use crate::plan::axis::{Axis, isolated, marked};
 use crate::plan::group::{Group, sequence};
 use crate::plan::strides::constant;
+use crate::recipe::Packing;
 use crate::rewrite::drop_unused_reads;
 use crate::{Remark, Result};
 

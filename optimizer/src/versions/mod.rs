@@ -10,8 +10,8 @@ use polyloom_scop::{Scop, Version};
 
 use self::crossing::{Choice, Crossing, Priced};
 use self::sizes::Sizes;
+use crate::apply::Candidate;
 use crate::cost::{Model, Point};
-use crate::recipe::Candidate;
 use crate::{Options, Result};
 
 /// What the cost model makes of some candidates.

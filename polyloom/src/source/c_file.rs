@@ -33,12 +33,16 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
                 (Status::Failed, vec![Note::of_refusal(refusal)])
             }
             Ok(model) => {
-                let mut run = |model: &'a Model, name: String, is_marked| {
+                let place = region
+                    .in_header
+                    .clone()
+                    .unwrap_or_else(|| format!("{}:{}", file.name(), region.location.line));
+                let mut run = |model: &'a Model, name: String, is_usual: bool| {
                     let mut options = options.following(&model.build);
                     options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
-                    options.c.traced_as =
-                        file.can_trace().then(|| format!("{}:{}", file.name(), region.location.line));
-                    match transform(is_marked, model, &name, emit, caller, &options) {
+                    let data = if is_usual { ", for data that skips no loop" } else { "" };
+                    options.c.traced_as = file.can_trace().then(|| format!("{place}{data}"));
+                    match transform(region.marked && !is_usual, model, &name, emit, caller, &options) {
                         Ok(product) => {
                             listings += &product.listing;
                             functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
@@ -48,10 +52,8 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
                     }
                 };
                 let usual = model.usual.as_deref().filter(|_| caller == Caller::HasTheLoops);
-                match (
-                    usual.map(|usual| run(usual, format!("{name}_usual"), false)),
-                    run(model, name, region.marked),
-                ) {
+                match (usual.map(|usual| run(usual, format!("{name}_usual"), true)), run(model, name, false))
+                {
                     (Some((Status::Optimized, mut notes)), (_, general)) => {
                         notes.insert(0, Note::done("where the data skips no loop:".to_owned()));
                         notes.push(Note::done("for other data:".to_owned()));
@@ -63,7 +65,15 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
         };
         let Region { function, location, marked, .. } = region;
         let (function, line, column) = (function.clone(), location.line, location.column);
-        regions.push(RegionReport { function, line, column, marked: *marked, status, notes });
+        regions.push(RegionReport {
+            function,
+            line,
+            column,
+            in_header: region.in_header.clone(),
+            marked: *marked,
+            status,
+            notes,
+        });
     }
     let work = start.elapsed();
     let host = has_host.then(|| splice(file, &functions, Kernel::c_declaration));

@@ -135,7 +135,15 @@ impl ModelFile {
                 listings += &listing(name, &plan, emit, options).map_err(here)?;
             }
             let (function, line, column) = (name.to_owned(), location.line as u32, location.column as u32);
-            regions.push(RegionReport { function, line, column, marked: true, status, notes });
+            regions.push(RegionReport {
+                function,
+                line,
+                column,
+                in_header: None,
+                marked: true,
+                status,
+                notes,
+            });
         }
         let work = start.elapsed();
         let text = match emit {

@@ -45,6 +45,8 @@ pub struct Build {
     pub vector_bits: u32,
     /// Whether the compiler is clang, and not gcc.
     pub is_clang: bool,
+    /// Whether OpenMP gives the source threads, which generated code is then to use as well.
+    pub has_threads: bool,
     x86: Option<Levels>,
 }
 
@@ -124,6 +126,7 @@ impl Build {
                 && flags.contraction != Contraction::Fast
                 && !reassociates,
             rounds_products: false,
+            has_threads: false,
             has_fma,
             reassociates,
             target_attribute,

@@ -80,3 +80,12 @@ pub fn character(text: &str, char_type: Integer) -> Option<i128> {
     };
     Some(char_type.wrap(byte.into()))
 }
+
+/// A string literal of C. Escaping `?` rules out trigraphs.
+pub fn quoted(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

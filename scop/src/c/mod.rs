@@ -175,6 +175,8 @@ pub struct Region {
     pub function: String,
     /// Its pragma, or else its first token.
     pub location: Location,
+    /// If it lies in an included file: that file and the line there, as `a.h:12`.
+    pub in_header: Option<String>,
     /// Whether pragmas mark it.
     pub marked: bool,
     /// Its model, or why it has none.

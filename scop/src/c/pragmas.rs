@@ -3,11 +3,8 @@
 //! What a pragma does to a function is said in flags, as `-fwrapv` for `#pragma GCC optimize("wrapv")`.
 //! A pragma that is not known may reach the function around it and all that follows.
 
-use super::syntax::Obstacle;
+use super::syntax::{LocalFlags, Obstacle};
 use super::tokens::{Pragma, Tokens};
-
-/// The flags that a function has beyond those of its file, or why that cannot be told.
-pub type LocalFlags = Result<Vec<String>, Obstacle>;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Meaning {
@@ -71,6 +68,35 @@ impl<'a> Pragma<'a> {
     /// Whether it may stand among the statements of a region, which run in another function.
     pub fn is_harmless_in_region(&self, unit: &Tokens) -> bool {
         matches!(meaning(self, unit), Meaning::Inert | Meaning::Hint | Meaning::FloatingPoint)
+    }
+
+    /// Whether it is a loop directive of OpenMP that computes what the plain loop does, as long as the
+    /// variables that the loop writes hold nothing before it or after it.
+    pub fn only_spreads_loop(&self, unit: &Tokens) -> bool {
+        const CLAUSES: [&str; 12] = [
+            "simd",
+            "private",
+            "firstprivate",
+            "shared",
+            "default",
+            "schedule",
+            "collapse",
+            "safelen",
+            "simdlen",
+            "aligned",
+            "order",
+            ",",
+        ];
+        let (["omp", "parallel", "for", clauses @ ..] | ["omp", "simd", clauses @ ..]) = &self.words[..]
+        else {
+            return false;
+        };
+        let mut depth = 0;
+        let mut is_known = |word: &&str| {
+            depth += i32::from(*word == "(") - i32::from(*word == ")");
+            depth > 0 || *word == ")" || CLAUSES.contains(word)
+        };
+        meaning(self, unit) == Meaning::Directive && clauses.iter().all(&mut is_known)
     }
 
     /// How many loops below it must stay as they are. `None` if no call may be put anywhere below it.

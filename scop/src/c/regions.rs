@@ -7,10 +7,10 @@ use polyloom_presburger::Budget;
 
 use super::extract::{self, Extracted};
 use super::flags::Flags;
-use super::normal::{self, Surroundings};
+use super::normal::{self, Normal, Surroundings};
 use super::source_map::SourceMap;
 use super::staleness::Settings;
-use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Unit};
+use super::syntax::{ExprId, Function, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
 use super::tokens::{Pragma, Tokens};
 use super::{Build, Error, Location, Model, Options, Refusal, Region, Site};
 
@@ -83,13 +83,14 @@ impl<'a> Finder<'a> {
     fn report(
         &mut self,
         function: Option<&Function>,
-        location: Location,
+        (location, token): (Location, usize),
         marked: bool,
         model: Result<Model, Obstacle>,
     ) {
         let model = model.map_err(|obstacle| self.refusal(obstacle));
         let function = function.map(|function| function.name.to_owned()).unwrap_or_default();
-        self.regions.push(Region { function, location, marked, model });
+        let in_header = self.tokens.place_in_header(token).map(|(header, line)| format!("{header}:{line}"));
+        self.regions.push(Region { function, location, in_header, marked, model });
     }
 
     fn refusal(&self, Obstacle { token, mut cause, help }: Obstacle) -> Refusal {
@@ -126,12 +127,15 @@ impl<'a> Finder<'a> {
                     let location =
                         if index == 0 { location.clone() } else { self.map.locate(part[0].tokens.start) };
                     let model = self.model(function, part);
-                    self.report(Some(function), location, true, model);
+                    self.report(Some(function), (location, part[0].tokens.start), true, model);
                 }
             }
-            (_, items) => {
-                self.report(function, location, true, Err(items.err().unwrap_or_else(not_statements)))
-            }
+            (_, items) => self.report(
+                function,
+                (location, tokens.start),
+                true,
+                Err(items.err().unwrap_or_else(not_statements)),
+            ),
         }
     }
 
@@ -145,7 +149,7 @@ impl<'a> Finder<'a> {
             };
             let later = items[end - 1].tokens.end..usize::MAX;
             let is_needed = |symbol| {
-                let symbol: &super::syntax::Symbol = &self.unit[symbol];
+                let symbol: &Symbol = &self.unit[symbol];
                 symbol.storage != Storage::Automatic
                     || symbol.escapes && !matches!(symbol.ty.kind, super::types::Kind::Array(..))
                     || !symbol.uses_in(&later).is_empty()
@@ -168,8 +172,12 @@ impl<'a> Finder<'a> {
         if let Some(cause) = &self.foreign {
             return Err(Obstacle::new(tokens.start, cause.clone()));
         }
-        let (flags, build) = self.build(function, tokens.start)?;
-        self.check_surroundings(function, &tokens)?;
+        let (flags, mut build) = self.build(function, tokens.start)?;
+        let leading = self.tokens.pragmas_before(tokens.start..tokens.start + 1);
+        let directive =
+            leading.iter().find(|pragma| items.len() == 1 && pragma.only_spreads_loop(self.tokens));
+        self.check_surroundings(function, &tokens, directive)?;
+        build.has_threads = directive.is_some_and(|pragma| pragma.words[1] == "parallel");
         let site = match self.site(&tokens) {
             Err(obstacle) if self.auto => return Err(obstacle),
             site => site.map_err(|obstacle| self.refusal(obstacle)),
@@ -185,6 +193,9 @@ impl<'a> Finder<'a> {
             max_inlined_depth,
         };
         let normal = normal::normalize(around, items, &tokens)?;
+        if directive.is_some() {
+            self.check_shared_variables(&normal, &tokens)?;
+        }
         let model = |skips: &[ExprId]| {
             let budget = Budget::new().with_steps(self.options.steps);
             let Extracted { scop, arguments, joins_products, skips } =
@@ -210,7 +221,39 @@ impl<'a> Finder<'a> {
         known.clone().map_err(|cause| Obstacle::new(token, cause))
     }
 
-    fn check_surroundings(&self, function: &Function, tokens: &Range<usize>) -> Result<(), Obstacle> {
+    /// Each thread of a loop may have its own copy of a variable. That makes no difference to one that
+    /// the loop only reads, or uses as scratch.
+    fn check_shared_variables(&self, normal: &Normal, tokens: &Range<usize>) -> Result<(), Obstacle> {
+        let crosses =
+            |symbol: &&SymbolId| normal.live_in.contains(symbol) || normal.live_out.contains(symbol);
+        let is_per_thread =
+            |symbol: &&Symbol| symbol.is_per_thread || symbol.observed && symbol.storage == Storage::Static;
+        let is_copied = |symbol: &&Symbol| {
+            symbol.ty.is_aggregate()
+                && self.tokens.pragmas_before(tokens.clone()).iter().any(|it| {
+                    it.words.contains(&symbol.name) && it.words.iter().any(|word| word.ends_with("private"))
+                })
+        };
+        let written = normal.written.iter().find(crosses).map(|symbol| &self.unit[*symbol]);
+        let used = || {
+            self.unit
+                .symbols
+                .iter()
+                .filter(|symbol| is_per_thread(symbol) || is_copied(symbol))
+                .find(|symbol| normal.names(symbol.name))
+        };
+        written.or_else(used).map_or(Ok(()), |symbol| {
+            let cause = format!("each thread may have its own `{}`", symbol.name);
+            Err(Obstacle::new(tokens.start, cause).help("declare it inside the loop"))
+        })
+    }
+
+    fn check_surroundings(
+        &self,
+        function: &Function,
+        tokens: &Range<usize>,
+        directive: Option<&Pragma>,
+    ) -> Result<(), Obstacle> {
         let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
         if function.external_inline {
             return Err(refuse(
@@ -219,7 +262,10 @@ impl<'a> Finder<'a> {
             ));
         }
         let pragmas = self.tokens.pragmas_before(tokens.clone());
-        if let Some(pragma) = pragmas.iter().find(|pragma| !pragma.is_harmless_in_region(self.tokens)) {
+        let is_known = |pragma: &Pragma| {
+            pragma.is_harmless_in_region(self.tokens) || directive.is_some_and(|it| std::ptr::eq(it, pragma))
+        };
+        if let Some(pragma) = pragmas.iter().find(|pragma| !is_known(pragma)) {
             let cause =
                 format!("`#pragma {}` applies to this statement", pragma.words.first().unwrap_or(&""));
             return Err(Obstacle::new(pragma.before, cause)
@@ -233,8 +279,10 @@ impl<'a> Finder<'a> {
         let refuse = |cause: &str, help| Obstacle::new(tokens.start, cause).help(help);
         let pragmas = self.tokens.pragmas_before(tokens.clone());
         // Nothing may come between a hint and its loop.
-        let has_hint =
-            pragmas.iter().any(|pragma| pragma.before == tokens.start && pragma.is_hint(self.tokens));
+        let has_hint = pragmas.iter().any(|pragma| {
+            pragma.before == tokens.start
+                && (pragma.is_hint(self.tokens) || pragma.only_spreads_loop(self.tokens))
+        });
         let (list, last) = (&self.tokens.list, tokens.end - 1);
         let (start, end) = match (self.options.rewrites_unit, has_hint) {
             (true, true) => (Some(list[tokens.start - 1].end), Some(list[last].end)),
@@ -269,7 +317,7 @@ impl<'a> Finder<'a> {
                 {
                     self.report(
                         Some(function),
-                        self.map.locate(function.tokens.start),
+                        (self.map.locate(function.tokens.start), function.tokens.start),
                         false,
                         Err(obstacle.clone()),
                     );
@@ -343,7 +391,12 @@ impl<'a> Finder<'a> {
         self.look_inside(function, item);
         let is_told = |region: &Region| region.model.as_ref().is_err_and(|refusal| refusal.location == cause);
         if item.is_loop() && !self.regions[first..].iter().any(is_told) {
-            self.report(Some(function), self.map.locate(item.tokens.start), false, Err(obstacle));
+            self.report(
+                Some(function),
+                (self.map.locate(item.tokens.start), item.tokens.start),
+                false,
+                Err(obstacle),
+            );
         }
     }
 
@@ -356,7 +409,12 @@ impl<'a> Finder<'a> {
             run = vec![(first, model)];
         }
         for (index, model) in run {
-            self.report(Some(function), self.map.locate(items[index].tokens.start), false, Ok(model));
+            self.report(
+                Some(function),
+                (self.map.locate(items[index].tokens.start), items[index].tokens.start),
+                false,
+                Ok(model),
+            );
         }
     }
 }

@@ -3,7 +3,7 @@
 //! The file is cut into *groups* of lines that no comment, splice or macro call crosses. The
 //! preprocessed tokens on a group's lines are then exactly its expansion, so the two ends of the
 //! group correspond. From each end, tokens correspond one to one up to the first macro. Between
-//! two macros of one group nothing is known, and no boundary is given.
+//! two macros of one group, a token is known if no macro has added one that is spelled alike.
 
 use std::ops::Range;
 
@@ -193,17 +193,30 @@ impl<'a> SourceMap<'a> {
         }
     }
 
+    /// The written token that is this one. Each plain token comes out, so equal counts pair them off.
+    fn counterpart(&self, group: &Group, token: usize) -> Option<usize> {
+        let (list, text) = (&self.tokens.list, self.tokens.list[token].text);
+        let written: Vec<_> = group
+            .written
+            .clone()
+            .filter(|at| !self.written[*at].may_expand && self.written[*at].text == text)
+            .collect();
+        let count = |range: Range<usize>| list[range].iter().filter(|other| other.text == text).count();
+        (written.len() == count(group.expanded.clone())).then(|| written[count(group.expanded.start..token)])
+    }
+
     /// The offset at which text can be put so that it comes directly before this token.
     pub fn before(&self, token: usize) -> Option<usize> {
         let group = self.group_of(token)?;
-        let index = Self::written_boundary(group, token)?;
+        let index = Self::written_boundary(group, token).or_else(|| self.counterpart(group, token))?;
         group.written.contains(&index).then(|| self.written[index].bytes.start)
     }
 
     /// The offset at which text can be put so that it comes directly after this token.
     pub fn after(&self, token: usize) -> Option<usize> {
         let group = self.group_of(token)?;
-        let index = Self::written_boundary(group, token + 1)?.checked_sub(1)?;
+        let index = Self::written_boundary(group, token + 1)
+            .map_or_else(|| self.counterpart(group, token), |next| next.checked_sub(1))?;
         group.written.contains(&index).then(|| self.written[index].bytes.end)
     }
 

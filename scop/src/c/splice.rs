@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::literals::quoted;
 use super::{Model, Site, SourceFile, staleness};
 
 /// Generated code for one region.
@@ -35,15 +36,6 @@ impl<'a> Replacement<'a> {
 }
 
 pub(super) const CLOSER: &str = " } }";
-
-/// A string literal of C. Escaping `?` rules out trigraphs.
-pub(super) fn quoted(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
-        _ => char::from(byte).to_string(),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
-}
 
 /// `code`, with these macros put aside meanwhile.
 fn without_macros(code: String, hidden: &BTreeSet<&str>) -> String {

@@ -7,8 +7,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::literals::quoted;
 use super::scanner::{Class, Scanner};
-use super::splice::quoted;
 use super::tokens::Tokens;
 
 const TYPES: [&str; 7] = ["char", "short", "int", "long", "unsigned", "float", "double"];

@@ -4,11 +4,11 @@
 use std::ops::{Index, Range};
 use std::rc::Rc;
 
-use super::pragmas::LocalFlags;
+pub use super::types::ExprId;
 use super::types::{Record, Type};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ExprId(pub usize);
+/// The flags that a function has beyond those of its file, or why that cannot be told.
+pub type LocalFlags = Result<Vec<String>, Obstacle>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SymbolId(pub usize);

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use super::syntax::ExprId;
+/// A node of the syntax tree. The type of a variable-length array refers to one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ExprId(pub usize);
 
 #[derive(Clone, Debug)]
 pub struct Type {

@@ -4,7 +4,8 @@
 //! Its line markers keep the user's names in diagnostics, debug information and objects.
 
 use super::Compiler;
-use super::splice::{CLOSER, Replacement, quoted};
+use super::literals::quoted;
+use super::splice::{CLOSER, Replacement};
 use super::tokens::Tokens;
 
 #[derive(Clone, Debug)]

@@ -5,7 +5,11 @@ use std::sync::Arc;
 
 use polyloom_presburger::{PwAff, Set};
 
-use super::InputId;
+/// A position in [`Scop::inputs`](super::Scop::inputs).
+///
+/// See [`Scop`](super::Scop) for an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct InputId(pub usize);
 
 /// The type of a scalar value.
 ///

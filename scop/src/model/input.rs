@@ -2,13 +2,7 @@
 
 use polyloom_presburger::Set;
 
-use super::{Expr, Program, Type};
-
-/// A position in [`Scop::inputs`](super::Scop::inputs).
-///
-/// See [`Scop`](super::Scop) for an example.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct InputId(pub usize);
+use super::{Expr, InputId, Program, Type};
 
 /// A size, a coefficient or a base pointer.
 ///

@@ -9,8 +9,8 @@ mod statement;
 
 pub use array::{Array, ArrayId, Layout, Storage};
 pub(crate) use bounds::Bounds;
-pub use expr::{BinaryOp, Comparison, Expr, ExprKind, MathFunction, Type, UnaryOp};
-pub use input::{Input, InputId, Origin, Provenance};
+pub use expr::{BinaryOp, Comparison, Expr, ExprKind, InputId, MathFunction, Type, UnaryOp};
+pub use input::{Input, Origin, Provenance};
 pub use mark::LoopMark;
 pub use statement::{Access, AccessKind, Body, Statement, Subscript};
 

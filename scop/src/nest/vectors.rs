@@ -150,7 +150,8 @@ impl<'a> Loop<'a> {
     /// The one statement of the loop, if its guard has the same value in all iterations.
     pub fn uniformly_guarded(&self) -> Option<&Instance<'a>> {
         let Nest::Call(call) = &self.body else { return None };
-        let guard = call.guarded_value(Some(self.depth)).0.filter(|guard| call.is_uniform(guard, self.depth))?;
+        let guard =
+            call.guarded_value(Some(self.depth)).0.filter(|guard| call.is_uniform(guard, self.depth))?;
         let accesses = &call.statement.accesses;
         let mut pending = vec![guard];
         while let Some(expr) = pending.pop() {

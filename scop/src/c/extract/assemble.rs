@@ -10,7 +10,8 @@ use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
 use super::{Extracted, Extractor, Outcome};
 use crate::{
-    AccessKind, Array, ArrayId, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage, Subscript,
+    AccessKind, Array, ArrayId, Body, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage,
+    Subscript,
 };
 
 fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
@@ -24,7 +25,7 @@ fn renumber(expr: &Expr, ids: &[InputId]) -> Expr {
 }
 
 /// The tree for some of the original order, and the domains of the statements in it.
-fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Outcome<(Vec<Set>, Node)> {
+pub fn schedule(order: &[Order], depth: usize, domains: &BTreeMap<usize, Set>) -> Outcome<(Vec<Set>, Node)> {
     let mut branches = Vec::new();
     for item in order {
         match item {
@@ -64,9 +65,12 @@ fn drop_unused(arrays: &mut Vec<Array>, statements: &mut [Statement]) {
 }
 
 impl Extractor<'_> {
-    pub(super) fn assemble(mut self, order: &[Order]) -> Outcome<Extracted> {
-        let drafts = self.useful_drafts()?;
+    pub(super) fn assemble(mut self, mut order: Vec<Order>) -> Outcome<Extracted> {
+        let mut drafts = self.useful_drafts()?;
         let (mut arrays, mut accesses) = self.arrays(&drafts)?;
+        if self.untile(&mut order, &mut drafts, &accesses)? {
+            (arrays, accesses) = self.arrays(&drafts)?;
+        }
         let ids = self.input_order();
         let mut domains = BTreeMap::new();
         let mut statements = Vec::new();
@@ -87,10 +91,10 @@ impl Extractor<'_> {
             }
             body.value = renumber(&body.value, &ids);
             body.guard = body.guard.map(|guard| renumber(&guard, &ids));
-            let value = body.value.clone();
+            let Body { guard, value, .. } = body.clone();
             let statement = Statement::new(statement_id(index).name(), domain.clone(), accesses, Some(body));
             if let Some(survey) = survey {
-                surveys.push((survey.input, statement, value));
+                surveys.push((survey.input, statement, guard, value));
                 continue;
             }
             domains.insert(index, domain);
@@ -108,12 +112,12 @@ impl Extractor<'_> {
                 strides.iter_mut().for_each(|stride| *stride = ids[stride.0]);
             }
         }
-        for (input, statement, value) in surveys {
-            let (program, _) = crate::survey::greatest(&statement, &value, &arrays)?;
+        for (input, statement, guard, value) in surveys {
+            let (program, _) = crate::survey::greatest(&statement, guard.as_ref(), &value, &arrays)?;
             self.inputs[input.0].input.origin = Origin::Survey(Box::new(program));
         }
         drop_unused(&mut arrays, &mut statements);
-        let (sets, node) = schedule(order, 0, &domains)?;
+        let (sets, node) = schedule(&order, 0, &domains)?;
         let tree = ScheduleTree::new(sets.into_iter().collect(), node)?;
         let assumptions = self.assumptions.gist(&self.context)?.coalesce()?;
         let mut slots: Vec<_> = ids.iter().zip(self.inputs).collect();

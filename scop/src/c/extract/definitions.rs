@@ -103,6 +103,13 @@ impl Extractor<'_> {
         Ok(self.code.is_own(symbol).then_some(undefined))
     }
 
+    pub(super) fn loops_around_declaration(&self, symbol: SymbolId) -> Option<usize> {
+        self.definitions
+            .iter()
+            .find(|definition| definition.symbol == symbol)
+            .map(|definition| definition.point.loops)
+    }
+
     pub(super) fn definition_of(&self, symbol: SymbolId) -> Outcome<Option<Definition>> {
         self.definition_in(self.view.unwrap_or(self.scope), symbol)
     }

@@ -23,7 +23,8 @@ pub struct Slot {
 #[derive(PartialEq, Eq, Hash)]
 pub enum InputKey {
     Argument(String),
-    Load(InputId, i64, Type),
+    /// With the number of surveys before it, where that matters.
+    Load(InputId, i64, Type, usize),
     Computed(String),
     Product(Vec<InputId>),
     Survey(usize),
@@ -182,14 +183,19 @@ impl Extractor<'_> {
             }
             _ => format!("{base_name}_value"),
         };
+        let surveys = if self.has_learned(Lesson::LoadedAgain(object)) { self.surveys.len() } else { 0 };
         // A declared object can always be read, unless it may be weak.
         let when = if code.root_variable(object).is_some_and(|symbol| !code[symbol].aliased) {
             Set::universe(&Space::unit())
         } else {
             nowhere()
         };
-        let input =
-            self.intern(InputKey::Load(base, offset, ty), &name, ty, Origin::Load { base, offset, when });
+        let input = self.intern(
+            InputKey::Load(base, offset, ty, surveys),
+            &name,
+            ty,
+            Origin::Load { base, offset, when },
+        );
         self.oblige(Duty::Provide(Hoist { expr: object, input, root: Some(path.root) }));
         Ok(input)
     }
@@ -363,6 +369,15 @@ impl Extractor<'_> {
             }
             _ => certainty == Certainty::Sure,
         };
+        let follows_survey =
+            self.surveys.iter().any(|survey| survey.input > hoist.input && seen.contains(&survey.input));
+        if is_sure
+            && follows_survey
+            && hoist.root.is_some()
+            && !self.has_learned(Lesson::LoadedAgain(hoist.expr))
+        {
+            return Err(Stop::Again(vec![Lesson::LoadedAgain(hoist.expr)]));
+        }
         if !is_sure || seen.contains(&hoist.input) {
             return Err(Stop::Again(vec![Lesson::Stays(hoist.expr)]));
         }

@@ -9,6 +9,7 @@
 //!
 //! The walk is optimistic. Where a later step shows that a choice was wrong, it starts again with that [`Lesson`].
 
+mod accumulators;
 mod affine;
 mod arrays;
 mod assemble;
@@ -25,6 +26,7 @@ mod polynomial;
 mod reroll;
 mod statements;
 mod surveys;
+mod untile;
 mod values;
 mod windows;
 
@@ -70,6 +72,8 @@ pub struct Extracted {
 enum Lesson {
     /// The expression must be evaluated where it stands.
     Stays(ExprId),
+    /// The load needs an input of its own, as only a survey shows that it happens.
+    LoadedAgain(ExprId),
     /// The assignment of this value to this variable needs its store.
     Stored(ExprId, ExprId),
     /// The arm in which this condition has this outcome loads what a bound or a subscript needs.
@@ -301,7 +305,9 @@ impl<'a> Extractor<'a> {
             return Err(Stop::Again(lessons));
         }
         self.reroll(&mut order, 0)?;
-        self.assemble(&order)
+        self.move_accumulators(&order)?;
+        self.join_counters(&order, 0)?;
+        self.assemble(order)
     }
 
     fn has_learned(&self, lesson: Lesson) -> bool {

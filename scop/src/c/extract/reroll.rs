@@ -14,10 +14,13 @@ fn statements(item: &Order) -> Option<(i64, Vec<usize>)> {
     Some((*step, each.collect::<Option<_>>()?))
 }
 
-/// The value of a counter belongs to its own statement, so no two are taken for the same.
+/// Whether it holds a function of the instances of its own statement.
+pub fn has_counter(value: &Expr) -> bool {
+    value.any(&mut |part| matches!(part.kind(), ExprKind::Affine(_) | ExprKind::Holds(_)))
+}
+
 fn is_same_value(a: &Expr, b: &Expr) -> bool {
-    !a.any(&mut |part| matches!(part.kind(), ExprKind::Affine(_) | ExprKind::Holds(_)))
-        && format!("{a:?}") == format!("{b:?}")
+    !has_counter(a) && format!("{a:?}") == format!("{b:?}")
 }
 
 /// Whether `copy` does in each iteration what `first` would do `shift` iterations later.
@@ -49,7 +52,7 @@ fn is_copy(first: &Draft, copy: &Draft, counter: Atom, shift: i64) -> bool {
 }
 
 /// The set as one polyhedron without strides, if it is one.
-fn simplified(set: Set) -> Outcome<Set> {
+pub fn simplified(set: Set) -> Outcome<Set> {
     let hull = Set::from(set.remove_divs()?.simple_hull()?);
     Ok(if hull.is_subset(&set)? { hull } else { set.coalesce()? })
 }

@@ -16,7 +16,7 @@ use crate::{AccessKind, Body, Expr, Type};
 pub const MIN_PRODUCT_LOOPS: usize = 3;
 
 /// A statement whose arrays have no shape yet.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Draft {
     pub accesses: Vec<DraftAccess>,
     pub body: Option<Body>,
@@ -34,9 +34,26 @@ pub struct DraftAccess {
 }
 
 /// The order of the original program.
+#[derive(Clone)]
 pub enum Order {
     Statement(usize),
     Loop { step: i64, body: Vec<Order> },
+}
+
+pub fn holds(order: &[Order], statement: usize) -> bool {
+    order.iter().any(|item| match item {
+        Order::Statement(index) => *index == statement,
+        Order::Loop { body, .. } => holds(body, statement),
+    })
+}
+
+/// The body that so many loops around a statement lead to.
+pub fn body_around(order: &[Order], statement: usize, depth: usize) -> &[Order] {
+    let inside = order.iter().find_map(|item| match item {
+        Order::Loop { body, .. } if depth > 0 && holds(body, statement) => Some(body),
+        _ => None,
+    });
+    inside.map_or(order, |body| body_around(body, statement, depth - 1))
 }
 
 pub fn statement_id(index: usize) -> Id {

@@ -144,12 +144,24 @@ pub struct Normal<'a> {
     pub live_in: BTreeSet<SymbolId>,
 }
 
+impl Normal<'_> {
+    /// Whether it uses a variable of this name from outside.
+    pub fn names(&self, name: &str) -> bool {
+        let code = &self.code;
+        let mut is_it = |part: ExprId| matches!(code[part].kind, ExprKind::Variable(it) if !code.is_own(it) && code[it].name == name);
+        any_step(&self.steps, &mut |step| step.exprs().into_iter().any(|expr| code.any(expr, &mut is_it)))
+    }
+}
+
 type Pass = fn(&mut Normal) -> Result<(), Obstacle>;
 
 const PASSES: [Pass; 3] = [
     |normal| exits::run(&mut normal.code, &mut normal.steps),
     |normal| induction::run(&mut normal.code, &mut normal.steps),
-    |normal| Ok(normal.live_in = dead::run(&normal.code, &mut normal.steps, normal.live_out.clone())),
+    |normal| {
+        normal.live_in = dead::run(&normal.code, &mut normal.steps, normal.live_out.clone());
+        Ok(())
+    },
 ];
 
 /// Normalizes consecutive statements, which are the tokens `region`.

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use super::{Parsed, Parser};
-use crate::c::pragmas::{LocalFlags, flags_of};
+use crate::c::pragmas::flags_of;
+use crate::c::syntax::LocalFlags;
 use crate::c::syntax::Obstacle;
 use crate::c::types::{Kind, Type};
 

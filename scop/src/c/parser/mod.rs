@@ -20,9 +20,11 @@ use std::ops::Range;
 
 use self::declarators::Declarator;
 use self::specifiers::Specifiers;
-use super::pragmas::{LocalFlags, Pragmas, joined};
+use super::pragmas::{Pragmas, joined};
 use super::scanner::Class;
-use super::syntax::{ExprId, Function, Jump, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit};
+use super::syntax::{
+    ExprId, Function, Jump, LocalFlags, Obstacle, Stmt, StmtKind, Storage, Symbol, SymbolId, Unit,
+};
 use super::tokens::{Token, Tokens};
 use super::types::{Integer, Kind, Type};
 
