@@ -35,7 +35,9 @@ use self::translate::Translator;
 pub use self::value::{ArrayRef, Operand, Operands, Value};
 use crate::error::{Result, require};
 use crate::validate::{check_identifier, hazards};
-use crate::{Array, ArrayId, Error, Input, InputId, Origin, Program, Scop, Statement, Storage, Type};
+use crate::{
+    Array, ArrayId, Error, Input, InputId, Origin, Program, Provenance, Scop, Statement, Storage, Type,
+};
 
 /// The most loops around one statement.
 const MAX_LOOPS: usize = 32;
@@ -131,6 +133,26 @@ impl Builder {
         })
     }
 
+    /// As [`array`](Self::array), with one more dimension in front, whose extent is not known.
+    #[track_caller]
+    pub fn rows<'b>(&'b self, name: &str, element: Type, row: impl Operands<'b>) -> ArrayRef<'b> {
+        let array = self.array(name, element, row);
+        self.attempt(|draft| {
+            draft.arrays[array.array.0].extents.insert(0, None);
+            Ok(())
+        });
+        array
+    }
+
+    /// Promises that no array which is written overlaps another, so that the generated function need not
+    /// test it. It holds for the arrays declared so far.
+    pub fn promise_no_overlap(&self) {
+        let inputs = &mut self.0.borrow_mut().inputs;
+        for input in inputs.iter_mut().filter(|input| input.ty == Type::Pointer) {
+            input.provenance = Provenance::Distinct;
+        }
+    }
+
     /// Declares an array that lives as long as one run. An element must be assigned before it is read.
     #[track_caller]
     pub fn local_array<'b>(&'b self, name: &str, element: Type, extents: impl Operands<'b>) -> ArrayRef<'b> {
@@ -147,6 +169,13 @@ impl Builder {
     #[track_caller]
     pub fn constant<'b>(&'b self, number: impl Operand<'b>) -> Value<'b> {
         Value { builder: self, term: number.term(self) }
+    }
+
+    /// A number of a given type, which no use can change.
+    #[track_caller]
+    pub fn literal<'b>(&'b self, ty: Type, number: impl Operand<'b>) -> Value<'b> {
+        let number = number.term(self);
+        self.value(|_| Ok(Op::Ascribe(ty, number)))
     }
 
     /// Calls a function of C's math library, such as `sqrt`, `exp` or `fma`, by the name of its
@@ -170,6 +199,51 @@ impl Builder {
             draft.assumptions = draft.assumptions.intersect(&holds)?;
             require(!draft.assumptions.is_empty()?, || "no parameters meet the assumptions".into())
         });
+    }
+
+    /// Lets the generated function decline to run unless an affine condition holds in every iteration
+    /// that gets here.
+    ///
+    /// ```
+    /// let b = polyloom_scop::builder::Builder::new();
+    /// let n = b.parameter("n");
+    /// b.for_range("i", 0, n, |i| {
+    ///     b.require((2 * i).lt(10));
+    ///     assert_eq!(b.greatest(2 * i).unwrap().to_string(), "[n] -> { [(-2 + 2n)] : n > 0 }");
+    ///     b.when(i.gt(4), || assert!(!b.is_reachable()));
+    /// });
+    /// assert!(b.finish()?.assumptions.is_equal(&"[n] -> { : n <= 5 }".parse()?)?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[track_caller]
+    pub fn require(&self, condition: Value<'_>) {
+        let condition = condition.term(self);
+        self.attempt(|draft| {
+            let holds = draft.translator().condition(condition)?;
+            let failing = draft.iterations.subtract(&holds)?.intersect_params(&draft.assumptions)?;
+            if !failing.is_empty()? {
+                draft.assumptions = draft.assumptions.subtract(&failing.params()?)?.coalesce()?;
+            }
+            Ok(())
+        });
+    }
+
+    /// Whether an iteration may get here under the assumptions so far. See [`require`](Self::require).
+    #[track_caller]
+    pub fn is_reachable(&self) -> bool {
+        self.attempt(|draft| Ok(draft.iterations.intersect_params(&draft.assumptions)?.is_empty()?))
+            != Some(true)
+    }
+
+    /// The greatest value that an affine index takes here, as a function of the parameters. It is
+    /// undefined where no iteration gets here, and `None` after a mistake. See [`require`](Self::require).
+    #[track_caller]
+    pub fn greatest(&self, index: Value<'_>) -> Option<PwAff> {
+        let index = index.term(self);
+        self.attempt(|draft| {
+            let values = draft.iterations.apply(&draft.translator().index(index)?.to_map()?)?;
+            Ok(values.dim_max(0)?.coalesce()?)
+        })
     }
 
     /// `for name in start..end`, with bounds that are affine in the parameters and the outer counters.
@@ -209,8 +283,7 @@ impl Builder {
     pub fn when(&self, condition: Value<'_>, body: impl FnOnce()) {
         let condition = condition.term(self);
         let outside = self.attempt(|draft| {
-            let holds =
-                Translator::new(draft, draft.iterations.space(), &draft.counters).condition(condition)?;
+            let holds = draft.translator().condition(condition)?;
             let inside = draft.iterations.intersect(&holds)?;
             Ok(std::mem::replace(&mut draft.iterations, inside))
         });
@@ -313,6 +386,10 @@ impl Builder {
 }
 
 impl Draft {
+    fn translator(&self) -> Translator<'_> {
+        Translator::new(self, self.iterations.space(), &self.counters)
+    }
+
     fn claim(&mut self, name: &str) -> Result<()> {
         check_identifier(name)?;
         require(self.names.insert(name.to_owned()), || format!("`{name}` is declared already"))

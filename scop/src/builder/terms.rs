@@ -32,6 +32,8 @@ pub enum Op {
     Compare(Comparison, TermId, TermId),
     Select(TermId, TermId, TermId),
     Cast(Type, TermId),
+    /// The same value, whose literals take this type.
+    Ascribe(Type, TermId),
     Call(MathFunction, Vec<TermId>),
 }
 
@@ -114,7 +116,7 @@ impl Op {
     pub fn operands(&self) -> Vec<TermId> {
         match self {
             Self::Element(.., operands) | Self::Call(_, operands) => operands.clone(),
-            Self::Unary(_, a) | Self::Cast(_, a) => vec![*a],
+            Self::Unary(_, a) | Self::Cast(_, a) | Self::Ascribe(_, a) => vec![*a],
             Self::Binary(_, a, b) | Self::Extreme(_, a, b) | Self::Compare(_, a, b) => vec![*a, *b],
             Self::Select(a, b, c) => vec![*a, *b, *c],
             _ => Vec::new(),
@@ -145,6 +147,7 @@ impl Op {
                 only(terms[*condition].sort, "a condition", |ty| ty == Type::Bool).and(common(a, b))
             }
             Self::Cast(ty, _) => only(Sort::Typed(*ty), "a number", |ty| ty.is_integer() || ty.is_float()),
+            Self::Ascribe(ty, a) => Sort::Typed(*ty).unify(terms[*a].sort),
             Self::Call(function, arguments) => {
                 require(arguments.len() == function.arity(), || {
                     format!("`{}` takes {} arguments", function.name(), function.arity())

@@ -246,8 +246,8 @@ impl<'a> Translator<'a> {
             }
             Op::Compare(comparison, ..) => ExprKind::Compare(comparison, operand(0), operand(1)),
             Op::Select(..) => ExprKind::Select(operand(0), operand(1), operand(2)),
-            Op::Cast(..) if operands[0].ty() == ty => return Ok(operand(0)),
-            Op::Cast(..) => ExprKind::Cast(operand(0)),
+            Op::Cast(..) | Op::Ascribe(..) if operands[0].ty() == ty => return Ok(operand(0)),
+            Op::Cast(..) | Op::Ascribe(..) => ExprKind::Cast(operand(0)),
             Op::Call(function, _) => ExprKind::Call(function, operands),
             Op::Parameter(_) | Op::Counter(_) => unreachable!("they are affine, and of type i64"),
         };

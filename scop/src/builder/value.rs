@@ -221,7 +221,7 @@ macro_rules! literals {
     )*};
 }
 
-literals!(Integer as i128: i32, i64, u32, u64, usize);
+literals!(Integer as i128: i32, i64, i128, u32, u64, usize);
 literals!(Real as f64: f32, f64);
 
 impl<'b, T: Operand<'b>> Operands<'b> for T {
