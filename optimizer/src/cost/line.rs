@@ -150,18 +150,21 @@ impl<'a> Call<'a> {
 /// The elements by which a counter moves an access, if it stays within a few of them.
 fn field_step(instance: &Instance, access: usize, depth: usize) -> Option<i64> {
     let array = instance.array(access);
-    let mut pitch = match array.storage {
-        Storage::Memory { pitch, .. } => Some(i64::from(pitch / array.element.bytes())),
-        _ => Some(1),
+    let pitch = match array.storage {
+        Storage::Memory { pitch, .. } => i64::from(pitch / array.element.bytes()),
+        _ => 1,
     };
     let mut step = 0_i64;
     for (dimension, subscript) in instance.subscripts[access].iter().enumerate().rev() {
         match slope(subscript.as_ref()?, depth)? {
             0 => {}
-            moved => step = step.checked_add(moved.checked_mul(pitch?)?)?,
+            moved => {
+                let mut inner = dimension + 1..array.rank();
+                let stride = inner
+                    .try_fold(pitch, |stride, inner| stride.checked_mul(array.constant_extent(inner)?))?;
+                step = step.checked_add(moved.checked_mul(stride)?)?;
+            }
         }
-        pitch =
-            pitch.zip(array.constant_extent(dimension)).and_then(|(pitch, extent)| pitch.checked_mul(extent));
     }
     (step.abs() <= MAX_INTERLEAVED).then_some(step)
 }

@@ -98,5 +98,12 @@ pub fn trend(index: &Index, steps: &[f64]) -> f64 {
 
 /// The operations in an index.
 pub fn size(index: &Index) -> f64 {
-    index.operands().map(size).fold(f64::from(index.operands().next().is_some()), |sum, one| sum + one)
+    match index {
+        Index::Neg(a) => 1.0 + size(a),
+        Index::Binary(_, a, b) | Index::Compare(_, a, b) | Index::And(a, b) | Index::Or(a, b) => {
+            1.0 + size(a) + size(b)
+        }
+        Index::Select(a, b, c) => 1.0 + size(a) + size(b) + size(c),
+        _ => 0.0,
+    }
 }
