@@ -33,6 +33,9 @@ pub struct Options {
     pub patterns: bool,
     /// Whether to copy the operands of a product into buffers.
     pub pack: bool,
+    /// Whether generated code has a heap. Without one no operand is copied, and the cost model chooses
+    /// among the other recipes.
+    pub has_heap: bool,
     /// Whether to mark loops as vectors.
     pub vectorize: bool,
     /// The size of a product's register block.
@@ -66,6 +69,7 @@ impl Options {
             tile: true,
             patterns: true,
             pack: true,
+            has_heap: true,
             vectorize: true,
             micro_kernel: MicroKernel::Full,
         }

@@ -64,7 +64,7 @@ pub const RECIPES: [&str; 9] = [
 impl Recipe {
     /// Everything that the options allow.
     pub fn blocked(options: &Options) -> Self {
-        let copies = options.tile && options.pack;
+        let copies = options.tile && options.pack && options.has_heap;
         Self {
             name: "blocked",
             reorders: true,
