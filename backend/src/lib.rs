@@ -161,6 +161,38 @@ pub fn lower(scop: &Scop, versions: &[Version], options: &Options) -> Result<Ker
     Ok(Kernel { function, scop: scop.clone(), c: options.c.clone(), remarks })
 }
 
+/// The items of a Rust module for a macro to put into its user's crate. They export no symbol, call no
+/// C library, and need `std` only for threads.
+///
+/// Among them is `pub unsafe fn raw`, as in [`Kernel::to_rust`]. Its caller must have tested for the
+/// target's features. The module must also define `fn zeroed(bytes: usize) -> Option<impl AsMut<[u8]>>`.
+///
+/// The arguments at the positions `row_tables` point to a `&[*mut T]` with the start of each row. Their
+/// arrays have two dimensions, and the second extent is a parameter that nothing fixes.
+///
+/// # Errors
+/// As for [`lower`], or if such an array has another form.
+pub fn embedded_rust(
+    scop: &Scop,
+    versions: &[Version],
+    options: &Options,
+    row_tables: &[usize],
+) -> Result<String> {
+    let mut function = lower::function(scop, versions, options, &mut Vec::new())?;
+    let tables = row_tables.iter().map(|position| function.parameters.get(*position).copied());
+    function.row_tables =
+        tables.collect::<Option<_>>().ok_or_else(|| Error::unsupported("no such argument"))?;
+    // The passes take rows of a constant length to be adjacent.
+    let has_loose_rows =
+        |memory: &ir::Memory| matches!(&memory.strides[..], [row, _] if row.as_constant().is_none());
+    let mut memories = function.memories.iter().enumerate();
+    if !memories.all(|(id, memory)| !function.has_row_table(ir::MemoryId(id)) || has_loose_rows(memory)) {
+        return Err(Error::unsupported("a table of rows needs two dimensions, and rows of any length"));
+    }
+    passes::run(&mut function, options)?;
+    Ok(print::rust::embedded(&function))
+}
+
 /// A module of textual LLVM IR that defines each kernel, as [`Kernel::c_declaration`] declares it.
 /// Their names must differ.
 pub fn llvm_module<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> String {

@@ -221,6 +221,9 @@ pub struct Function {
     pub memories: Vec<Memory>,
     /// The x86 features that checked blocks may use.
     pub features: Vec<String>,
+    /// The parameters that point to a table with a pointer for each row. The addresses of their memories
+    /// keep both subscripts. Only embedded Rust has any.
+    pub row_tables: Vec<Value>,
     /// Whether a sum uses a product that another statement stored, and so rounded.
     pub rounds_products: bool,
     /// What the source calls some values: letters, digits and underscores.
@@ -233,6 +236,10 @@ pub struct Function {
 impl Function {
     pub fn ty(&self, value: Value) -> Ty {
         self.types[value.0]
+    }
+
+    pub fn has_row_table(&self, memory: MemoryId) -> bool {
+        matches!(self.memories[memory.0].place, Place::Pointer(pointer) if self.row_tables.contains(&pointer))
     }
 
     pub fn new_value(&mut self, ty: Ty) -> Value {

@@ -47,6 +47,7 @@ fn collapsible<'a>(scan: &'a For, function: &Function) -> Option<Vec<&'a For>> {
     let only_loads = |inst: &Inst| match inst {
         Inst::Let(_, Op::Load(address)) => {
             !address.values().any(|value| defined.contains(&value) || is_carried(&nest, value))
+                && !function.has_row_table(address.memory)
         }
         Inst::Let(_, op) => !op.operands().into_iter().any(is_counter),
         _ => false,

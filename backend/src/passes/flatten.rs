@@ -4,13 +4,17 @@ use std::collections::HashMap;
 
 use polyloom_scop::BinaryOp;
 
-use crate::ir::{Block, Function, Linear, Op, Ty, Value};
+use crate::ir::{Block, Function, Linear, MemoryId, Op, Ty, Value};
 
 pub fn run(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     flatten(function, &mut body);
     function.body = body;
-    function.memories.iter_mut().for_each(|memory| memory.strides = vec![1.into()]);
+    for id in 0..function.memories.len() {
+        if !function.has_row_table(MemoryId(id)) {
+            function.memories[id].strides = vec![1.into()];
+        }
+    }
 }
 
 /// A product stays next to its access: only there is the offset known to be within the array.
@@ -18,7 +22,7 @@ fn flatten(function: &mut Function, block: &mut Block) {
     let mut products: HashMap<(Linear, Linear), Value> = HashMap::new();
     for mut inst in std::mem::take(&mut block.insts) {
         inst.blocks_mut().into_iter().for_each(|inner| flatten(function, inner));
-        if let Some(address) = inst.address_mut() {
+        if let Some(address) = inst.address_mut().filter(|address| !function.has_row_table(address.memory)) {
             let strides = function.memories[address.memory.0].strides.clone();
             let mut offset = Linear::from(0);
             for (subscript, stride) in address.subscripts.drain(..).zip(strides) {

@@ -38,7 +38,6 @@ macro_rules! choose {
         core::hint::select_unpredictable($condition, then, $otherwise)
     }};
 }
-use choose;
 "#;
 
 const PARALLEL: &str = "/// Runs `work` for each worker. None may write what another reads or writes.
@@ -69,10 +68,12 @@ pub fn safe_function(scop: &Scop) -> String {
     slices::function(scop).unwrap_or_else(|reason| format!("// There is no safe function: {reason}.\n"))
 }
 
-pub fn module(function: &Function, safe: String) -> String {
+/// The entry, then what it relies on, and then the loops.
+fn items(function: &Function, is_embedded: bool) -> Vec<String> {
     let function = &unrolled(function);
     let mut printer = Printer {
         function,
+        is_embedded,
         constants: HashMap::new(),
         unpredictable: unpredictable_choices(function),
         support: BTreeSet::new(),
@@ -81,8 +82,15 @@ pub fn module(function: &Function, safe: String) -> String {
         indent: 2,
         is_checked: false,
     };
-    let entry = printer.entry();
-    let items: Vec<_> = [safe, entry].into_iter().chain(printer.outlined).chain(printer.support).collect();
+    [printer.entry()].into_iter().chain(printer.support).chain(printer.outlined).collect()
+}
+
+pub fn embedded(function: &Function) -> String {
+    items(function, true).join("\n")
+}
+
+pub fn module(function: &Function, safe: String) -> String {
+    let items = [vec![safe], items(function, false)].concat();
     let indented = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") };
     let items: String = items.join("\n").lines().map(indented).collect();
     // The raw form lets the name be a keyword.
@@ -95,6 +103,8 @@ pub fn module(function: &Function, safe: String) -> String {
 
 struct Printer<'a> {
     function: &'a Function,
+    /// Whether the code is for [`embedded_rust`](crate::embedded_rust).
+    is_embedded: bool,
     /// Values that are written out where they are used.
     constants: HashMap<Value, String>,
     unpredictable: HashSet<Value>,
@@ -119,11 +129,14 @@ impl Printer<'_> {
             }
         }
         self.block(&self.function.body);
+        let head = match self.is_embedded {
+            true => "#[inline(never)]\npub unsafe".to_owned(),
+            false => format!("#[unsafe(export_name = \"{}\")]\npub unsafe extern \"C\"", self.function.name),
+        };
         format!(
             "/// Runs the region and returns 1, or changes nothing and returns 0.\n///\n/// # Safety\n\
              /// The original loops must have defined behaviour for these arguments.\n\
-             #[unsafe(export_name = \"{}\")]\npub unsafe extern \"C\" fn raw({}) -> i32 {{\n    unsafe {{\n{}    }}\n}}\n",
-            self.function.name,
+             {head} fn raw({}) -> i32 {{\n    unsafe {{\n{}    }}\n}}\n",
             parameters.join(", "),
             self.text
         )
@@ -174,11 +187,14 @@ impl Printer<'_> {
 
     /// The offset wraps, since the element whose subscripts are zero need not exist.
     fn element(&self, address: &Address) -> String {
-        format!(
-            "{}.wrapping_offset(({}) as isize)",
-            self.memory(address.memory),
-            self.linear(&address.subscripts[0])
-        )
+        let memory = self.memory(address.memory);
+        let (start, offset) = match &address.subscripts[..] {
+            [row, column] => {
+                (format!("(*{memory}.as_ptr().offset(({}) as isize))", self.linear(row)), column)
+            }
+            flat => (memory, &flat[0]),
+        };
+        format!("{start}.wrapping_offset(({}) as isize)", self.linear(offset))
     }
 
     fn block(&mut self, block: &Block) {
@@ -205,6 +221,15 @@ impl Printer<'_> {
                 let (declared, operands) = (self.declared(*value), self.tuple(&[*condition, *a, *b]));
                 self.line(format!("let {declared} = choose!{operands};"));
             }
+            Inst::Let(value, Op::Allocate(bytes)) if self.is_embedded => {
+                let (name, bytes) = (self.value(*value), self.value(*bytes));
+                self.line(format!("let Some(mut {name}) = zeroed({bytes} as usize) else {{ return 0 }};"));
+                self.line(format!("let {name} = AsMut::<[u8]>::as_mut(&mut {name}).as_mut_ptr();"));
+            }
+            // The buffer is dropped at the end of the block.
+            Inst::Free(_) if self.is_embedded => {}
+            // The row might not be in the table.
+            Inst::Prefetch(address) if self.function.has_row_table(address.memory) => {}
             Inst::Let(value, op) => {
                 let ty = self.function.ty(*value);
                 let text = if ty.is_vector() { self.vector(ty, op) } else { self.scalar(ty.scalar, op) };
@@ -311,9 +336,16 @@ impl Printer<'_> {
         for memory in captures.memories {
             let (element, name) =
                 (scalar_name(self.function.memories[memory.0].element), self.memory(memory));
-            parameters.push(format!("{name}: *mut {element}"));
+            // A reference tells the compiler that no store changes the table.
+            let (ty, load, pointee) = match self.function.has_row_table(memory) {
+                true => (format!("&[*mut {element}]"), "*", format!("&[*mut {element}]")),
+                false => (format!("*mut {element}"), "", element),
+            };
+            parameters.push(format!("{name}: {ty}"));
             let pointer = pointer_of(self.function, memory).filter(|_| !self.is_checked);
-            arguments.push(pointer.map_or(name, |pointer| format!("{}.cast()", self.value(pointer))));
+            arguments.push(
+                pointer.map_or(name, |pointer| format!("{load}{}.cast::<{pointee}>()", self.value(pointer))),
+            );
         }
 
         let outer = (std::mem::take(&mut self.text), self.indent, self.is_checked);

@@ -20,6 +20,18 @@ const METHODS: [(&str, &str); 10] = [
     ("trunc", "trunc"),
 ];
 
+/// The method by which Rust source calls any other function, if there is one.
+fn method_name(function: MathFunction) -> Option<&'static str> {
+    Some(match function.name() {
+        "log" => "ln",
+        "log1p" => "ln_1p",
+        "expm1" => "exp_m1",
+        "pow" => "powf",
+        "erf" | "erfc" | "tgamma" | "fdim" | "fmax" | "fmin" | "fmod" | "remainder" => return None,
+        same => same,
+    })
+}
+
 pub fn scalar_name(scalar: Type) -> String {
     if scalar == Type::Pointer { "*mut u8".to_owned() } else { format!("{scalar:?}").to_lowercase() }
 }
@@ -90,11 +102,11 @@ impl Printer<'_> {
             Op::Offset(pointer, bytes) => {
                 format!("{}.wrapping_offset({} as isize)", self.value(*pointer), self.value(*bytes))
             }
-            // Always zeroed: the safe function must stay safe if the source reads what it never wrote.
             Op::Allocate(bytes) => {
                 self.needs_external("malloc(size: usize) -> *mut core::ffi::c_void");
                 format!("malloc({} as usize).cast()", self.value(*bytes))
             }
+            Op::HasFeatures if self.is_embedded => "true".to_owned(),
             Op::HasFeatures => {
                 let test = |feature: &String| {
                     format!("is_x86_feature_detected!(\"{}\")", features::rust_name(feature))
@@ -141,6 +153,11 @@ impl Printer<'_> {
         let (ty, arguments) =
             (scalar_name(scalar), comma_separated(arguments.iter().map(|a| self.value(*a))));
         if let Some((_, method)) = METHODS.iter().find(|method| method.0 == function.name()) {
+            return format!("{ty}::{method}({arguments})");
+        }
+        if self.is_embedded
+            && let Some(method) = method_name(function)
+        {
             return format!("{ty}::{method}({arguments})");
         }
         let name = format!("{}{}", function.name(), if scalar == Type::F32 { "f" } else { "" });

@@ -12,7 +12,7 @@ use super::scalar::scalar_name;
 use crate::ir::{Op, Ty, Value};
 use crate::print::comma_separated;
 
-pub const ARCH: &str = "use core::arch::x86_64::*;\n";
+pub const ARCH: &str = "use ::core::arch::x86_64::*;\n";
 
 const LANES: &str = "/// The vector whose lane `$lane` is `$value`.
 macro_rules! lanes {
@@ -20,7 +20,6 @@ macro_rules! lanes {
         core::mem::transmute([$({ let $lane: usize = $position; $value }),*])
     };
 }
-use lanes;
 ";
 
 impl Printer<'_> {
