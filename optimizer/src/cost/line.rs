@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
         // Compilers know instructions that widen as they add, such as those for sums of differences. They
         // keep the operands of a division wide, which SLP does not.
         let narrows = |(depth, _): (usize, u32)| match model.is_source {
-            true => !self.operations.divides_integers,
+            true => model.compiler.widens_lanes && !self.operations.divides_integers,
             false => model.calls.iter().any(|call| call.writes_tuples(depth, model)),
         };
         let widens = lanes > 1 && self.operations.resizes > 0.0 && scope.lanes.is_some_and(narrows);

@@ -46,13 +46,22 @@ pub struct Compiler {
     pub reassociates: bool,
     /// Whether it has the math library in vectors.
     pub has_vector_math: bool,
+    /// Whether its vectors have instructions that widen and shuffle narrow lanes, which SSE2 lacks.
+    pub widens_lanes: bool,
 }
 
 impl Compiler {
     /// The strongest that keeps the order of sums: `-O3 -march=native`, which prefers 256 bits.
     pub fn strongest(target: &Target) -> Self {
         let vector_bits = target.vector_bits.min(256);
-        Self { vector_bits, versions_loops: true, fuses: true, reassociates: false, has_vector_math: false }
+        Self {
+            vector_bits,
+            versions_loops: true,
+            fuses: true,
+            reassociates: false,
+            has_vector_math: false,
+            widens_lanes: true,
+        }
     }
 }
 
