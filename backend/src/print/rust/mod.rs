@@ -15,12 +15,15 @@ use self::scalar::scalar_name;
 use super::captures::{Captures, pointer_of};
 use super::recurrences::unpredictable_choices;
 use super::{comma_separated, features};
-use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Value};
+use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Ty, Value};
 use crate::passes::unroll::unrolled;
 
 /// What these lints find is in the C source, or harmless in code that nobody edits.
 const ALLOWED: &str =
     "unused, non_snake_case, unconditional_panic, invalid_nan_comparisons, unused_comparisons, clippy::all";
+
+/// A loop that carries so many values was unrolled and jammed.
+const MANY_ACCUMULATORS: usize = 4;
 
 const THREADS: &str = r#"fn threads() -> i64 {
     static COUNT: std::sync::OnceLock<std::num::NonZeroUsize> = std::sync::OnceLock::new();
@@ -70,7 +73,9 @@ pub fn safe_function(scop: &Scop) -> String {
 
 /// The entry, then what it relies on, and then the loops.
 fn items(function: &Function, is_embedded: bool) -> Vec<String> {
-    let function = &unrolled(function);
+    // With 32 registers only the edges of a product would be unrolled, which is not worth the build time.
+    let is_wide = is_embedded && function.features.iter().any(|feature| feature == "avx512f");
+    let function = &if is_wide { function.clone() } else { unrolled(function) };
     let mut printer = Printer {
         function,
         is_embedded,
@@ -198,7 +203,8 @@ impl Printer<'_> {
     }
 
     fn block(&mut self, block: &Block) {
-        block.insts.iter().for_each(|inst| self.inst(inst));
+        let end = block.insts.iter().position(|inst| matches!(inst, Inst::Return(_)));
+        block.insts.iter().take(end.map_or(usize::MAX, |last| last + 1)).for_each(|inst| self.inst(inst));
     }
 
     /// Prints a block whose value is what it yields.
@@ -280,13 +286,39 @@ impl Printer<'_> {
     }
 
     fn scan(&mut self, scan: &For) {
-        let counter = self.value(scan.counter);
+        let (function, counter) = (self.function, self.value(scan.counter));
         for carried in &scan.carried {
             self.line(format!("let mut {} = {};", self.value(carried.result), self.value(carried.initial)));
         }
         self.line(format!("let mut {counter} = {};", self.linear(&scan.lower)));
-        self.line(format!("while {counter} <= {} {{", self.linear(&scan.upper)));
+        // Stable Rust has no pragmas for loops, so what LLVM should leave alone is hidden from it.
+        let steers = self.is_embedded && !self.function.features.is_empty();
+        let carried =
+            |test: fn(Ty) -> bool| scan.carried.iter().filter(move |it| test(function.ty(it.result)));
+        let mut upper = self.linear(&scan.upper);
+        // It would unroll a short loop around a register block or a long loop, for seconds of build time.
+        let mut is_large = carried(Ty::is_vector).count() >= MANY_ACCUMULATORS;
+        scan.body
+            .walk(&mut |inst| is_large |= matches!(inst, Inst::For(it) if it.upper.as_constant().is_none()));
+        if steers && is_large && scan.upper.as_constant().is_some() {
+            self.line(format!("let {counter}_last = core::hint::black_box({upper});"));
+            upper = format!("{counter}_last");
+        }
+        self.line(format!("while {counter} <= {upper} {{"));
         self.indent += 1;
+        // It would vectorize and unroll the few iterations beside a vector loop.
+        if steers && scan.is_brief {
+            self.line("core::arch::asm!(\"\", options(nomem, nostack, preserves_flags));");
+        }
+        // It would gather the operands of independent sums into vectors, which is slower.
+        let sums = || carried(|ty| ty.scalar.is_float() && !ty.is_vector());
+        for sum in sums().filter(|_| steers && sums().count() >= MANY_ACCUMULATORS) {
+            let operands = format!(
+                "inout(xmm_reg) {}, options(pure, nomem, nostack, preserves_flags)",
+                self.value(sum.result)
+            );
+            self.line(format!("core::arch::asm!(\"/* {{0}} */\", {operands});"));
+        }
         for carried in &scan.carried {
             self.line(format!("let {} = {};", self.value(carried.current), self.value(carried.result)));
         }
