@@ -1,0 +1,210 @@
+//! The code that the attribute adds to a function.
+//!
+//! One module at the top of the function has the kernels and what they need. In front of each nest stands
+//! a block that probes its roots and tries its kernel:
+//!
+//! ```text
+//! match 'attempt: {
+//!     let Some(r0) = Probe::<usize, _>::new(&n).read() else { break 'attempt None };
+//!     let Some(r1) = Probe::<Grid<f32, 1>, _>::new(&mut *c).write() else { break 'attempt None };
+//!     unsafe { nest_0::run(r0, r1) }
+//! } {
+//!     Some(value) => value,
+//!     None => /* the nest as written */
+//! }
+//! ```
+
+mod entry;
+mod sizes;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+
+use crate::declared::bare;
+use crate::invocation::{Invocation, Library};
+use crate::kernel::Kernel;
+use crate::model::Model;
+use crate::nest::{Container, Nest, Root};
+use crate::options::Options;
+use crate::refusal::{Refusal, Result, ensure};
+
+pub struct Emitter<'a> {
+    options: &'a Options,
+    invocation: &'a Invocation,
+    /// The module of each nest.
+    nests: Vec<String>,
+    /// `ArrayRef` is missing from older releases of ndarray.
+    uses_array_ref: bool,
+}
+
+fn tokens(text: &str) -> TokenStream {
+    text.parse().expect("generated code is made of tokens")
+}
+
+/// A span at the user's code, for a name that the user's cannot clash with.
+fn at(span: Span) -> Span {
+    Span::mixed_site().located_at(span)
+}
+
+/// The attributes of a loop that apply to its diagnostics too.
+fn inherited(attributes: &[syn::Attribute]) -> impl Iterator<Item = &syn::Attribute> {
+    attributes.iter().filter(|it| {
+        matches!(it.style, syn::AttrStyle::Outer)
+            && ["allow", "cfg"].iter().any(|name| it.path().is_ident(name))
+    })
+}
+
+/// Stable Rust lets a macro warn only by using something deprecated.
+pub fn warning(name: &str, message: &str, span: Span, attributes: &[syn::Attribute]) -> TokenStream {
+    let (declared, used, attributes) =
+        (format_ident!("{name}"), Ident::new(name, span), inherited(attributes));
+    quote! {
+        #(#attributes)*
+        const _: () = {
+            #[deprecated(note = #message)]
+            const #declared: () = ();
+            #used
+        };
+    }
+}
+
+pub fn error(message: &str, span: Span, attributes: &[syn::Attribute]) -> TokenStream {
+    let (error, attributes) = (syn::Error::new(span, message).into_compile_error(), inherited(attributes));
+    quote!(#(#attributes)* const _: () = { #error };)
+}
+
+/// An expression that is `attempt` if that has a value, and else `written`.
+pub fn before(attempt: TokenStream, written: &syn::Expr, attrs: Vec<syn::Attribute>) -> syn::Expr {
+    let value = Ident::new("value", Span::mixed_site());
+    let choice = quote! {
+        match #attempt {
+            ::core::option::Option::Some(#value) => #value,
+            ::core::option::Option::None => #written,
+        }
+    };
+    let block = syn::Block {
+        brace_token: Default::default(),
+        stmts: vec![syn::Stmt::Expr(syn::Expr::Verbatim(choice), None)],
+    };
+    syn::Expr::Block(syn::ExprBlock { attrs, label: None, block })
+}
+
+/// The type in which generated code gets a root, unless it needs nothing of it.
+fn view(root: &Root, nest: &Nest) -> Option<String> {
+    root.path.as_ref()?;
+    let element = nest.types.get(root.element).name;
+    Some(match root.dimensions() {
+        0 if !root.is_touched => return None,
+        0 if root.is_written => format!("*mut {element}"),
+        0 => element.to_owned(),
+        1 if !root.is_touched => "Length".to_owned(),
+        _ if root.has_row_table() => format!("Rows<{element}>"),
+        dimensions => format!("Grid<{element}, {dimensions}>"),
+    })
+}
+
+impl<'a> Emitter<'a> {
+    pub fn new(options: &'a Options, invocation: &'a Invocation, uses_array_ref: bool) -> Self {
+        Self { options, invocation, nests: Vec::new(), uses_array_ref }
+    }
+
+    /// Fails if the probes of a nest need a crate that is not there.
+    pub fn check_libraries(&self, nest: &Nest) -> Result<()> {
+        nest.roots.iter().try_for_each(|root| {
+            let refusal =
+                |kind: &str, remedy| Refusal::new(root.span, format!("`{}` {kind}", root.name), remedy);
+            ensure(root.container != Container::Ndarray || self.invocation.has_ndarray, || {
+                refusal(
+                    "is used like an array of ndarray, which is no dependency",
+                    "pass its elements as a slice",
+                )
+            })?;
+            ensure(!root.has_row_table() || self.invocation.library != Library::Core, || {
+                refusal("needs a table of its rows, and the crate has no heap", "keep it in one slice")
+            })
+        })
+    }
+
+    /// Adds the module of a nest, and returns an `Option` that runs it.
+    pub fn nest(&mut self, nest: &Nest, model: &Model, kernels: &[Kernel]) -> Result<TokenStream> {
+        let name = format_ident!("nest_{}", self.nests.len());
+        let items = entry::module(nest, model, kernels, self.invocation.library)?;
+        self.nests.push(format!("pub mod {name} {{ {items} }}"));
+
+        let label = syn::Lifetime::new("'attempt", Span::mixed_site());
+        let decline = quote!(break #label ::core::option::Option::None);
+        let (mut probes, mut arguments, mut owners) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, root) in nest.roots.iter().enumerate() {
+            let (Some(path), Some(view)) = (&root.path, view(root, nest)) else { continue };
+            let mut chain: Vec<_> = std::iter::successors(Some(path), |it| field_owner(it)).skip(1).collect();
+            chain.retain(|owner| !owners.contains(&quote!(#owner).to_string()));
+            for owner in chain.into_iter().rev() {
+                let test = Ident::new("has_deref", at(root.span));
+                probes
+                    .push(quote!(if __polyloom::Probe::<(), _>::new(&#owner).pointee().#test() { #decline }));
+                owners.push(quote!(#owner).to_string());
+            }
+            let (borrow, method) = match (root.is_written, root.is_reborrowed) {
+                (false, _) => (quote!(&), "read"),
+                (true, is_reborrowed) => {
+                    let method = if root.dimensions() == 0 { "variable" } else { "write" };
+                    (if is_reborrowed { quote!(&mut *) } else { quote!(&mut) }, method)
+                }
+            };
+            let (variable, method) =
+                (Ident::new(&format!("r{id}"), Span::mixed_site()), Ident::new(method, at(root.span)));
+            let view = tokens(&if view.starts_with(char::is_uppercase) {
+                format!("__polyloom::{view}")
+            } else {
+                view
+            });
+            probes.push(quote! {
+                let ::core::option::Option::Some(#variable) = __polyloom::Probe::<#view, _>::new(#borrow #path).#method()
+                else { #decline };
+            });
+            arguments.push(variable);
+        }
+        let outcome = Ident::new("outcome", Span::mixed_site());
+        let (strict, observer) =
+            (self.options.strict.then(|| quote!(#[deny(deprecated)])), self.options.observe.iter());
+        Ok(quote!({
+            #strict
+            let #outcome = #label: {
+                use __polyloom::Mismatch as _;
+                #(#probes)*
+                unsafe { __polyloom::#name::run(#(#arguments),*) }
+            };
+            #(#observer(#outcome.is_some());)*
+            #outcome
+        }))
+    }
+
+    /// The module with all kernels, if there are any.
+    pub fn module(&self) -> TokenStream {
+        let has_heap = self.invocation.library != Library::Core;
+        let support = [
+            (true, include_str!("support/probes.rs")),
+            (self.invocation.is_x86_64, include_str!("support/x86.rs")),
+            (has_heap, include_str!("support/heap.rs")),
+            (!has_heap, include_str!("support/no_heap.rs")),
+            (self.invocation.has_ndarray, include_str!("support/ndarray.rs")),
+            (
+                self.invocation.has_ndarray && self.uses_array_ref,
+                "views_of_ndarray!(Read Write: ::ndarray::ArrayRef<E, D>);",
+            ),
+        ];
+        let support: String =
+            support.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect();
+        if self.nests.is_empty() {
+            return TokenStream::new();
+        }
+        // Lints pass over what a macro of another crate makes, but not over what the macros in here do.
+        let allowed = "#[allow(trivial_numeric_casts, clippy::all, clippy::pedantic, clippy::nursery)]";
+        tokens(&format!("{allowed} mod __polyloom {{ {support} {} }}", self.nests.concat()))
+    }
+}
+
+/// What a field belongs to.
+fn field_owner(path: &syn::Expr) -> Option<&syn::Expr> {
+    if let syn::Expr::Field(field) = bare(path) { Some(&field.base) } else { None }
+}

@@ -1,0 +1,234 @@
+//! What the user reads, and builds that the attribute must not break.
+
+mod compiler;
+
+use expect_test::{Expect, expect};
+
+const CHECK: &str = "--crate-type=lib --emit=metadata -Aunused";
+
+fn messages(text: &str, flags: &str) -> (bool, String) {
+    compiler::compile(tempfile::tempdir().unwrap().path(), text, flags)
+}
+
+/// Each line of `bodies` is the body of a function.
+fn check(options: &str, flags: &str, bodies: &str, expected: Expect) {
+    let head = "(n: usize, a: &[f32], c: &mut [f32], k: &mut [i32], s: &Unknown)";
+    let function = |(at, body): (usize, &str)| {
+        format!("{body} }} #[polyloom_macros::optimize({options})] fn f{at}{head} {{\n")
+    };
+    let functions: String =
+        [""].into_iter().chain(bodies.lines().map(str::trim)).enumerate().map(function).collect();
+    let text = format!("struct Unknown {{ x: Vec<f32> }} fn g(x: f32) -> f32 {{ x {functions} }}");
+    let (_, messages) = messages(&text, &format!("{CHECK} --error-format=short {flags}"));
+    let shorten = |line: &str| {
+        let (place, rest) = line.split_once(" use of deprecated ")?;
+        Some(format!("{place}{}", rest.split_once("left as written:")?.1))
+    };
+    let lines = messages.lines().filter(|line| line.starts_with("main.rs"));
+    expected
+        .assert_eq(&lines.map(|line| shorten(line).unwrap_or(line.to_owned()) + "\n").collect::<String>());
+}
+
+#[test]
+fn loops_that_cannot_be_read() {
+    let bodies = "for i in 0..n { c[i] = g(a[i]); }
+        for i in 0..n { c[k[i] as usize] = 1.0; }
+        for i in 0..n { for j in 0..n { if a[j] < 0.0 { break; } c[i] += a[j]; } }
+        let mut i = 0; while i < n { c[i] = 0.0; i += 1; }
+        let mut at = 0; for i in 0..n { c[at] = a[i]; at += 2; }
+        for i in 0..n { c[(i + 1) % n] = a[i]; }
+        for i in 0..n { c[i * i] = a[i]; }
+        for i in 0..n { c[i - 1] = a[i]; }
+        for i in 0..n { k[i] = 100 / k[i]; }
+        for i in 0..n { k[i] = 1 << k[i]; }
+        for i in 0..n { assert!(a[i] > 0.0); }
+        for i in 0..n { k[i] = (s.x[i] * s.x[i]) as i32; }
+        for (x, y) in a.iter().map(|x| x + a[9]).zip(c) { *y = x; }
+        for x in c.iter_mut().filter(|x| **x > 0.0) { *x = 0.0; }
+        let mut b = [1.0f32; 9]; for x in b { b[8] += x; }
+        for i in 0..n { c[i] = c[0] + { c[0] = 1.0; 2.0 }; }
+        for i in 0..n { #[cfg(any())] { c[i] = 1.0; } }
+        for i in 0..n { if a[i] != 0.0 { for j in 0..n { c[j] += a[i]; } } }
+        let later = || for i in 0..n { c[i] = 0.0; };
+        #[allow(deprecated)] for i in 0..n { c[i] = g(a[i]); }
+        for i in 0..n { c[i] = a[i] * s.x[i]; }";
+    check(
+        "",
+        "",
+        bodies,
+        expect![[r#"
+        main.rs:2:1: warning: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
+        main.rs:3:1: warning: an index or a bound depends on data (at 3:19); help: read it outside the loops that are to be optimized
+        main.rs:4:1: warning: it can end early (at 4:49); help: put the condition into the bounds, or test it afterwards
+        main.rs:5:16: warning: the number of iterations is not known beforehand (at 5:16); help: write it as a `for` loop
+        main.rs:6:17: warning: an index or a bound depends on a variable that the loop changes (at 6:35); help: compute it from the counters
+        main.rs:7:1: warning: an index or a bound is not affine in the counters (at 7:27); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
+        main.rs:8:1: warning: an index or a bound is not affine in the counters (at 8:21); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
+        main.rs:9:1: warning: this is out of range in some iteration, whatever the sizes (at 9:21); help: check its bounds
+        main.rs:10:1: warning: this divisor may be zero or -1 (at 10:30); help: divide by a literal, a size or `x.max(1)`
+        main.rs:11:1: warning: this shift may be too long (at 11:29); help: mask its count
+        main.rs:12:1: warning: a call of a macro is not supported (at 12:17); help: move it out of the loop
+        main.rs:13:1: warning: nothing in the function tells the type of `s.x` (at 13:25); help: give it a type in a `let`, or write `#[optimize(element = f32)]`
+        main.rs:14:1: warning: `zip` follows a `map` (at 14:42); help: map afterwards
+        main.rs:15:1: warning: the adapter `filter` is not supported (at 15:23); help: use a `for` loop
+        main.rs:16:26: warning: this may copy a part of `b`, which the loop writes (at 16:35); help: borrow it with `&` or `iter`
+        main.rs:17:1: warning: an operand assigns to a variable outside it (at 17:33); help: make the assignment a statement of the loop
+        main.rs:18:1: warning: this attribute is not supported (at 18:17); help: move it out of the loop
+        main.rs:19:1: warning: data decides whether an inner loop runs (at 19:20); help: drop the test if it only saves time
+        main.rs:20:16: warning: it is in a closure, or in an async, const or unsafe block; help: move it into a function
+    "#]],
+    );
+}
+
+#[test]
+fn loops_that_gain_nothing_or_may_overflow() {
+    let bodies = "let sum: f32 = a.iter().sum();
+        for i in 0..n { k[i] += 1; }
+        for i in 0..n { for j in 0..n { for l in 0..n { c[i * n + j] += a[i * n + l] * a[l * n + j]; } } }";
+    check(
+        "budget = 3000",
+        "-Copt-level=3 -Coverflow-checks=on",
+        bodies,
+        expect![[r#"
+        main.rs:2:25: warning: the function has used up its budget; help: split the function, or raise `budget`
+        main.rs:3:1: warning: this may overflow, which panics in this build (at 3:22); help: use a wider type, or `wrapping_add` and its kin
+        main.rs:4:1: warning: the function has used up its budget; help: split the function, or raise `budget`
+    "#]],
+    );
+}
+
+#[test]
+fn strict_makes_errors() {
+    check(
+        "strict",
+        "",
+        "for i in 0..n { c[i] = g(a[i]); }\nlet sum: f32 = a.iter().sum();",
+        expect![[r#"
+        main.rs:2:1: error: this loop is left as written: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
+        main.rs:3:25: error: this loop is left as written: no other code is estimated to be faster, since each iteration waits for an earlier one; help: put a loop of independent iterations around it, or let `#[optimize(reassociate)]` reorder a sum
+    "#]],
+    );
+}
+
+#[test]
+fn bad_uses_of_the_attribute() {
+    let text = "use polyloom_macros::optimize;
+        #[optimize(fast)] fn a() {}
+        #[optimize(target = \"z80\")] fn b() {}
+        #[optimize(element = String)] fn c() {}
+        #[optimize] struct D;";
+    expect![[r#"
+        main.rs:2:11: error[E0659]: `optimize` is ambiguous: ambiguous name
+        main.rs:3:11: error[E0659]: `optimize` is ambiguous: ambiguous name
+        main.rs:4:11: error[E0659]: `optimize` is ambiguous: ambiguous name
+        main.rs:5:11: error[E0659]: `optimize` is ambiguous: ambiguous name
+        main.rs:2:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
+        main.rs:3:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
+        main.rs:4:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
+        main.rs:5:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
+        main.rs:2:9: error[E0539]: malformed `optimize` attribute input
+        main.rs:3:9: error[E0539]: malformed `optimize` attribute input
+        main.rs:4:30: error: expected a literal (`1u8`, `1.0f32`, `"string"`, etc.) here, found expression: expressions are not allowed here
+        main.rs:5:9: error[E0539]: malformed `optimize` attribute input: expected this to be a list
+        main.rs:5:9: error: `#[optimize]` attribute cannot be used on structs
+        error: aborting due to 13 previous errors
+    "#]].assert_eq(&messages(text, &format!("{CHECK} --error-format=short")).1);
+}
+
+#[test]
+fn errors_read_as_without_the_attribute() {
+    for body in [
+        "for i in 0..n { c[i] = missing[i]; }",
+        "for i in 0..n { a[i] = c[i]; }",
+        "for i in 0..n { c[i] = a[i] * n; }",
+        "for i in 0..n { c[i] = a[i].no_such_method(); }",
+        "let sum = 0.0; for i in 0..n { sum += a[i]; }",
+        "for i in 0..n { let x = a[i]; x += 1.0; c[i] = x; }",
+        "for i in 0..n { c[i] = a[i] }; let wrong: u8 = 1.5;",
+    ] {
+        let [with, without] = ["#[polyloom_macros::optimize(recipe = \"plain\", target = \"portable\")]", ""]
+            .map(|attribute| {
+                let text =
+                    format!("{attribute}\npub fn f(n: usize, a: &[f32], c: &mut [f32]) {{\n{body}\n}}");
+                messages(&text, &format!("{CHECK} -Adeprecated -Copt-level=3"))
+            });
+        assert!(!with.0 && with.1 == without.1, "{}\n{}", with.1, without.1);
+    }
+}
+
+const GEMM: &str = "
+    /// A product.
+    #[polyloom_macros::optimize(strict, target = \"x86-64-v3\")]
+    pub fn gemm(n: usize, a: &[f32], b: &[f32], c: &mut [f32]) {
+        for i in 0..n { for j in 0..n { for k in 0..n { c[i * n + j] += a[i * n + k] * b[k * n + j]; } } }
+    }";
+
+#[test]
+fn strict_crates_and_old_editions_get_no_message() {
+    let lints = "#![forbid(unsafe_code, unused, nonstandard_style, unreachable_pub, unused_qualifications, rust_2018_idioms)]";
+    for edition in ["2015", "2024"] {
+        let flags = format!("--crate-type=lib --emit=metadata -Copt-level=3 --edition={edition}");
+        assert_eq!(messages(&format!("{lints}{GEMM}"), &flags), (true, String::new()));
+    }
+}
+
+#[test]
+fn a_program_without_std_needs_no_allocator() {
+    let text = format!(
+        "#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! {{ loop {{}} }} {GEMM}
+        trait Float {{ fn exp(self) -> Self; }}
+        impl Float for f32 {{ fn exp(self) -> f32 {{ 1.0 + self }} }}
+        #[polyloom_macros::optimize(strict, recipe = \"plain\")]
+        pub fn exp(a: &mut [f32]) {{ for x in a {{ *x = x.exp(); }} }}"
+    );
+    assert_eq!(messages(&text, "--crate-type=staticlib -Copt-level=2 -Cpanic=abort"), (true, String::new()));
+}
+
+#[test]
+fn lookalikes_run_as_written() {
+    let text = "
+        use std::ops::{Deref, Index};
+        struct Backwards(Vec<f32>);
+        impl Deref for Backwards { type Target = [f32]; fn deref(&self) -> &[f32] { &self.0 } }
+        impl Index<usize> for Backwards { type Output = f32; fn index(&self, at: usize) -> &f32 { &self.0[2 - at] } }
+        struct Pair { a: Vec<f32>, b: Vec<f32> }
+        #[polyloom_macros::optimize(recipe = \"plain\", element = f32)]
+        fn copy(from: &Backwards, shared: &std::cell::RefCell<Pair>, to: &mut [f32]) {
+            for i in 0..3 { to[i] = from[i]; }
+            let mut pair = shared.borrow_mut();
+            for i in 0..3 { pair.b[i] = pair.a[i] + to[i]; }
+        }
+        macro_rules! define { ($outer:ident) => {
+            #[polyloom_macros::optimize(recipe = \"plain\")]
+            fn hygienic($outer: usize, to: &mut [f32]) { for i in 0..3 { to[i] = $outer as f32; } }
+        } }
+        define!(i);
+        fn main() {
+            let (pair, mut to) = (Pair { a: vec![1.0; 3], b: vec![0.0; 3] }.into(), [0.0; 3]);
+            copy(&Backwards(vec![1.0, 2.0, 3.0]), &pair, &mut to);
+            hygienic(7, &mut to);
+            print!(\"{:?} {to:?}\", pair.borrow().b);
+        }";
+    let folder = tempfile::tempdir().unwrap();
+    let (is_built, messages) = compiler::compile(folder.path(), text, "--error-format=short");
+    assert!(is_built, "{messages}");
+    assert_eq!(compiler::run(folder.path()), "[4.0, 3.0, 2.0] [7.0, 7.0, 7.0]");
+    for reason in ["this is no number, slice", "reached through `Deref`", "two variables of different macros"]
+    {
+        assert!(messages.contains(reason), "{messages}");
+    }
+}
+
+#[test]
+fn huge_expressions_are_refused() {
+    let doubled: String = (0..60).map(|at| format!("let x{} = x{at} + x{at};", at + 1)).collect();
+    for body in
+        [format!("let x0 = i; {doubled} c[x60] = 0.0;"), format!("c[i] = {}1.0;", "c[i] + ".repeat(300))]
+    {
+        let text = format!(
+            "#[polyloom_macros::optimize] pub fn f(n: usize, c: &mut [f32]) {{ for i in 0..n {{ {body} }} }}"
+        );
+        let (is_built, messages) = messages(&text, &format!("{CHECK} --error-format=short"));
+        assert!(is_built && messages.contains("too large"), "{messages}");
+    }
+}
