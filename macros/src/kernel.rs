@@ -142,7 +142,7 @@ fn no_gain(remarks: &[polyloom_optimizer::Remark]) -> Refusal {
     }
     if remarks.iter().any(|remark| remark.message.starts_with("not vectorized")) {
         let remedy =
-            "put a loop of independent iterations around it, or let `#[optimize(reassociate)]` reorder a sum";
+            "put a loop of independent iterations around it, or let the option `reassociate` reorder a sum";
         return Refusal::new(
             None,
             format!("{NO_GAIN}, since each iteration waits for an earlier one"),

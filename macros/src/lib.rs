@@ -55,6 +55,8 @@ use quote::{ToTokens, quote};
 /// nothing, and in builds without optimization, the nest runs as written. A loop that cannot be
 /// optimized gets a warning with the reason.
 ///
+/// Write it with its path, or import it under another name: the compiler reserves the bare `optimize`.
+///
 /// | option | effect |
 /// |---|---|
 /// | `strict` | a loop that is left alone is an error |

@@ -55,6 +55,8 @@ pub struct Root {
     pub is_written: bool,
     /// Whether it is borrowed as `&mut *path`.
     pub is_reborrowed: bool,
+    /// Whether it is a number that the compiler may still be inferring a type for.
+    pub is_literal: bool,
 }
 
 impl Root {

@@ -132,6 +132,21 @@ cases! {
     }
     f(&floats(30), floats(40).into()) => [0, 3];
 
+    inferred_types_and_sizes_as_data():
+    fn f(n: usize, is_on: bool, step: isize, scale: &f64) -> (Vec<Vec<f64>>, f64) {
+        const WEIGHTS: [f64; 2] = [0.25, 3.0];
+        let (mut rows, offset) = (vec![vec![0.0; n]; n], 0.5);
+        let mut total = 0.0;
+        for i in 0..n {
+            for j in 0..n {
+                rows[i][j] = n as f64 * scale + step as f64 * WEIGHTS[j % 2] + offset;
+                total += if is_on && rows[i][j] > 0.0 { 0.0 } else { rows[i][j] };
+            }
+        }
+        (rows, total)
+    }
+    f(9, true, -3, &0.5) => [0, 1];
+
     sums_start_from_negative_zero():
     fn f(a: &[f32]) -> f32 {
         a.iter().sum()

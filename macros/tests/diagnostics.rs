@@ -57,26 +57,26 @@ fn loops_that_cannot_be_read() {
         "",
         bodies,
         expect![[r#"
-        main.rs:2:1: warning: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
-        main.rs:3:1: warning: an index or a bound depends on data (at 3:19); help: read it outside the loops that are to be optimized
-        main.rs:4:1: warning: it can end early (at 4:49); help: put the condition into the bounds, or test it afterwards
-        main.rs:5:16: warning: the number of iterations is not known beforehand (at 5:16); help: write it as a `for` loop
-        main.rs:6:17: warning: an index or a bound depends on a variable that the loop changes (at 6:35); help: compute it from the counters
-        main.rs:7:1: warning: an index or a bound is not affine in the counters (at 7:27); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
-        main.rs:8:1: warning: an index or a bound is not affine in the counters (at 8:21); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
-        main.rs:9:1: warning: this is out of range in some iteration, whatever the sizes (at 9:21); help: check its bounds
-        main.rs:10:1: warning: this divisor may be zero or -1 (at 10:30); help: divide by a literal, a size or `x.max(1)`
-        main.rs:11:1: warning: this shift may be too long (at 11:29); help: mask its count
-        main.rs:12:1: warning: a call of a macro is not supported (at 12:17); help: move it out of the loop
-        main.rs:13:1: warning: nothing in the function tells the type of `s.x` (at 13:25); help: give it a type in a `let`, or write `#[optimize(element = f32)]`
-        main.rs:14:1: warning: `zip` follows a `map` (at 14:42); help: map afterwards
-        main.rs:15:1: warning: the adapter `filter` is not supported (at 15:23); help: use a `for` loop
-        main.rs:16:26: warning: this may copy a part of `b`, which the loop writes (at 16:35); help: borrow it with `&` or `iter`
-        main.rs:17:1: warning: an operand assigns to a variable outside it (at 17:33); help: make the assignment a statement of the loop
-        main.rs:18:1: warning: this attribute is not supported (at 18:17); help: move it out of the loop
-        main.rs:19:1: warning: data decides whether an inner loop runs (at 19:20); help: drop the test if it only saves time
-        main.rs:20:16: warning: it is in a closure, or in an async, const or unsafe block; help: move it into a function
-    "#]],
+            main.rs:2:1: warning: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
+            main.rs:3:1: warning: an index or a bound depends on data (at 3:19); help: read it outside the loops that are to be optimized
+            main.rs:4:1: warning: it can end early (at 4:49); help: put the condition into the bounds, or test it afterwards
+            main.rs:5:16: warning: the number of iterations is not known beforehand (at 5:16); help: write it as a `for` loop
+            main.rs:6:17: warning: an index or a bound depends on a variable that the loop changes (at 6:35); help: compute it from the counters
+            main.rs:7:1: warning: an index or a bound is not affine in the counters (at 7:27); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
+            main.rs:8:1: warning: an index or a bound is not affine in the counters (at 8:21); help: multiply counters only by strides such as `w` and `h * w`, and divide them only by literals
+            main.rs:9:1: warning: this is out of range in some iteration, whatever the sizes (at 9:21); help: check its bounds
+            main.rs:10:1: warning: this divisor may be zero or -1 (at 10:30); help: divide by a literal, a size or `x.max(1)`
+            main.rs:11:1: warning: this shift may be too long (at 11:29); help: mask its count
+            main.rs:12:1: warning: a call of a macro is not supported (at 12:17); help: move it out of the loop
+            main.rs:13:1: warning: nothing in the function tells the type of `s.x` (at 13:25); help: give it a type in a `let`, or add an option such as `element = f32`
+            main.rs:14:1: warning: `zip` follows a `map` (at 14:42); help: map afterwards
+            main.rs:15:1: warning: the adapter `filter` is not supported (at 15:23); help: use a `for` loop
+            main.rs:16:26: warning: this may copy a part of `b`, which the loop writes (at 16:35); help: borrow it with `&` or `iter`
+            main.rs:17:1: warning: an operand assigns to a variable outside it (at 17:33); help: make the assignment a statement of the loop
+            main.rs:18:1: warning: this attribute is not supported (at 18:17); help: move it out of the loop
+            main.rs:19:1: warning: data decides whether an inner loop runs (at 19:20); help: drop the test if it only saves time
+            main.rs:20:16: warning: it is in a closure, or in an async, const or unsafe block; help: move it into a function
+        "#]],
     );
 }
 
@@ -86,14 +86,14 @@ fn loops_that_gain_nothing_or_may_overflow() {
         for i in 0..n { k[i] += 1; }
         for i in 0..n { for j in 0..n { for l in 0..n { c[i * n + j] += a[i * n + l] * a[l * n + j]; } } }";
     check(
-        "budget = 3000",
+        "budget = 12_000",
         "-Copt-level=3 -Coverflow-checks=on",
         bodies,
         expect![[r#"
-        main.rs:2:25: warning: the function has used up its budget; help: split the function, or raise `budget`
-        main.rs:3:1: warning: this may overflow, which panics in this build (at 3:22); help: use a wider type, or `wrapping_add` and its kin
-        main.rs:4:1: warning: the function has used up its budget; help: split the function, or raise `budget`
-    "#]],
+            main.rs:2:25: warning: no other code is estimated to be faster, since each iteration waits for an earlier one; help: put a loop of independent iterations around it, or let the option `reassociate` reorder a sum
+            main.rs:3:1: warning: this may overflow, which panics in this build (at 3:22); help: use a wider type, or `wrapping_add` and its kin
+            main.rs:4:1: warning: the function has used up its budget; help: split the function, or raise `budget`
+        "#]],
     );
 }
 
@@ -104,34 +104,25 @@ fn strict_makes_errors() {
         "",
         "for i in 0..n { c[i] = g(a[i]); }\nlet sum: f32 = a.iter().sum();",
         expect![[r#"
-        main.rs:2:1: error: this loop is left as written: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
-        main.rs:3:25: error: this loop is left as written: no other code is estimated to be faster, since each iteration waits for an earlier one; help: put a loop of independent iterations around it, or let `#[optimize(reassociate)]` reorder a sum
-    "#]],
+            main.rs:2:1: error: this loop is left as written: it calls `g`, whose body the attribute cannot see (at 2:24); help: write its body in the loop
+            main.rs:3:25: error: this loop is left as written: no other code is estimated to be faster, since each iteration waits for an earlier one; help: put a loop of independent iterations around it, or let the option `reassociate` reorder a sum
+        "#]],
     );
 }
 
 #[test]
 fn bad_uses_of_the_attribute() {
-    let text = "use polyloom_macros::optimize;
-        #[optimize(fast)] fn a() {}
-        #[optimize(target = \"z80\")] fn b() {}
-        #[optimize(element = String)] fn c() {}
-        #[optimize] struct D;";
+    let text = "use polyloom_macros::optimize as fast;
+        #[fast(fastest)] fn a() {}
+        #[fast(target = \"z80\")] fn b() {}
+        #[fast(element = String)] fn c() {}
+        #[fast] struct D;";
     expect![[r#"
-        main.rs:2:11: error[E0659]: `optimize` is ambiguous: ambiguous name
-        main.rs:3:11: error[E0659]: `optimize` is ambiguous: ambiguous name
-        main.rs:4:11: error[E0659]: `optimize` is ambiguous: ambiguous name
-        main.rs:5:11: error[E0659]: `optimize` is ambiguous: ambiguous name
-        main.rs:2:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
-        main.rs:3:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
-        main.rs:4:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
-        main.rs:5:9: error[E0658]: the `#[optimize]` attribute is an experimental feature
-        main.rs:2:9: error[E0539]: malformed `optimize` attribute input
-        main.rs:3:9: error[E0539]: malformed `optimize` attribute input
-        main.rs:4:30: error: expected a literal (`1u8`, `1.0f32`, `"string"`, etc.) here, found expression: expressions are not allowed here
-        main.rs:5:9: error[E0539]: malformed `optimize` attribute input: expected this to be a list
-        main.rs:5:9: error: `#[optimize]` attribute cannot be used on structs
-        error: aborting due to 13 previous errors
+        main.rs:2:16: error: unknown option; expected strict, contract, reassociate, parallel, element, target, budget, recipe, report or observe
+        main.rs:3:25: error: expected one of x86-64-v2, x86-64-v3, x86-64-v4, portable
+        main.rs:4:26: error: expected a number type, such as `f32`
+        main.rs:5:9: error: `optimize` belongs on a function or a method with a body
+        error: aborting due to 4 previous errors
     "#]].assert_eq(&messages(text, &format!("{CHECK} --error-format=short")).1);
 }
 
@@ -198,6 +189,17 @@ fn lookalikes_run_as_written() {
             let mut pair = shared.borrow_mut();
             for i in 0..3 { pair.b[i] = pair.a[i] + to[i]; }
         }
+        struct Count(usize);
+        impl std::iter::Sum<f32> for Count { fn sum<I: Iterator<Item = f32>>(all: I) -> Self { Self(all.count()) } }
+        impl Index<u8> for Count { type Output = f32; fn index(&self, _: u8) -> &f32 { &0.5 } }
+        #[polyloom_macros::optimize(recipe = \"plain\")]
+        fn count(to: &mut [f32]) -> f32 {
+            let count: Count = to.iter().copied().sum();
+            let (mut sum, first): (f32, f32) = (0.0, to[0]);
+            let times = 4;
+            for i in 0..times { sum += count[i] * first; }
+            to.iter().sum::<f32>() / sum + count.0 as f32
+        }
         macro_rules! define { ($outer:ident) => {
             #[polyloom_macros::optimize(recipe = \"plain\")]
             fn hygienic($outer: usize, to: &mut [f32]) { for i in 0..3 { to[i] = $outer as f32; } }
@@ -207,12 +209,12 @@ fn lookalikes_run_as_written() {
             let (pair, mut to) = (Pair { a: vec![1.0; 3], b: vec![0.0; 3] }.into(), [0.0; 3]);
             copy(&Backwards(vec![1.0, 2.0, 3.0]), &pair, &mut to);
             hygienic(7, &mut to);
-            print!(\"{:?} {to:?}\", pair.borrow().b);
+            print!(\"{:?} {}\", pair.borrow().b, count(&mut to));
         }";
     let folder = tempfile::tempdir().unwrap();
     let (is_built, messages) = compiler::compile(folder.path(), text, "--error-format=short");
     assert!(is_built, "{messages}");
-    assert_eq!(compiler::run(folder.path()), "[4.0, 3.0, 2.0] [7.0, 7.0, 7.0]");
+    assert_eq!(compiler::run(folder.path()), "[4.0, 3.0, 2.0] 4.5");
     for reason in ["this is no number, slice", "reached through `Deref`", "two variables of different macros"]
     {
         assert!(messages.contains(reason), "{messages}");

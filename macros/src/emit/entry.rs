@@ -103,7 +103,7 @@ fn tested(sizes: &mut Sizes, kernels: &[Kernel]) -> Result<String> {
                 sizes.parameters.insert(position);
                 format!("p{position},")
             }
-            Argument::Scalar(root) => format!("{},", sizes.number(root)),
+            Argument::Scalar(root) => format!("{} as _,", sizes.number(root)),
             Argument::Memory(root) if nest.roots[root].has_row_table() => {
                 format!("(&raw const table{root}).cast_mut().cast(),")
             }

@@ -27,6 +27,7 @@ use crate::model::Model;
 use crate::nest::{Container, Nest, Root};
 use crate::options::Options;
 use crate::refusal::{Refusal, Result, ensure};
+use crate::types::Primitive;
 
 pub struct Emitter<'a> {
     options: &'a Options,
@@ -158,14 +159,22 @@ impl<'a> Emitter<'a> {
             } else {
                 view
             });
+            let probe = match (root.is_literal && nest.types.get(root.element) != Primitive::ANY_INTEGER, root.is_written) {
+                (true, false) => quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(*#variable))),
+                (true, true) => quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(&raw mut *#variable))),
+                (false, _) => quote!(__polyloom::Probe::<#view, _>::new(#variable).#method()),
+            };
+            // A constant is a temporary, which lives on only if a `let` borrows it.
             probes.push(quote! {
-                let ::core::option::Option::Some(#variable) = __polyloom::Probe::<#view, _>::new(#borrow #path).#method()
-                else { #decline };
+                let #variable = #borrow #path;
+                let ::core::option::Option::Some(#variable) = #probe else { #decline };
             });
             arguments.push(variable);
         }
         let outcome = Ident::new("outcome", Span::mixed_site());
-        let (strict, observer) =
+        // A nest with a value writes nothing, so it can run again if that value has another type.
+let result = if nest.result.is_some() { quote!(__polyloom::same_type(#outcome)) } else { quote!(#outcome) };
+let (strict, observer) =
             (self.options.strict.then(|| quote!(#[deny(deprecated)])), self.options.observe.iter());
         Ok(quote!({
             #strict
@@ -175,7 +184,7 @@ impl<'a> Emitter<'a> {
                 unsafe { __polyloom::#name::run(#(#arguments),*) }
             };
             #(#observer(#outcome.is_some());)*
-            #outcome
+            #result
         }))
     }
 

@@ -48,7 +48,7 @@ impl Sizes<'_> {
             (Atom::Extent(root, dimension), _) => format!("r{root}.shape[{dimension}]"),
             (Atom::Pitch(root, dimension), _) => format!("r{root}.pitch[{dimension}]"),
             (Atom::RowDistance, _) => "(1_i64 << 40)".to_owned(),
-            (Atom::Compound(Operation::Quotient, _), [a, b]) => format!("quotient({a}, {b})?"),
+            (Atom::Compound(Operation::Quotient, _), [a, b]) => checked("div", a, b),
             (Atom::Compound(Operation::Min, _), [a, b]) => format!("{a}.min({b})"),
             (Atom::Compound(Operation::Max, _), [a, b]) => format!("{a}.max({b})"),
             (Atom::Compound(Operation::Choice, _), [a, b, c]) => {
@@ -163,7 +163,10 @@ impl Sizes<'_> {
             for atom in monomial {
                 let factor = match atom {
                     _ if coefficient < 0 && !atom.operands().is_empty() => literal(0)?,
-                    Atom::Compound(Operation::Quotient, operands) => self.roughly(&operands[0])?,
+Atom::Compound(Operation::Quotient, operands) => {
+ let (a, b) = (self.roughly(&operands[0])?, self.roughly(&operands[1])?);
+ format!("({a} >> ({b} as u64 | 1).ilog2())")
+}
                     Atom::Compound(Operation::Min, sides) => {
                         format!("{}.min({})", self.roughly(&sides[0])?, self.roughly(&sides[1])?)
                     }

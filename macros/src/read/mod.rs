@@ -227,7 +227,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A type that the reader does not know must not be all that decides the type of a number.
+    /// A type that the reader does not know could give a number another meaning.
     fn check_ascription(&mut self, value: &Value, ty: &syn::Type) -> Result<()> {
         match (value, Outline::of_type(ty).element) {
             (Value::Place(place), Some(Sort::Known(element))) => {
@@ -235,7 +235,6 @@ impl<'a> Reader<'a> {
                 Ok(())
             }
             (Value::Place(_), _) => Ok(()),
-            (Value::Number(number), _) if matches!(self.nest.types.sort(number.ty), Sort::Known(_)) => Ok(()),
             _ => Err(Refusal::new(
                 ty.span(),
                 "this type is not known to the attribute",

@@ -40,7 +40,7 @@ impl Root {
             extents: Vec::new(),
             is_touched: false,
             is_written: false,
-            is_reborrowed: false,
+            is_reborrowed: false, is_literal: false,
         }
     }
 }
@@ -128,7 +128,8 @@ impl<'a> Reader<'a> {
             },
             rank: (outline.element.is_some() || outline.ndarray.is_some() || is_dense)
                 .then_some(outline.levels.len()),
-            ..Root::new(name, span, element)
+            is_literal: outline.levels.is_empty() && outline.holding == Holding::Owned && matches!(outline.element, Some(Sort::Integer | Sort::Float)),
+..Root::new(name, span, element)
         });
         for (dimension, length) in outline.levels.iter().enumerate() {
             let extent = match length {
@@ -169,7 +170,7 @@ impl<'a> Reader<'a> {
             let holding = variable.outline.holding;
             match (root.rank == Some(0), is_field) {
                 _ if holding == Holding::Shared => None,
-                (true, false) if is_dereferenced => (holding == Holding::Exclusive).then_some(true),
+                (true, false) if is_dereferenced => (holding == Holding::Exclusive || holding == Holding::Unknown && !variable.is_mutable).then_some(true),
                 (true, true) if is_dereferenced => None,
                 (true, false) => variable.is_mutable.then_some(false),
                 (_, true) => (variable.is_mutable || holding == Holding::Exclusive).then_some(false),
@@ -215,7 +216,7 @@ impl<'a> Reader<'a> {
                 Refusal::new(
                     root.span,
                     reason,
-                    "give it a type in a `let`, or write `#[optimize(element = f32)]`",
+                    "give it a type in a `let`, or add an option such as `element = f32`",
                 )
             })?;
             let most = if root.container == Container::Slices { 2 } else { 3 };

@@ -207,7 +207,7 @@ impl Generator {
     /// A pattern and an iterator. It brings the pattern's names into scope.
     fn iteration(&mut self, may_write: bool) -> (String, String) {
         let (i, x, y, outer) = (self.name("i"), self.name("x"), self.name("y"), self.counter());
-        let (size, adapters) = (self.pick(&["n", "m", "p", "n", "m", "3"]), self.adapters());
+        let (size, adapters) = (self.pick(&["n", "m", "p", "n", "m", "3usize"]), self.adapters());
         let source = self.pick(&[
             "a[..n]".to_owned(),
             format!("b[{outer} * w..][..m]"),
@@ -241,10 +241,10 @@ impl Generator {
                     (self.pick(&["chunks", "chunks_exact", "chunks_exact"]), self.pick(&["2", "3", "p"]));
                 (format!("({i}, {x})"), format!("a[..m].{method}({size}).enumerate(){adapters}"))
             }
-            (5, _) => (i, format!("(1..{size} - 1){adapters}")),
-            (6, _) => (i, format!("(0..={outer}.min(m)){adapters}")),
+            (5, _) => (i, format!("(1usize..{size} - 1){adapters}")),
+            (6, _) => (i, format!("(0usize..={outer}.min(m)){adapters}")),
             (7, _) => (i, format!("({outer} + 1..{size}){adapters}")),
-            _ => (i, format!("(0..{size}){adapters}")),
+            _ => (i, format!("(0usize..{size}){adapters}")),
         }
     }
 

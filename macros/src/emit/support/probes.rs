@@ -196,8 +196,9 @@ grids! {
     3: [[E; N]; M] [M N];
 }
 
-// Unsigned where it can be, so that the compiler may share the division with the nest as written.
+// Confirms the type of a number without taking part in its inference. No other type has a primitive's name.
 #[inline(always)]
-fn quotient(a: i64, b: i64) -> Option<i64> {
-    if a >= 0 && b > 0 { Some((a as u64 / b as u64) as i64) } else { a.checked_div(b) }
+pub fn same_type<A: Copy, B>(value: Option<A>) -> Option<B> {
+    let is_same = core::any::type_name::<A>() == core::any::type_name::<B>();
+    value.filter(|_| is_same).map(|value| unsafe { core::mem::transmute_copy(&value) })
 }
