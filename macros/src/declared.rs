@@ -7,6 +7,9 @@ use syn::{Expr, GenericArgument, Ident, Lit, PathArguments, Type};
 
 use crate::types::{Primitive, Sort};
 
+/// Larger literals are no sizes, and stay values from outside.
+pub const MAX_GUESS: i128 = 1 << 16;
+
 /// How a variable holds its data.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Holding {
@@ -222,7 +225,7 @@ pub fn is_formula(expr: &Expr, scope: &[Variable]) -> bool {
         Expr::Lit(it) => {
             sort_of_literal(&it.lit)
                 .is_some_and(|sort| [Sort::Integer, Sort::Known(Primitive::USIZE)].contains(&sort))
-                && as_integer(expr).is_some_and(|value| value < 1 << 16)
+                && as_integer(expr).is_some_and(|value| value < MAX_GUESS)
         }
         _ => find(expr, scope).is_some_and(|it| {
             is_size(it) && !it.is_mutable && it.is_initialized && it.outline.holding == Holding::Owned

@@ -11,6 +11,7 @@ use syn::{Expr, Pat, Stmt};
 use crate::declared::{Holding, Outline, Variable, is_formula};
 use crate::emit::{self, Emitter};
 use crate::invocation::Invocation;
+use crate::items::Items;
 use crate::model::{Argument, model};
 use crate::options::Options;
 use crate::read::{Surroundings, is_consumer, read};
@@ -26,6 +27,7 @@ struct Visitor<'a> {
     invocation: &'a Invocation,
     emitter: Emitter<'a>,
     type_parameters: Vec<String>,
+items: Items,
     /// Innermost last.
     variables: Vec<Variable>,
     /// The type of the next expression, if it is declared.
@@ -51,7 +53,8 @@ pub fn optimize(function: &mut syn::ItemFn, options: &Options, invocation: &Invo
             signature.to_token_stream().to_string().contains("ArrayRef"),
         ),
         type_parameters: signature.generics.type_params().map(|it| it.ident.to_string()).collect(),
-        variables: Vec::new(),
+        items: Items::around(&signature.ident),
+variables: Vec::new(),
         expected: None,
         obstacle: None,
         given: Vec::new(),
@@ -125,7 +128,7 @@ impl Visitor<'_> {
         let (options, invocation) = (self.options, self.invocation);
         let surroundings = Surroundings {
             variables: &self.variables,
-            type_parameters: &self.type_parameters,
+            type_parameters: &self.type_parameters, items: &self.items,
             expected,
             element: options.element,
         };
@@ -264,7 +267,7 @@ impl VisitMut for Visitor<'_> {
         self.declare(
             &receiver.self_token.into(),
             receiver.mutability.is_some(),
-            Outline { holding, ..Outline::default() },
+            Outline { holding, element_name: self.items.own_type(), ..Outline::default() },
         );
     }
 

@@ -78,7 +78,8 @@ pub fn kernels(
     let results: Vec<_> = std::thread::scope(|scope| {
         let start = |level| {
             let (mut optimizer, contract) = (optimizer_options(level, options, invocation), options.contract);
-            optimizer.steps = steps;
+            // The rest is for pricing and for the code.
+optimizer.steps = steps / 2;
             std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 Budget::new().with_steps(steps).run(|| {
                     let before = Budget::steps_taken();

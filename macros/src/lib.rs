@@ -19,6 +19,7 @@ mod declared;
 mod emit;
 mod function;
 mod invocation;
+mod items;
 mod kernel;
 mod model;
 mod nest;
@@ -63,7 +64,7 @@ use quote::{ToTokens, quote};
 /// | `contract` | fuses multiply-adds, which changes the last bits |
 /// | `reassociate` | reorders floating-point sums, which changes the last bits |
 /// | `parallel` | uses threads |
-/// | `element = f32` | the type of numbers that nothing in the function tells, such as those in fields |
+/// | `element = f32` | the type of numbers that nothing in the file tells |
 /// | `target = "x86-64-v3"` | makes code for this processor only |
 /// | `budget = 2_000_000` | the optimizer's steps for this function |
 /// | `recipe = "blocked"` | runs this recipe at all sizes, in all builds |

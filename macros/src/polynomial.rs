@@ -159,7 +159,7 @@ impl Polynomial {
         self.terms().flat_map(|a| other.terms().map(move |b| product(a, b))).collect()
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.0.len()
             + self
                 .atoms()

@@ -225,7 +225,18 @@ cases! {
     f(floats(33), floats(40)[7..].to_vec()) => [0, 1];
 }
 
+type Real = f32;
+const RADIUS: usize = 1;
+const TAPS: [Real; 3] = [0.25, 0.5, 0.25];
+
 impl Grid {
+    #[polyloom_macros::optimize(strict, recipe = "blocked", target = "x86-64-v2", observe = observe)]
+    fn smooth(&mut self, from: &Self) {
+        for x in RADIUS..self.cells.len() - RADIUS {
+            self.cells[x] = (0..=2 * RADIUS).map(|tap| TAPS[tap] * from.cells[x + tap - RADIUS]).sum();
+        }
+    }
+
     #[polyloom_macros::optimize(strict, recipe = "blocked", observe = observe, contract, reassociate, parallel)]
     fn weigh(&mut self, weights: &[f32]) {
         for (cell, weight) in self.cells.iter().zip(weights) {
@@ -241,4 +252,12 @@ fn fields_of_self_with_all_liberties() {
     let exact: f64 = weights.iter().map(|weight| f64::from(*weight).powi(2)).sum();
     assert!((f64::from(grid.total) / exact - 1.0).abs() < 1e-5);
     assert_eq!(RUNS.get(), [0, 1]);
+}
+
+#[test]
+fn types_and_constants_from_the_file() {
+    let mut smoothed = grid();
+    smoothed.smooth(&grid());
+    let expected: Vec<_> = floats(185).windows(3).map(|it| 0.25 * it[0] + 0.5 * it[1] + 0.25 * it[2]).collect();
+    assert_eq!((&smoothed.cells[1..184], RUNS.get()), (&expected[..], [0, 1]));
 }

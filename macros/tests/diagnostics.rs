@@ -18,7 +18,7 @@ fn check(options: &str, flags: &str, bodies: &str, expected: Expect) {
     };
     let functions: String =
         [""].into_iter().chain(bodies.lines().map(str::trim)).enumerate().map(function).collect();
-    let text = format!("struct Unknown {{ x: Vec<f32> }} fn g(x: f32) -> f32 {{ x {functions} }}");
+    let text = format!("struct Unknown {{ x: Vec<<f32 as std::ops::Neg>::Output> }} fn g(x: f32) -> f32 {{ x {functions} }}");
     let (_, messages) = messages(&text, &format!("{CHECK} --error-format=short {flags}"));
     let shorten = |line: &str| {
         let (place, rest) = line.split_once(" use of deprecated ")?;

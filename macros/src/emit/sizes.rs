@@ -167,9 +167,7 @@ Atom::Compound(Operation::Quotient, operands) => {
  let (a, b) = (self.roughly(&operands[0])?, self.roughly(&operands[1])?);
  format!("({a} >> ({b} as u64 | 1).ilog2())")
 }
-                    Atom::Compound(Operation::Min, sides) => {
-                        format!("{}.min({})", self.roughly(&sides[0])?, self.roughly(&sides[1])?)
-                    }
+                    Atom::Compound(Operation::Min, sides) => self.roughly(&sides[usize::from(sides[1].size() < sides[0].size())])?,
                     _ => self.atom(atom)?,
                 };
                 product += &format!(".wrapping_mul({factor})");

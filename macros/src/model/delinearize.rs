@@ -112,11 +112,13 @@ fn without(monomial: &Monomial, factor: &Monomial) -> Option<Monomial> {
 fn by_size(indices: &[&Polynomial], strides: &[Polynomial], bounds: &Bounds) -> Option<Division> {
     let symbolic = || strides.iter().filter(|stride| stride.as_constant().is_none());
     let smallest = symbolic().min_by_key(|it| (leading(it).map(|term| term.0.len()), it.constant().abs()))?;
-    let (lead, sign) = leading(smallest).map(|(lead, coefficient)| (lead, coefficient.signum()))?;
+    let (lead, _) = leading(smallest)?;
+// Rows may be walked backwards. `w - k + 1` is not.
+let is_forwards = smallest.terms().any(|(monomial, it)| monomial.len() == lead.len() && it > 0);
     let multiples =
         symbolic().flat_map(Polynomial::terms).filter(|(monomial, _)| without(monomial, lead).is_some());
     let shared = multiples.fold(content(smallest), |shared, (_, coefficient)| shared.gcd(&coefficient));
-    let excess = sign * content(smallest) / shared;
+    let excess = if is_forwards { 1 } else { -1 } * content(smallest) / shared;
     let extent: Polynomial = smallest.terms().map(|(monomial, it)| (monomial.clone(), it / excess)).collect();
     let parts = indices.iter().map(|index| divide(index, &extent, bounds)).collect::<Option<_>>()?;
     Some((extent, parts))

@@ -146,7 +146,7 @@ impl Modeller<'_> {
         let is_affine_condition = |it: &Expr| Polynomial::of_affine_condition(it, nest);
         let operands = match (&expr.kind, &expr.operands[..]) {
             _ if primitive == Primitive::ANY_INTEGER && Polynomial::of(expr, nest).is_err() => {
-                let reason = "nothing in the function tells the type of this number";
+                let reason = "nothing in the file tells the type of this number";
                 return Err(Refusal::new(
                     expr.span,
                     reason,

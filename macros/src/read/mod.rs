@@ -18,6 +18,7 @@ use self::iterators::Iter;
 pub use self::iterators::is_consumer;
 use self::places::Place;
 use crate::declared::{Outline, Variable};
+use crate::items::Items;
 use crate::nest::{Expr, Kind, MAX_DEPTH, Nest, Statement};
 use crate::refusal::{Refusal, Result, ensure};
 use crate::types::{Primitive, Sort, Types};
@@ -28,6 +29,7 @@ const MAX_STATEMENTS: usize = 2000;
 pub struct Surroundings<'a> {
     pub variables: &'a [Variable],
     pub type_parameters: &'a [String],
+pub items: &'a Items,
     /// The type of the nest's value.
     pub expected: Option<Primitive>,
     /// The type of what nothing else gives a type.

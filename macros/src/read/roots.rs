@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 
 use super::places::Place;
 use super::{Reader, Value, check_hygiene};
-use crate::declared::{Holding, Length, Outline, Variable, as_name, bare};
+use crate::declared::{Holding, Length, MAX_GUESS, Outline, Variable, as_name, bare};
 use crate::nest::{Container, Expr, Kind, Root};
 use crate::refusal::{Refusal, Result, ensure};
 use crate::types::{Primitive, Sort, TypeId};
@@ -53,10 +53,22 @@ impl<'a> Reader<'a> {
     }
 
     fn outline(&self, path: &syn::Expr) -> Outline {
-        match (bare(path), self.declaration(path)) {
-            (syn::Expr::Path(_), Some((_, variable))) => variable.outline.clone(),
-            _ => Outline::default(),
-        }
+        let items = self.surroundings.items;
+        let outline = match (bare(path), self.declaration(path)) {
+            (syn::Expr::Field(field), _) => {
+                let owner = self.outline(&field.base).element_name.and_then(|name| if name == "Self" { items.own_type() } else { Some(name) });
+                items.field(owner.as_deref(), &field.member)
+            }
+            (_, Some((_, variable))) => Some(variable.outline.clone()),
+            _ => as_name(path).and_then(|name| items.constant(name)).map(|(outline, _)| outline.clone()),
+        };
+        items.resolved(outline.unwrap_or_default())
+    }
+
+    /// The value of a constant in the file, if it is a small literal and no variable hides it.
+    fn constant_value(&self, path: &syn::Expr) -> Option<i128> {
+        let name = as_name(path).filter(|_| self.declaration(path).is_none())?;
+        self.surroundings.items.constant(name)?.1.filter(|value| *value < MAX_GUESS)
     }
 
     /// What a path or a chain of fields names, if the nest does not declare it.
@@ -64,8 +76,13 @@ impl<'a> Reader<'a> {
         let (root, span) = (self.root(path)?, path.span());
         let is_reference = matches!(self.outline(path).holding, Holding::Shared | Holding::Exclusive);
         let place = Value::Place(Place { is_reference, ..Place::whole(root, span) });
-        let formula =
-            self.declaration(path).filter(|_| as_name(path).is_some()).and_then(|it| it.1.formula.as_ref());
+        if let Some(value) = self.constant_value(path) {
+ let actual = self.as_number(place, span)?;
+ let guess = actual.like(value);
+ self.guess(actual, &guess);
+ return Ok(Value::Number(guess));
+}
+let formula = self.declaration(path).filter(|_| as_name(path).is_some()).and_then(|it| it.1.formula.as_ref());
         let Some((formula, before)) = formula else { return Ok(place) };
         let actual = self.as_number(place, span)?;
         let Some(guess) = self.formula(formula, *before)? else { return Ok(Value::Number(actual)) };
@@ -212,7 +229,7 @@ impl<'a> Reader<'a> {
         }
         for root in typed().filter(|root| !is_size(root)).chain(typed()) {
             ensure(matches!(types.sort(root.element), Sort::Known(_)), || {
-                let reason = format!("nothing in the function tells the type of `{}`", root.name);
+                let reason = format!("nothing in the file tells the type of `{}`", root.name);
                 Refusal::new(
                     root.span,
                     reason,
