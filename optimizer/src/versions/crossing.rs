@@ -9,6 +9,7 @@
 use std::collections::HashMap;
 
 use polyloom_astgen::Expr as Index;
+use polyloom_presburger::Budget;
 
 use super::sizes::{Cell, GRID, Sizes};
 use crate::Result;
@@ -157,7 +158,9 @@ impl<'a> Crossing<'a> {
     }
 
     /// The boxes, of which later ones take precedence. `is_allowed` says which candidates may be chosen.
-    pub fn choices(&mut self, is_allowed: impl Fn(usize) -> bool) -> Result<Vec<Choice>> {
+    /// After so many `steps` it looks for no further box.
+    pub fn choices(&mut self, steps: u64, is_allowed: impl Fn(usize) -> bool) -> Result<Vec<Choice>> {
+        let start = Budget::steps_taken();
         self.choices.clear();
         self.samples.iter_mut().for_each(|sample| sample.best = sample.source);
         let allowed: Vec<usize> = (0..self.candidates.len()).filter(|one| is_allowed(*one)).collect();
@@ -177,6 +180,9 @@ impl<'a> Crossing<'a> {
                 sample.best = sample.costs[choice.candidate].map_or(sample.best, |cost| cost.total);
             }
             self.choices.push(choice);
+            if Budget::steps_taken() - start > steps {
+                break;
+            }
         }
         Ok(self.choices.clone())
     }

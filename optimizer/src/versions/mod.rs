@@ -54,7 +54,8 @@ pub fn select(
                 .map(|one| (0, one.version.clone()))
                 .collect()
         } else {
-            conditions(scop, &sizes, candidates, &crossing.choices(|one| proved[one] != Some(false))?)?
+            let choices = crossing.choices(options.steps / 4, |one| proved[one] != Some(false))?;
+            conditions(scop, &sizes, candidates, &choices)?
         };
         for (position, _) in &versions {
             if proved[*position].is_none() {
