@@ -2,7 +2,6 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use polyloom_presburger::Budget;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
@@ -12,22 +11,23 @@ use crate::declared::{Holding, Outline, Variable, is_formula};
 use crate::emit::{self, Emitter};
 use crate::invocation::Invocation;
 use crate::items::Items;
+use crate::kernel::{self, within};
 use crate::model::{Argument, model};
+use crate::normalize;
 use crate::options::Options;
 use crate::read::{Surroundings, is_consumer, read};
 use crate::refusal::{Refusal, Result};
 use crate::types::Primitive;
-use crate::{kernel, normalize};
 
-/// The steps for one function. One takes about 5 µs in a macro that is compiled without optimization.
-const DEFAULT_BUDGET: u64 = 750_000;
+/// The steps for one function. One takes about 4 µs in a macro that is compiled without optimization.
+const DEFAULT_BUDGET: u64 = 1_000_000;
 
 struct Visitor<'a> {
     options: &'a Options,
     invocation: &'a Invocation,
     emitter: Emitter<'a>,
     type_parameters: Vec<String>,
-items: Items,
+    items: Items,
     /// Innermost last.
     variables: Vec<Variable>,
     /// The type of the next expression, if it is declared.
@@ -37,12 +37,10 @@ items: Items,
     /// The messages for the loops around this place, which an inner loop need not repeat.
     given: Vec<String>,
     diagnostics: TokenStream,
-    /// The count of this thread's steps at which the budget ends.
-    last_step: u64,
+    steps_left: u64,
 }
 
 pub fn optimize(function: &mut syn::ItemFn, options: &Options, invocation: &Invocation) {
-    let steps = options.budget.unwrap_or(DEFAULT_BUDGET);
     let signature = &mut function.sig;
     let mut visitor = Visitor {
         options,
@@ -54,12 +52,12 @@ pub fn optimize(function: &mut syn::ItemFn, options: &Options, invocation: &Invo
         ),
         type_parameters: signature.generics.type_params().map(|it| it.ident.to_string()).collect(),
         items: Items::around(&signature.ident),
-variables: Vec::new(),
+        variables: Vec::new(),
         expected: None,
         obstacle: None,
         given: Vec::new(),
         diagnostics: TokenStream::new(),
-        last_step: 0,
+        steps_left: options.budget.unwrap_or(DEFAULT_BUDGET),
     };
     if let syn::Safety::Unsafe(_) = signature.safety {
         visitor.obstacle = Some(("it is in an unsafe function", "move it into a safe one"));
@@ -72,13 +70,11 @@ variables: Vec::new(),
         syn::ReturnType::Type(_, ty) => Outline::of_type(ty).as_primitive(),
         syn::ReturnType::Default => None,
     };
-    Budget::new().with_steps(steps).run(|| {
-        visitor.last_step = Budget::steps_taken().saturating_add(steps);
-        for statement in &mut function.block.stmts {
-            visitor.expected = returned.filter(|_| matches!(statement, Stmt::Expr(_, None)));
-            visitor.visit_stmt_mut(statement);
-        }
-    });
+
+    for statement in &mut function.block.stmts {
+        visitor.expected = returned.filter(|_| matches!(statement, Stmt::Expr(_, None)));
+        visitor.visit_stmt_mut(statement);
+    }
     let preamble = TokenStream::from_iter([visitor.emitter.module(), visitor.diagnostics]);
     function.block.stmts.insert(0, Stmt::Item(syn::Item::Verbatim(preamble)));
 }
@@ -113,6 +109,17 @@ impl Visitor<'_> {
         });
     }
 
+    /// Runs `declare`, and gives the variable that it adds `value` for a formula, if it is one.
+    fn declare_value(&mut self, declare: impl FnOnce(&mut Self), value: Option<&Expr>) {
+        let before = self.variables.len();
+        let formula =
+            value.filter(|value| is_formula(value, &self.variables)).map(|value| (value.clone(), before));
+        declare(self);
+        if let Some(variable) = self.variables.get_mut(before).filter(|variable| !variable.is_mutable) {
+            variable.formula = formula;
+        }
+    }
+
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
         let outer = (self.variables.len(), self.obstacle, self.given.len());
         visit(self);
@@ -128,15 +135,19 @@ impl Visitor<'_> {
         let (options, invocation) = (self.options, self.invocation);
         let surroundings = Surroundings {
             variables: &self.variables,
-            type_parameters: &self.type_parameters, items: &self.items,
+            type_parameters: &self.type_parameters,
+            items: &self.items,
             expected,
             element: options.element,
         };
-        let mut nest = read(source, &surroundings)?;
-        normalize::normalize(&mut nest)?;
+
         // A build without optimization gets the diagnostics of a release build, and no code.
         let gets_code = invocation.optimizes_for_speed || options.recipe.is_some();
-        let model = model(&nest, gets_code && invocation.checks_overflow)?;
+        let (nest, model) = within(&mut self.steps_left, || {
+            let mut nest = read(source, &surroundings)?;
+            normalize::normalize(&mut nest)?;
+            model(&nest, gets_code && invocation.checks_overflow).map(|model| (nest, model))
+        })?;
         if !(gets_code || invocation.is_compiler && (options.strict || options.report)) {
             return Ok(Outcome::Accepted(None));
         }
@@ -144,15 +155,18 @@ impl Visitor<'_> {
         let is_table = |argument: &Argument| matches!(argument, Argument::Memory(root) if nest.roots[*root].has_row_table());
         let row_tables: Vec<_> =
             (0..model.arguments.len()).filter(|at| is_table(&model.arguments[*at])).collect();
-        let steps = self.last_step.saturating_sub(Budget::steps_taken());
-        let kernels = match kernel::kernels(&model.scop, &row_tables, options, invocation, steps) {
-            Ok(kernels) => kernels,
-            Err(refusal) => return Ok(Outcome::NoGain(refusal)),
-        };
+
+        let kernels =
+            match kernel::kernels(&model.scop, &row_tables, options, invocation, &mut self.steps_left) {
+                Ok(kernels) => kernels,
+                Err(refusal) => return Ok(Outcome::NoGain(refusal)),
+            };
         if options.report {
             self.diagnostics.extend(emit::warning("report", &kernels[0].report.join("\n"), span, &[]));
         }
-        Ok(Outcome::Accepted(gets_code.then(|| self.emitter.nest(&nest, &model, &kernels)).transpose()?))
+        // Kernels that have used up the budget are still worth their few tests.
+        let emit = || within(&mut { DEFAULT_BUDGET }, || self.emitter.nest(&nest, &model, &kernels));
+        Ok(Outcome::Accepted(gets_code.then(emit).transpose()?))
     }
 
     fn refuse(&mut self, refusal: &Refusal, span: Span, attributes: &[syn::Attribute]) {
@@ -312,19 +326,6 @@ impl VisitMut for Visitor<'_> {
         for variable in &mut self.variables[before..] {
             variable.is_initialized = value.is_some();
             variable.outline = inferred.clone().unwrap_or(variable.outline.clone());
-        }
-    }
-}
-
-impl Visitor<'_> {
-    /// Runs `declare`, and gives the variable that it adds `value` for a formula, if it is one.
-    fn declare_value(&mut self, declare: impl FnOnce(&mut Self), value: Option<&Expr>) {
-        let before = self.variables.len();
-        let formula =
-            value.filter(|value| is_formula(value, &self.variables)).map(|value| (value.clone(), before));
-        declare(self);
-        if let Some(variable) = self.variables.get_mut(before).filter(|variable| !variable.is_mutable) {
-            variable.formula = formula;
         }
     }
 }

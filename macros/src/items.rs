@@ -65,8 +65,11 @@ impl Items {
 
     /// The outline with an alias at its end replaced.
     pub fn resolved(&self, outline: Outline) -> Outline {
-        let Some(inner) = outline.element_name.as_ref().and_then(|name| only(self.aliases.get(name)?)) else { return outline };
-        let (levels, ndarray) = ([&outline.levels[..], &inner.levels].concat(), outline.ndarray.or(inner.ndarray.clone()));
+        let Some(inner) = outline.element_name.as_ref().and_then(|name| only(self.aliases.get(name)?)) else {
+            return outline;
+        };
+        let (levels, ndarray) =
+            ([&outline.levels[..], &inner.levels].concat(), outline.ndarray.or(inner.ndarray.clone()));
         Outline { holding: outline.holding, levels, ndarray, ..inner.clone() }
     }
 }
@@ -85,10 +88,13 @@ impl VisitMut for Items {
             }
             syn::Item::Impl(it) => {
                 let is_ours = |item: &syn::ImplItem| matches!(item, syn::ImplItem::Fn(it) if it.sig.ident == self.function);
-                let owner = Outline::of_type(&it.self_ty).element_name.filter(|_| it.items.iter().any(is_ours));
+                let owner =
+                    Outline::of_type(&it.self_ty).element_name.filter(|_| it.items.iter().any(is_ours));
                 self.owners.extend(owner);
             }
-            syn::Item::Type(it) => self.aliases.entry(it.ident.to_string()).or_default().push(as_guess(&it.ty)),
+            syn::Item::Type(it) => {
+                self.aliases.entry(it.ident.to_string()).or_default().push(as_guess(&it.ty))
+            }
             syn::Item::Const(it) => constant(self, &it.ident, &it.ty, as_integer(&it.expr)),
             syn::Item::Static(it) => constant(self, &it.ident, &it.ty, None),
             _ => {}

@@ -11,7 +11,7 @@ use crate::refusal::{Refusal, Result};
 const STACK_BYTES: usize = 256 << 20;
 
 /// The steps that take as long as the compiler does for one line of a kernel.
-const STEPS_PER_LINE: u64 = 40;
+const STEPS_PER_LINE: u64 = 100;
 
 /// The code of a nest for one kind of processor.
 pub struct Kernel {
@@ -34,6 +34,15 @@ impl From<Refusal> for Failure {
     fn from(Refusal { reason, remedy, .. }: Refusal) -> Self {
         Self { reason, remedy }
     }
+}
+
+/// Does `work` within so many steps, and takes off those that it uses.
+pub fn within<T>(steps_left: &mut u64, work: impl FnOnce() -> T) -> T {
+    Budget::new().with_steps(*steps_left).run(|| {
+        let (before, result) = (Budget::steps_taken(), work());
+        *steps_left = steps_left.saturating_sub(Budget::steps_taken() - before);
+        result
+    })
 }
 
 pub fn internal_error() -> Refusal {
@@ -67,33 +76,31 @@ fn optimizer_options(
 }
 
 /// The kernels that are expected to gain, the widest first. Each is made on a thread of its own within
-/// `steps`, and this thread's budget is charged for the slowest.
+/// the steps that are left, from which those of the slowest are taken.
 pub fn kernels(
     scop: &Scop,
     row_tables: &[usize],
     options: &Options,
     invocation: &Invocation,
-    steps: u64,
+    steps_left: &mut u64,
 ) -> Result<Vec<Kernel>> {
+    let steps = *steps_left;
     let results: Vec<_> = std::thread::scope(|scope| {
         let start = |level| {
             let (mut optimizer, contract) = (optimizer_options(level, options, invocation), options.contract);
             // The rest is for pricing and for the code.
-optimizer.steps = steps / 2;
+            optimizer.steps = steps / 4 * 3;
             std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
-                Budget::new().with_steps(steps).run(|| {
-                    let before = Budget::steps_taken();
-                    let result = kernel(scop, row_tables, level, &optimizer, contract);
-                    (result.map_err(Failure::from), Budget::steps_taken() - before)
-                })
+                let mut left = steps;
+                let result = within(&mut left, || kernel(scop, row_tables, level, &optimizer, contract));
+                (result.map_err(Failure::from), left)
             })
         };
         let threads: Vec<_> = levels(options, invocation).into_iter().map(start).collect();
         let finished = threads.into_iter().map(|thread| thread.ok().and_then(|thread| thread.join().ok()));
-        finished.map(|result| result.unwrap_or_else(|| (Err(internal_error().into()), 0))).collect()
+        finished.map(|result| result.unwrap_or_else(|| (Err(internal_error().into()), steps))).collect()
     });
-    // If this uses the budget up, it is the next nest that goes without.
-    let _ = polyloom_presburger::tick(results.iter().map(|(_, steps)| *steps).max().unwrap_or(0));
+    *steps_left = results.iter().map(|(_, left)| *left).fold(steps, u64::min);
     let (mut kernels, mut failures) = (Vec::new(), Vec::new());
     for (result, _) in results {
         match result {

@@ -258,6 +258,7 @@ fn fields_of_self_with_all_liberties() {
 fn types_and_constants_from_the_file() {
     let mut smoothed = grid();
     smoothed.smooth(&grid());
-    let expected: Vec<_> = floats(185).windows(3).map(|it| 0.25 * it[0] + 0.5 * it[1] + 0.25 * it[2]).collect();
+    let expected: Vec<_> =
+        floats(185).windows(3).map(|it| 0.25 * it[0] + 0.5 * it[1] + 0.25 * it[2]).collect();
     assert_eq!((&smoothed.cells[1..184], RUNS.get()), (&expected[..], [0, 1]));
 }

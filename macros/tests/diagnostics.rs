@@ -18,7 +18,9 @@ fn check(options: &str, flags: &str, bodies: &str, expected: Expect) {
     };
     let functions: String =
         [""].into_iter().chain(bodies.lines().map(str::trim)).enumerate().map(function).collect();
-    let text = format!("struct Unknown {{ x: Vec<<f32 as std::ops::Neg>::Output> }} fn g(x: f32) -> f32 {{ x {functions} }}");
+    let text = format!(
+        "struct Unknown {{ x: Vec<<f32 as std::ops::Neg>::Output> }} fn g(x: f32) -> f32 {{ x {functions} }}"
+    );
     let (_, messages) = messages(&text, &format!("{CHECK} --error-format=short {flags}"));
     let shorten = |line: &str| {
         let (place, rest) = line.split_once(" use of deprecated ")?;
@@ -68,7 +70,7 @@ fn loops_that_cannot_be_read() {
             main.rs:10:1: warning: this divisor may be zero or -1 (at 10:30); help: divide by a literal, a size or `x.max(1)`
             main.rs:11:1: warning: this shift may be too long (at 11:29); help: mask its count
             main.rs:12:1: warning: a call of a macro is not supported (at 12:17); help: move it out of the loop
-            main.rs:13:1: warning: nothing in the function tells the type of `s.x` (at 13:25); help: give it a type in a `let`, or add an option such as `element = f32`
+            main.rs:13:1: warning: nothing in the file tells the type of `s.x` (at 13:25); help: give it a type in a `let`, or add an option such as `element = f32`
             main.rs:14:1: warning: `zip` follows a `map` (at 14:42); help: map afterwards
             main.rs:15:1: warning: the adapter `filter` is not supported (at 15:23); help: use a `for` loop
             main.rs:16:26: warning: this may copy a part of `b`, which the loop writes (at 16:35); help: borrow it with `&` or `iter`

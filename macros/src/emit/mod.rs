@@ -1,7 +1,7 @@
 //! The code that the attribute adds to a function.
 //!
 //! One module at the top of the function has the kernels and what they need. In front of each nest stands
-//! a block that probes its roots and tries its kernel:
+//! a block that probes its roots and tries its kernel. In outline:
 //!
 //! ```text
 //! match 'attempt: {
@@ -159,9 +159,16 @@ impl<'a> Emitter<'a> {
             } else {
                 view
             });
-            let probe = match (root.is_literal && nest.types.get(root.element) != Primitive::ANY_INTEGER, root.is_written) {
-                (true, false) => quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(*#variable))),
-                (true, true) => quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(&raw mut *#variable))),
+            let probe = match (
+                root.is_literal && nest.types.get(root.element) != Primitive::ANY_INTEGER,
+                root.is_written,
+            ) {
+                (true, false) => {
+                    quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(*#variable)))
+                }
+                (true, true) => {
+                    quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(&raw mut *#variable)))
+                }
                 (false, _) => quote!(__polyloom::Probe::<#view, _>::new(#variable).#method()),
             };
             // A constant is a temporary, which lives on only if a `let` borrows it.
@@ -173,8 +180,9 @@ impl<'a> Emitter<'a> {
         }
         let outcome = Ident::new("outcome", Span::mixed_site());
         // A nest with a value writes nothing, so it can run again if that value has another type.
-let result = if nest.result.is_some() { quote!(__polyloom::same_type(#outcome)) } else { quote!(#outcome) };
-let (strict, observer) =
+        let result =
+            if nest.result.is_some() { quote!(__polyloom::same_type(#outcome)) } else { quote!(#outcome) };
+        let (strict, observer) =
             (self.options.strict.then(|| quote!(#[deny(deprecated)])), self.options.observe.iter());
         Ok(quote!({
             #strict

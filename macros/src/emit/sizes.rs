@@ -163,11 +163,13 @@ impl Sizes<'_> {
             for atom in monomial {
                 let factor = match atom {
                     _ if coefficient < 0 && !atom.operands().is_empty() => literal(0)?,
-Atom::Compound(Operation::Quotient, operands) => {
- let (a, b) = (self.roughly(&operands[0])?, self.roughly(&operands[1])?);
- format!("({a} >> ({b} as u64 | 1).ilog2())")
-}
-                    Atom::Compound(Operation::Min, sides) => self.roughly(&sides[usize::from(sides[1].size() < sides[0].size())])?,
+                    Atom::Compound(Operation::Quotient, operands) => {
+                        let (a, b) = (self.roughly(&operands[0])?, self.roughly(&operands[1])?);
+                        format!("({a} >> ({b} as u64 | 1).ilog2())")
+                    }
+                    Atom::Compound(Operation::Min, sides) => {
+                        self.roughly(&sides[usize::from(sides[1].size() < sides[0].size())])?
+                    }
                     _ => self.atom(atom)?,
                 };
                 product += &format!(".wrapping_mul({factor})");

@@ -113,8 +113,8 @@ fn by_size(indices: &[&Polynomial], strides: &[Polynomial], bounds: &Bounds) -> 
     let symbolic = || strides.iter().filter(|stride| stride.as_constant().is_none());
     let smallest = symbolic().min_by_key(|it| (leading(it).map(|term| term.0.len()), it.constant().abs()))?;
     let (lead, _) = leading(smallest)?;
-// Rows may be walked backwards. `w - k + 1` is not.
-let is_forwards = smallest.terms().any(|(monomial, it)| monomial.len() == lead.len() && it > 0);
+    // Rows may be walked backwards. `w - k + 1` is not.
+    let is_forwards = smallest.terms().any(|(monomial, it)| monomial.len() == lead.len() && it > 0);
     let multiples =
         symbolic().flat_map(Polynomial::terms).filter(|(monomial, _)| without(monomial, lead).is_some());
     let shared = multiples.fold(content(smallest), |shared, (_, coefficient)| shared.gcd(&coefficient));

@@ -117,9 +117,13 @@ pub fn model(nest: &Nest, checks_overflow: bool) -> Result<Model> {
     // Roots are different places, and what is written is borrowed exclusively.
     builder.promise_no_overlap();
     let scop = builder.finish().map_err(|error| match error.cause().contains("leaves its extent") {
- true => Refusal::new(None, "an index runs from one row into the next, whatever the sizes", "keep each column below the stride"),
- false => error.into(),
-})?;
+        true => Refusal::new(
+            None,
+            "an index runs from one row into the next, whatever the sizes",
+            "keep each column below the stride",
+        ),
+        false => error.into(),
+    })?;
     ensure(!scop.program.statements.is_empty(), || Refusal::new(None, "it assigns nothing", "remove it"))?;
     Ok(Model { scop, arguments, tests })
 }

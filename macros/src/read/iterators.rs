@@ -297,8 +297,10 @@ impl<'a> Reader<'a> {
             syn::GenericArgument::Type(ty) => Outline::of_type(ty).as_primitive(),
             _ => None,
         });
-        ensure(named.is_some() || call.turbofish.is_none(), || Refusal::new(span, "this type is not known to the attribute", "write a primitive type"))?;
-let ty = self.nest.types.fresh(named.map_or(Sort::Any, Sort::Known));
+        ensure(named.is_some() || call.turbofish.is_none(), || {
+            Refusal::new(span, "this type is not known to the attribute", "write a primitive type")
+        })?;
+        let ty = self.nest.types.fresh(named.map_or(Sort::Any, Sort::Known));
         let total = self.define(Expr::new(Kind::Method(call.method.to_string()), [], ty, span))?;
         self.for_each(items, |this, item| {
             let op = if call.method == "sum" { BinaryOp::Add } else { BinaryOp::Mul };

@@ -29,7 +29,7 @@ const MAX_STATEMENTS: usize = 2000;
 pub struct Surroundings<'a> {
     pub variables: &'a [Variable],
     pub type_parameters: &'a [String],
-pub items: &'a Items,
+    pub items: &'a Items,
     /// The type of the nest's value.
     pub expected: Option<Primitive>,
     /// The type of what nothing else gives a type.

@@ -40,7 +40,8 @@ impl Root {
             extents: Vec::new(),
             is_touched: false,
             is_written: false,
-            is_reborrowed: false, is_literal: false,
+            is_reborrowed: false,
+            is_literal: false,
         }
     }
 }
@@ -56,7 +57,10 @@ impl<'a> Reader<'a> {
         let items = self.surroundings.items;
         let outline = match (bare(path), self.declaration(path)) {
             (syn::Expr::Field(field), _) => {
-                let owner = self.outline(&field.base).element_name.and_then(|name| if name == "Self" { items.own_type() } else { Some(name) });
+                let owner = self
+                    .outline(&field.base)
+                    .element_name
+                    .and_then(|name| if name == "Self" { items.own_type() } else { Some(name) });
                 items.field(owner.as_deref(), &field.member)
             }
             (_, Some((_, variable))) => Some(variable.outline.clone()),
@@ -77,12 +81,13 @@ impl<'a> Reader<'a> {
         let is_reference = matches!(self.outline(path).holding, Holding::Shared | Holding::Exclusive);
         let place = Value::Place(Place { is_reference, ..Place::whole(root, span) });
         if let Some(value) = self.constant_value(path) {
- let actual = self.as_number(place, span)?;
- let guess = actual.like(value);
- self.guess(actual, &guess);
- return Ok(Value::Number(guess));
-}
-let formula = self.declaration(path).filter(|_| as_name(path).is_some()).and_then(|it| it.1.formula.as_ref());
+            let actual = self.as_number(place, span)?;
+            let guess = actual.like(value);
+            self.guess(actual, &guess);
+            return Ok(Value::Number(guess));
+        }
+        let formula =
+            self.declaration(path).filter(|_| as_name(path).is_some()).and_then(|it| it.1.formula.as_ref());
         let Some((formula, before)) = formula else { return Ok(place) };
         let actual = self.as_number(place, span)?;
         let Some(guess) = self.formula(formula, *before)? else { return Ok(Value::Number(actual)) };
@@ -145,8 +150,10 @@ let formula = self.declaration(path).filter(|_| as_name(path).is_some()).and_the
             },
             rank: (outline.element.is_some() || outline.ndarray.is_some() || is_dense)
                 .then_some(outline.levels.len()),
-            is_literal: outline.levels.is_empty() && outline.holding == Holding::Owned && matches!(outline.element, Some(Sort::Integer | Sort::Float)),
-..Root::new(name, span, element)
+            is_literal: outline.levels.is_empty()
+                && outline.holding == Holding::Owned
+                && matches!(outline.element, Some(Sort::Integer | Sort::Float)),
+            ..Root::new(name, span, element)
         });
         for (dimension, length) in outline.levels.iter().enumerate() {
             let extent = match length {
@@ -187,7 +194,9 @@ let formula = self.declaration(path).filter(|_| as_name(path).is_some()).and_the
             let holding = variable.outline.holding;
             match (root.rank == Some(0), is_field) {
                 _ if holding == Holding::Shared => None,
-                (true, false) if is_dereferenced => (holding == Holding::Exclusive || holding == Holding::Unknown && !variable.is_mutable).then_some(true),
+                (true, false) if is_dereferenced => (holding == Holding::Exclusive
+                    || holding == Holding::Unknown && !variable.is_mutable)
+                    .then_some(true),
                 (true, true) if is_dereferenced => None,
                 (true, false) => variable.is_mutable.then_some(false),
                 (_, true) => (variable.is_mutable || holding == Holding::Exclusive).then_some(false),

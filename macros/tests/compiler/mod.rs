@@ -23,6 +23,8 @@ pub fn compile(folder: &Path, text: &str, flags: &str) -> (bool, String) {
         .args(["main.rs", "--extern", &format!("polyloom_macros={}", library().display())])
         .args((!flags.contains("--edition")).then_some("--edition=2024"))
         .args(flags.split_whitespace())
+        // Sanitizers are unstable.
+        .envs(flags.contains("-Z").then_some(("RUSTC_BOOTSTRAP", "1")))
         .output()
         .unwrap();
     (output.status.success(), String::from_utf8(output.stderr).unwrap())

@@ -2,6 +2,7 @@
 //! panics after the same writes.
 //!
 //! `POLYLOOM_FUNCTIONS` sets how many each build gets, and `POLYLOOM_SEED` where they start.
+//! `POLYLOOM_FLAGS` go to the compiler.
 
 #[path = "../compiler/mod.rs"]
 mod compiler;
@@ -32,7 +33,8 @@ fn compare(build: u64, flags: &str) {
     text += &format!("fn main() {{ record_panics(); {calls} }}");
 
     let folder = tempfile::tempdir().unwrap();
-    let flags = format!("{flags} -Aunused -Aarithmetic_overflow --error-format=short");
+    let more = std::env::var("POLYLOOM_FLAGS").unwrap_or_default();
+    let flags = format!("{flags} {more} -Aunused -Aarithmetic_overflow --error-format=short");
     let (is_built, messages) = compiler::compile(folder.path(), &text, &flags);
     println!("{messages}");
     assert!(is_built && !messages.contains("internal error"));

@@ -209,7 +209,8 @@ impl Builder {
     /// let n = b.parameter("n");
     /// b.for_range("i", 0, n, |i| {
     ///     b.require((2 * i).lt(10));
-    ///     assert_eq!(b.greatest(2 * i).unwrap().to_string(), "[n] -> { [(-2 + 2n)] : n > 0 }");
+    ///     let last = "[n] -> { [(2n - 2)] : n > 0 }".parse().unwrap();
+    ///     assert!(b.greatest(2 * i).unwrap().is_equal(&last).unwrap());
     ///     b.when(i.gt(4), || assert!(!b.is_reachable()));
     /// });
     /// assert!(b.finish()?.assumptions.is_equal(&"[n] -> { : n <= 5 }".parse()?)?);
