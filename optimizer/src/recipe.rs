@@ -44,7 +44,7 @@ pub struct Recipe {
 impl Recipe {
     /// Everything that the options allow.
     pub fn blocked(options: &Options) -> Self {
-        let copies = options.tile && options.pack;
+        let copies = options.tile && options.pack && options.has_heap;
         Self {
             name: "blocked",
             reorders: true,

@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
         // Compilers know instructions that widen as they add, such as those for sums of differences. They
         // keep the operands of a division wide, which SLP does not.
         let narrows = |(depth, _): (usize, u32)| match model.is_source {
-            true => !self.operations.divides_integers,
+            true => model.compiler.widens_lanes && !self.operations.divides_integers,
             false => model.calls.iter().any(|call| call.writes_tuples(depth, model)),
         };
         let widens = lanes > 1 && self.operations.resizes > 0.0 && scope.lanes.is_some_and(narrows);
@@ -152,18 +152,21 @@ impl<'a> Call<'a> {
 /// The elements by which a counter moves an access, if it stays within a few of them.
 fn field_step(instance: &Instance, access: usize, depth: usize) -> Option<i64> {
     let array = instance.array(access);
-    let mut pitch = match array.storage {
-        Storage::Memory { pitch, .. } => Some(i64::from(pitch / array.element.bytes())),
-        _ => Some(1),
+    let pitch = match array.storage {
+        Storage::Memory { pitch, .. } => i64::from(pitch / array.element.bytes()),
+        _ => 1,
     };
     let mut step = 0_i64;
     for (dimension, slope) in (0..array.rank()).rev().zip(instance.slopes(access, depth).rev()) {
         match slope? {
             0 => {}
-            moved => step = step.checked_add(moved.checked_mul(pitch?)?)?,
+            moved => {
+                let mut inner = dimension + 1..array.rank();
+                let stride = inner
+                    .try_fold(pitch, |stride, inner| stride.checked_mul(array.constant_extent(inner)?))?;
+                step = step.checked_add(moved.checked_mul(stride)?)?;
+            }
         }
-        pitch =
-            pitch.zip(array.constant_extent(dimension)).and_then(|(pitch, extent)| pitch.checked_mul(extent));
     }
     (step.abs() <= MAX_INTERLEAVED).then_some(step)
 }

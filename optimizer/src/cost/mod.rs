@@ -48,6 +48,8 @@ pub struct Compiler {
     pub has_vector_math: bool,
     /// Whether it spreads the outermost loop of the source over threads.
     pub has_threads: bool,
+    /// Whether its vectors have instructions that widen and shuffle narrow lanes, which SSE2 lacks.
+    pub widens_lanes: bool,
 }
 
 impl Compiler {
@@ -61,6 +63,7 @@ impl Compiler {
             reassociates: false,
             has_vector_math: false,
             has_threads: false,
+            widens_lanes: true,
         }
     }
 }

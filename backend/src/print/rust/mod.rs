@@ -15,12 +15,15 @@ use self::scalar::scalar_name;
 use super::captures::{Captures, pointer_of};
 use super::recurrences::unpredictable_choices;
 use super::{comma_separated, features};
-use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Value};
+use crate::ir::{Address, Block, For, Function, If, Inst, Linear, MemoryId, Op, Parallel, Place, Ty, Value};
 use crate::passes::unroll::unrolled;
 
 /// What these lints find is in the C source, or harmless in code that nobody edits.
 const ALLOWED: &str =
     "unused, non_snake_case, unconditional_panic, invalid_nan_comparisons, unused_comparisons, clippy::all";
+
+/// A loop that carries so many values was unrolled and jammed.
+const MANY_ACCUMULATORS: usize = 4;
 
 const THREADS: &str = r#"fn threads() -> i64 {
     static COUNT: std::sync::OnceLock<std::num::NonZeroUsize> = std::sync::OnceLock::new();
@@ -38,7 +41,6 @@ macro_rules! choose {
         core::hint::select_unpredictable($condition, then, $otherwise)
     }};
 }
-use choose;
 "#;
 
 const PARALLEL: &str = "/// Runs `work` for each worker. None may write what another reads or writes.
@@ -69,10 +71,14 @@ pub fn safe_function(scop: &Scop) -> String {
     slices::function(scop).unwrap_or_else(|reason| format!("// There is no safe function: {reason}.\n"))
 }
 
-pub fn module(function: &Function, safe: String) -> String {
-    let function = &unrolled(function);
+/// The entry, then what it relies on, and then the loops.
+fn items(function: &Function, is_embedded: bool) -> Vec<String> {
+    // With 32 registers only the edges of a product would be unrolled, which is not worth the build time.
+    let is_wide = is_embedded && function.features.iter().any(|feature| feature == "avx512f");
+    let function = &if is_wide { function.clone() } else { unrolled(function) };
     let mut printer = Printer {
         function,
+        is_embedded,
         constants: HashMap::new(),
         unpredictable: unpredictable_choices(function),
         support: BTreeSet::new(),
@@ -81,8 +87,15 @@ pub fn module(function: &Function, safe: String) -> String {
         indent: 2,
         is_checked: false,
     };
-    let entry = printer.entry();
-    let items: Vec<_> = [safe, entry].into_iter().chain(printer.outlined).chain(printer.support).collect();
+    [printer.entry()].into_iter().chain(printer.support).chain(printer.outlined).collect()
+}
+
+pub fn embedded(function: &Function) -> String {
+    items(function, true).join("\n")
+}
+
+pub fn module(function: &Function, safe: String) -> String {
+    let items = [vec![safe], items(function, false)].concat();
     let indented = |line: &str| if line.is_empty() { "\n".to_owned() } else { format!("    {line}\n") };
     let items: String = items.join("\n").lines().map(indented).collect();
     // The raw form lets the name be a keyword.
@@ -95,6 +108,8 @@ pub fn module(function: &Function, safe: String) -> String {
 
 struct Printer<'a> {
     function: &'a Function,
+    /// Whether the code is for [`embedded_rust`](crate::embedded_rust).
+    is_embedded: bool,
     /// Values that are written out where they are used.
     constants: HashMap<Value, String>,
     unpredictable: HashSet<Value>,
@@ -119,11 +134,14 @@ impl Printer<'_> {
             }
         }
         self.block(&self.function.body);
+        let head = match self.is_embedded {
+            true => "#[inline(never)]\npub unsafe".to_owned(),
+            false => format!("#[unsafe(export_name = \"{}\")]\npub unsafe extern \"C\"", self.function.name),
+        };
         format!(
             "/// Runs the region and returns 1, or changes nothing and returns 0.\n///\n/// # Safety\n\
              /// The original loops must have defined behaviour for these arguments.\n\
-             #[unsafe(export_name = \"{}\")]\npub unsafe extern \"C\" fn raw({}) -> i32 {{\n    unsafe {{\n{}    }}\n}}\n",
-            self.function.name,
+             {head} fn raw({}) -> i32 {{\n    unsafe {{\n{}    }}\n}}\n",
             parameters.join(", "),
             self.text
         )
@@ -174,15 +192,19 @@ impl Printer<'_> {
 
     /// The offset wraps, since the element whose subscripts are zero need not exist.
     fn element(&self, address: &Address) -> String {
-        format!(
-            "{}.wrapping_offset(({}) as isize)",
-            self.memory(address.memory),
-            self.linear(&address.subscripts[0])
-        )
+        let memory = self.memory(address.memory);
+        let (start, offset) = match &address.subscripts[..] {
+            [row, column] => {
+                (format!("(*{memory}.as_ptr().offset(({}) as isize))", self.linear(row)), column)
+            }
+            flat => (memory, &flat[0]),
+        };
+        format!("{start}.wrapping_offset(({}) as isize)", self.linear(offset))
     }
 
     fn block(&mut self, block: &Block) {
-        block.insts.iter().for_each(|inst| self.inst(inst));
+        let end = block.insts.iter().position(|inst| matches!(inst, Inst::Return(_)));
+        block.insts.iter().take(end.map_or(usize::MAX, |last| last + 1)).for_each(|inst| self.inst(inst));
     }
 
     /// Prints a block whose value is what it yields.
@@ -205,6 +227,15 @@ impl Printer<'_> {
                 let (declared, operands) = (self.declared(*value), self.tuple(&[*condition, *a, *b]));
                 self.line(format!("let {declared} = choose!{operands};"));
             }
+            Inst::Let(value, Op::Allocate(bytes)) if self.is_embedded => {
+                let (name, bytes) = (self.value(*value), self.value(*bytes));
+                self.line(format!("let Some(mut {name}) = zeroed({bytes} as usize) else {{ return 0 }};"));
+                self.line(format!("let {name} = AsMut::<[u8]>::as_mut(&mut {name}).as_mut_ptr();"));
+            }
+            // The buffer is dropped at the end of the block.
+            Inst::Free(_) if self.is_embedded => {}
+            // The row might not be in the table.
+            Inst::Prefetch(address) if self.function.has_row_table(address.memory) => {}
             Inst::Let(value, op) => {
                 let ty = self.function.ty(*value);
                 let text = if ty.is_vector() { self.vector(ty, op) } else { self.scalar(ty.scalar, op) };
@@ -258,13 +289,39 @@ impl Printer<'_> {
     }
 
     fn scan(&mut self, scan: &For) {
-        let counter = self.value(scan.counter);
+        let (function, counter) = (self.function, self.value(scan.counter));
         for carried in &scan.carried {
             self.line(format!("let mut {} = {};", self.value(carried.result), self.value(carried.initial)));
         }
         self.line(format!("let mut {counter} = {};", self.linear(&scan.lower)));
-        self.line(format!("while {counter} <= {} {{", self.linear(&scan.upper)));
+        // Stable Rust has no pragmas for loops, so what LLVM should leave alone is hidden from it.
+        let steers = self.is_embedded && !self.function.features.is_empty();
+        let carried =
+            |test: fn(Ty) -> bool| scan.carried.iter().filter(move |it| test(function.ty(it.result)));
+        let mut upper = self.linear(&scan.upper);
+        // It would unroll a short loop around a register block or a long loop, for seconds of build time.
+        let mut is_large = carried(Ty::is_vector).count() >= MANY_ACCUMULATORS;
+        scan.body
+            .walk(&mut |inst| is_large |= matches!(inst, Inst::For(it) if it.upper.as_constant().is_none()));
+        if steers && is_large && scan.upper.as_constant().is_some() {
+            self.line(format!("let {counter}_last = core::hint::black_box({upper});"));
+            upper = format!("{counter}_last");
+        }
+        self.line(format!("while {counter} <= {upper} {{"));
         self.indent += 1;
+        // It would vectorize and unroll the few iterations beside a vector loop.
+        if steers && scan.is_brief {
+            self.line("core::arch::asm!(\"\", options(nomem, nostack, preserves_flags));");
+        }
+        // It would gather the operands of independent sums into vectors, which is slower.
+        let sums = || carried(|ty| ty.scalar.is_float() && !ty.is_vector());
+        for sum in sums().filter(|_| steers && sums().count() >= MANY_ACCUMULATORS) {
+            let operands = format!(
+                "inout(xmm_reg) {}, options(pure, nomem, nostack, preserves_flags)",
+                self.value(sum.result)
+            );
+            self.line(format!("core::arch::asm!(\"/* {{0}} */\", {operands});"));
+        }
         for carried in &scan.carried {
             self.line(format!("let {} = {};", self.value(carried.current), self.value(carried.result)));
         }
@@ -314,9 +371,16 @@ impl Printer<'_> {
         for memory in captures.memories {
             let (element, name) =
                 (scalar_name(self.function.memories[memory.0].element), self.memory(memory));
-            parameters.push(format!("{name}: *mut {element}"));
+            // A reference tells the compiler that no store changes the table.
+            let (ty, load, pointee) = match self.function.has_row_table(memory) {
+                true => (format!("&[*mut {element}]"), "*", format!("&[*mut {element}]")),
+                false => (format!("*mut {element}"), "", element),
+            };
+            parameters.push(format!("{name}: {ty}"));
             let pointer = pointer_of(self.function, memory).filter(|_| !self.is_checked);
-            arguments.push(pointer.map_or(name, |pointer| format!("{}.cast()", self.value(pointer))));
+            arguments.push(
+                pointer.map_or(name, |pointer| format!("{load}{}.cast::<{pointee}>()", self.value(pointer))),
+            );
         }
 
         let outer = (std::mem::take(&mut self.text), self.indent, self.is_checked);
