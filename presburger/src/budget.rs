@@ -34,6 +34,7 @@ pub struct Budget {
     memory: u64,
     deadline: Option<Instant>,
     cancel: Option<Arc<AtomicBool>>,
+    cancel_test: Option<fn() -> bool>,
 }
 
 thread_local! {
@@ -58,7 +59,7 @@ struct Scope {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { steps: None, memory: Self::DEFAULT_MEMORY, deadline: None, cancel: None }
+        Self { steps: None, memory: Self::DEFAULT_MEMORY, deadline: None, cancel: None, cancel_test: None }
     }
 }
 
@@ -101,6 +102,21 @@ impl Budget {
         Self { cancel: Some(flag), ..self }
     }
 
+    /// Ends the work once `is_cancelled` says so. The working thread calls it every few hundred
+    /// steps, and it may use the engine itself, as an interpreter's signal handlers might.
+    ///
+    /// ```
+    /// # use polyloom_presburger::{Budget, ErrorKind, Set};
+    /// let line: Set = "{ [i] : 0 <= i < 1000000000000 }".parse()?;
+    /// let budget = Budget::new().with_cancel_test(|| Budget::steps_taken() > 10_000);
+    /// assert_eq!(budget.run(|| line.points()).unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # Ok::<(), polyloom_presburger::Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_cancel_test(self, is_cancelled: fn() -> bool) -> Self {
+        Self { cancel_test: Some(is_cancelled), ..self }
+    }
+
     /// Runs `work` within the limits. Those of enclosing runs hold too.
     pub fn run<T>(&self, work: impl FnOnce() -> T) -> T {
         struct Close;
@@ -139,6 +155,11 @@ pub fn tick(steps: u64) -> Result<()> {
 
 #[cold]
 fn check_scopes(spent: u64) -> Result<()> {
+    // The scopes are not borrowed during a test, which may open one.
+    let test_at = |depth: usize| SCOPES.with_borrow(|scopes| Some(scopes.get(depth)?.budget.cancel_test));
+    if (0..).map_while(test_at).flatten().any(|is_cancelled| is_cancelled()) {
+        return Err(cancelled());
+    }
     SCOPES.with_borrow(|scopes| {
         let (mut checkpoint, mut ceiling) = (spent.saturating_add(POLL_INTERVAL), i64::MAX);
         for Scope { budget, last_step, last_byte } in scopes {
@@ -149,7 +170,7 @@ fn check_scopes(spent: u64) -> Result<()> {
                 return Err(out_of_memory());
             }
             if budget.cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-                return Err(Error::new(ErrorKind::Cancelled, "the work was cancelled"));
+                return Err(cancelled());
             }
             if budget.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                 return Err(Error::new(ErrorKind::DeadlinePassed, "the deadline has passed"));
@@ -160,6 +181,10 @@ fn check_scopes(spent: u64) -> Result<()> {
         CEILING.set(ceiling);
         Ok(())
     })
+}
+
+fn cancelled() -> Error {
+    Error::new(ErrorKind::Cancelled, "the work was cancelled")
 }
 
 fn out_of_memory() -> Error {

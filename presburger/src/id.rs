@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 /// A name, with optional user data.
 ///
@@ -48,6 +48,35 @@ impl Id {
     /// The data, if it has type `T`.
     pub fn user<T: Any>(&self) -> Option<&T> {
         self.0.user.as_ref()?.downcast_ref()
+    }
+
+    /// A handle that does not keep the data alive.
+    pub fn downgrade(&self) -> WeakId {
+        WeakId(Arc::downgrade(&self.0))
+    }
+}
+
+/// Finds an [`Id`] again while it is in use, as a table from data to identifiers must.
+///
+/// ```
+/// # use polyloom_presburger::Id;
+/// let id = Id::with_user("S", 7_u32);
+/// let weak = id.downgrade();
+/// assert_eq!(weak.upgrade(), Some(id));
+/// assert!(!weak.is_alive());
+/// ```
+#[derive(Clone, Debug)]
+pub struct WeakId(Weak<Named>);
+
+impl WeakId {
+    /// The identifier, unless all its clones are gone.
+    pub fn upgrade(&self) -> Option<Id> {
+        self.0.upgrade().map(Id)
+    }
+
+    /// Whether a clone is left. Unlike dropping an upgraded handle, asking never drops the data.
+    pub fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
     }
 }
 

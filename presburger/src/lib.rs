@@ -72,7 +72,7 @@ pub use api::{
 pub use arith::{Int, Rational};
 pub use budget::{Budget, Charge, tick};
 pub use error::{Error, ErrorKind, Result};
-pub use id::Id;
+pub use id::{Id, WeakId};
 pub use location::Location;
 pub use solve::Optimum;
 pub use space::{Dim, Space};
