@@ -113,6 +113,8 @@ enum Arrow {
     IndirectFlow,
     /// An anti or output dependence.
     Overwrite,
+    /// A pair of a map whose meaning is not known.
+    Pair,
 }
 
 /// Draws the points of `set`, and shades the convex hull of those in each disjunct.
@@ -122,6 +124,23 @@ enum Arrow {
 /// if the budget runs out.
 pub fn set(set: &Set, view: &View) -> Result<String> {
     Ok(Picture::of_set(set, view)?.to_svg())
+}
+
+/// Draws a map from a space to itself, such as a dependence, as arrows between its points.
+///
+/// ```
+/// let skew = "{ [t, i] -> [t + 1, i - 1] : 0 <= t, i < 4 }".parse()?;
+/// assert!(polyloom::plot::map(&skew, &Default::default())?.contains("maps to"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// As for [`set`], and if the two tuples differ or there are more than [`MAX_ARROWS`] arrows.
+pub fn map(map: &Map, view: &View) -> Result<String> {
+    let points = map.domain()?.union(&map.range()?)?;
+    let plane = Plane::new(&points, view)?;
+    let arrows = arrows(&plane, &[(Arrow::Pair, map.clone())])?;
+    Ok(Picture { points: plane.cells(&points)?, regions: Vec::new(), arrows, plane }.to_svg())
 }
 
 /// Draws the iterations of the statement `name`, and the dependences among them.
@@ -156,18 +175,24 @@ impl Picture {
         }
         let regions =
             schedule.map_or(Ok(Vec::new()), |schedule| tiles::outermost(schedule, domain, &plane))?;
-        let mut arrows = BTreeMap::new();
-        for (kind, pairs) in dependences(scop, domain)? {
-            plane.for_each_pair(&pairs, |pair| {
-                arrows.entry(pair).or_insert(kind);
-                match arrows.len() {
-                    ..=MAX_ARROWS => Ok(()),
-                    _ => Err(Error::new(format!("a picture may have at most {MAX_ARROWS} arrows"))),
-                }
-            })?;
-        }
+        let arrows = arrows(&plane, &dependences(scop, domain)?)?;
         Ok(Self { points: plane.cells(domain)?, regions, arrows, plane })
     }
+}
+
+/// The arrows in view. Of several between two cells, the first kind stays.
+fn arrows(plane: &Plane, maps: &[(Arrow, Map)]) -> Result<BTreeMap<[Cell; 2], Arrow>> {
+    let mut arrows = BTreeMap::new();
+    for (kind, pairs) in maps {
+        plane.for_each_pair(pairs, |pair| {
+            arrows.entry(pair).or_insert(*kind);
+            match arrows.len() {
+                ..=MAX_ARROWS => Ok(()),
+                _ => Err(Error::new(format!("a picture may have at most {MAX_ARROWS} arrows"))),
+            }
+        })?;
+    }
+    Ok(arrows)
 }
 
 /// The dependences among `instances`, the most telling kind first.

@@ -9,10 +9,11 @@ const INK: &str = "#1f2937";
 const FAINT: &str = "#6b7280";
 const SHADES: [&str; 6] = ["#93c5fd", "#fcd34d", "#86efac", "#f9a8d4", "#c4b5fd", "#fdba74"];
 /// Each kind of arrow with its name in the document, its colour and its legend.
-const ARROWS: [(Arrow, &str, &str, &str); 3] = [
+const ARROWS: [(Arrow, &str, &str, &str); 4] = [
     (Arrow::Flow, "flow", "#1d4ed8", "value flows"),
     (Arrow::IndirectFlow, "indirect", "#0f766e", "value flows through another statement"),
     (Arrow::Overwrite, "overwrite", "#c2410c", "element is overwritten"),
+    (Arrow::Pair, "pair", "#1d4ed8", "maps to"),
 ];
 /// A generous width for a character, and the height of a line, at the size of all text.
 const CHARACTER: f64 = 7.5;
