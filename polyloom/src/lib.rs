@@ -40,6 +40,8 @@ pub use polyloom_scheduling as scheduling;
 pub use polyloom_scop as scop;
 
 pub mod calc;
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod driver;
 mod error;
 mod options;

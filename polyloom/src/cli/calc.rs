@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use polyloom::calc::{Calculator, Grouping, statements};
-use polyloom::presburger::Budget;
+use crate::calc::{Calculator, Grouping, statements};
+use crate::presburger::Budget;
 use rustyline::error::ReadlineError;
 
-use crate::job::Text;
+use super::job::Text;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,7 +47,7 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     if args.file.is_none() && io::stdin().is_terminal() {
         return converse(args);
     }
@@ -59,7 +59,7 @@ pub fn run(args: &Args) -> crate::Outcome {
         outcome => outcome?,
     };
     if args.output.is_some() && (all_ran || args.keep_going) {
-        crate::output::write(args.output.as_deref(), &results)?;
+        super::output::write(args.output.as_deref(), &results)?;
     }
     Ok(if all_ran { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -103,7 +103,7 @@ fn write_line(mut out: impl Write, line: impl std::fmt::Display) -> io::Result<(
 }
 
 /// Reads statements from the terminal, with line editing and history, until its end.
-fn converse(args: &Args) -> crate::Outcome {
+fn converse(args: &Args) -> super::Outcome {
     let mut editor = rustyline::DefaultEditor::new()?;
     let (mut calculator, mut script) = (args.calculator(), String::new());
     loop {

@@ -6,11 +6,11 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::{Command, ExitCode, ExitStatus};
 
+use crate::driver::{Wrapper, split_compiler};
+use crate::scop::c::Compiler;
 use clap::Parser;
-use polyloom::driver::{Wrapper, split_compiler};
-use polyloom::scop::c::Compiler;
 
-use crate::tuning::Tuning;
+use super::tuning::Tuning;
 
 /// The status with which the child asks for the original outputs, once it has said why.
 const RESTORE: u8 = 3;
@@ -32,7 +32,7 @@ struct Flags {
 }
 
 impl Args {
-    fn with_wrapper(&self, work: impl FnOnce(&Wrapper, &Tuning) -> crate::Outcome) -> crate::Outcome {
+    fn with_wrapper(&self, work: impl FnOnce(&Wrapper, &Tuning) -> super::Outcome) -> super::Outcome {
         let Flags { tuning } =
             Flags::parse_from(std::env::var("POLYLOOM_FLAGS").unwrap_or_default().split_whitespace());
         let (programs, arguments) = split_compiler(&self.arguments);
@@ -48,7 +48,7 @@ fn exit_code(status: ExitStatus) -> ExitCode {
     status.code().and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from)
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args, relaunch: &dyn Fn() -> io::Result<Command>) -> super::Outcome {
     args.with_wrapper(|wrapper, _| {
         let cannot_run =
             |error| format!("cannot run `{}`: {error}", wrapper.original().get_program().display());
@@ -56,8 +56,8 @@ pub fn run(args: &Args) -> crate::Outcome {
         if !status.success() || !wrapper.has_sources() {
             return Ok(exit_code(status));
         }
-        let child = |program| Command::new(program).arg("cc-again").args(&args.arguments).status();
-        let cause = match std::env::current_exe().and_then(child) {
+        let child = |mut again: Command| again.arg("cc-again").args(&args.arguments).status();
+        let cause = match relaunch().and_then(child) {
             Ok(status) if status.success() => return Ok(ExitCode::SUCCESS),
             Ok(status) => (status.code() != Some(RESTORE.into())).then(|| status.to_string()),
             Err(error) => Some(error.to_string()),
@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> crate::Outcome {
     })
 }
 
-pub fn run_again(args: &Args) -> crate::Outcome {
+pub fn run_again(args: &Args) -> super::Outcome {
     args.with_wrapper(|wrapper, tuning| {
         let is_whole = wrapper.optimize(|file, report| tuning.show(file.bytes(), report));
         Ok(if is_whole { ExitCode::SUCCESS } else { RESTORE.into() })

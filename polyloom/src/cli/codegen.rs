@@ -1,10 +1,10 @@
 //! `polyloom codegen`.
 
-use polyloom::astgen::{self, Ast};
-use polyloom::presburger::{Set, Space, UnionMap};
-use polyloom::schedule_tree::{self, ScheduleTree, yaml};
+use crate::astgen::{self, Ast};
+use crate::presburger::{Set, Space, UnionMap};
+use crate::schedule_tree::{self, ScheduleTree, yaml};
 
-use crate::job::Job;
+use super::job::Job;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ enum Input {
     Map { schedule: UnionMap, context: Set, options: UnionMap },
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     if args.dot {
         return args.job.run(Input::read, |input| match input {
             Input::Tree(tree) => Ok(tree.to_dot()),

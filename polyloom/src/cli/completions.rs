@@ -10,9 +10,9 @@ pub struct Args {
     shell: clap_complete::Shell,
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Command::command(), "polyloom", &mut script);
-    crate::output::write(None, &script)?;
+    clap_complete::generate(args.shell, &mut super::Command::command(), "polyloom", &mut script);
+    super::output::write(None, &script)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,9 +1,9 @@
 //! `polyloom flow`.
 
-use polyloom::scheduling::dataflow::Accesses;
+use crate::scheduling::dataflow::Accesses;
 
-pub use crate::job::Job as Args;
+pub use super::job::Job as Args;
 
-pub fn run(job: &Args) -> crate::Outcome {
+pub fn run(job: &Args) -> super::Outcome {
     job.run(Accesses::from_yaml, |(accesses, order)| accesses.flow(order))
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use polyloom::presburger::Budget;
+use crate::presburger::Budget;
 
 pub const DEFAULT_STEPS: u64 = 200_000_000;
 const MAX_BYTES: usize = 64 << 20;
@@ -63,7 +63,7 @@ impl Job {
         &self,
         read: impl FnOnce(&str) -> Result<Input, E>,
         work: impl FnOnce(&Input) -> Result<Output, F>,
-    ) -> crate::Outcome {
+    ) -> super::Outcome {
         let Text { name, content } = Text::read(&self.file)?;
         let budget = Budget::new().with_steps(self.budget);
         let input = budget.run(|| read(&content)).map_err(|error| format!("{name}:{error}"))?;
@@ -72,7 +72,7 @@ impl Job {
         if self.time {
             _ = writeln!(io::stderr(), "time_ns={}", start.elapsed().as_nanos());
         }
-        crate::output::write(self.output.as_deref(), output.to_string().as_bytes())?;
+        super::output::write(self.output.as_deref(), output.to_string().as_bytes())?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,7 +1,5 @@
 //! The `polyloom` command: a thin shell over the library.
 
-#![forbid(unsafe_code)]
-
 mod calc;
 mod cc;
 mod codegen;
@@ -16,6 +14,7 @@ mod target;
 mod trial;
 mod tuning;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -53,11 +52,18 @@ enum Command {
     Completions(completions::Args),
 }
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+/// Runs the command line `words`, of which the first is the program's name.
+///
+/// `relaunch` gives a command that starts this program again, to which `cc` adds its arguments.
+/// Bad usage, `--help` and `--version` end the process.
+pub fn run(
+    words: impl IntoIterator<Item = OsString>,
+    relaunch: &dyn Fn() -> io::Result<std::process::Command>,
+) -> ExitCode {
+    let outcome = match Command::parse_from(words) {
         Command::Opt(args) => opt::run(&args),
         Command::Try(args) => trial::run(&args),
-        Command::Cc(args) => cc::run(&args),
+        Command::Cc(args) => cc::run(&args, relaunch),
         Command::CcAgain(args) => cc::run_again(&args),
         Command::Target(args) => target::run(&args),
         Command::Calc(args) => calc::run(&args),

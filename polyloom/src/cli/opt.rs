@@ -6,11 +6,11 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use polyloom::scop::c::{self, Compiler};
-use polyloom::{Emit, Options, Report, Source, Status};
+use crate::scop::c::{self, Compiler};
+use crate::{Emit, Options, Report, Source, Status};
 
-use crate::output::write;
-use crate::tuning::Tuning;
+use super::output::write;
+use super::tuning::Tuning;
 
 /// The file to optimize, and how.
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub struct Args {
 type Assignments = Vec<(String, i64)>;
 
 fn assignments(text: &str) -> Result<Assignments, &'static str> {
-    text.split(',').map(crate::job::assignment).collect()
+    text.split(',').map(super::job::assignment).collect()
 }
 
 impl Job {
@@ -119,7 +119,7 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     if let Some(mistake) = args.mistake() {
         clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
     }

@@ -4,7 +4,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 
-use polyloom::driver::is_stream;
+use crate::driver::is_stream;
 
 /// Writes to a file, or else to standard output. The reader of a stream may have lost interest.
 pub fn write(path: Option<&Path>, text: &[u8]) -> Result<(), String> {

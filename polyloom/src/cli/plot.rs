@@ -5,13 +5,13 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use polyloom::optimizer;
-use polyloom::plot::{self, View};
-use polyloom::presburger::{Budget, Dim, Int, Set};
-use polyloom::scop::c::{self, Compiler, Region, SourceFile};
-use polyloom::scop::{Scop, Statement};
+use crate::optimizer;
+use crate::plot::{self, View};
+use crate::presburger::{Budget, Dim, Int, Set};
+use crate::scop::c::{self, Compiler, Region, SourceFile};
+use crate::scop::{Scop, Statement};
 
-use crate::job::{DEFAULT_STEPS, Text};
+use super::job::{DEFAULT_STEPS, Text};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(short, value_name = "OUT")]
     output: Option<PathBuf>,
     /// Values for the parameters, and for dimensions to hold fixed
-    #[arg(long, value_name = "NAME=VALUE,..", value_delimiter = ',', value_parser = crate::job::assignment::<Int>)]
+    #[arg(long, value_name = "NAME=VALUE,..", value_delimiter = ',', value_parser = super::job::assignment::<Int>)]
     at: Vec<(String, Int)>,
     /// The dimensions that grow to the right and upwards [default: the first two without a value]
     #[arg(long, value_name = "RIGHT,UP", value_parser = axes)]
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
     tile_sizes: Vec<u32>,
     /// The processor to tile for
-    #[arg(long, default_value = "native", value_parser = crate::target::choice, help_heading = "For C")]
+    #[arg(long, default_value = "native", value_parser = super::target::choice, help_heading = "For C")]
     target: String,
     /// Find regions in a file that has no pragmas
     #[arg(long, help_heading = "For C")]
@@ -55,13 +55,13 @@ fn axes(text: &str) -> Result<(String, String), &'static str> {
     Ok((right.trim().into(), up.trim().into()))
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     let view = args.at.iter().fold(View::new(), |view, (name, value)| view.with_value(name, value));
     let view = args.axes.iter().fold(view, |view, (right, up)| view.with_axes(right, up));
     let is_c = args.file.extension().is_some_and(|extension| extension == "c" || extension == "h");
     let draw = if is_c { draw_statement } else { draw_set };
     let svg = Budget::new().with_steps(args.budget).run(|| draw(args, &view))?;
-    crate::output::write(args.output.as_deref(), svg.as_bytes())?;
+    super::output::write(args.output.as_deref(), svg.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -84,7 +84,7 @@ fn draw_statement(args: &Args, view: &View) -> Result<String, Box<dyn Error>> {
 
     let mut versions = Vec::new();
     if !args.tile_sizes.is_empty() {
-        let mut options = optimizer::Options::new(crate::target::load(&args.target)?);
+        let mut options = optimizer::Options::new(super::target::load(&args.target)?);
         options.tile_sizes.clone_from(&args.tile_sizes);
         versions = optimizer::optimize(scop, &options).map_err(|error| located(&error))?.versions;
     }

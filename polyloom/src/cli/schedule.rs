@@ -1,16 +1,16 @@
 //! `polyloom schedule`.
 
-use polyloom::scheduling::Fusion;
-use polyloom::scheduling::scheduler::{Constraints, Cost, Options};
+use crate::scheduling::Fusion;
+use crate::scheduling::scheduler::{Constraints, Cost, Options};
 
-use crate::job::Job;
+use super::job::Job;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     job: Job,
     /// Which components share a band
-    #[arg(long, value_name = "min|smart|max", default_value = "smart", value_parser = crate::tuning::fusion)]
+    #[arg(long, value_name = "min|smart|max", default_value = "smart", value_parser = super::tuning::fusion)]
     fusion: Fusion,
     /// What each band member minimizes
     #[arg(long, value_name = "distance|coefficients|uncarried", default_value = "distance", value_parser = cost)]
@@ -32,7 +32,7 @@ fn cost(text: &str) -> Result<Cost, &'static str> {
     }
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     let mut options = Options::default();
     (options.fusion, options.cost) = (args.fusion, args.cost);
     (options.outer_coincidence, options.max_coefficient) = (args.outer_coincidence, args.max_coefficient);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
 
-use polyloom::scop::Target;
+use crate::scop::Target;
 
 /// Far more than any target file needs.
 const MAX_BYTES: u64 = 1 << 20;
@@ -38,7 +38,7 @@ pub fn load(name: &str) -> Result<Target, Box<dyn Error>> {
     Ok(text.parse().map_err(|error| format!("{name}:{error}"))?)
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
-    crate::output::write(None, load(&args.name)?.to_string().as_bytes())?;
+pub fn run(args: &Args) -> super::Outcome {
+    super::output::write(None, load(&args.name)?.to_string().as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

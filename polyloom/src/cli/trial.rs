@@ -3,19 +3,19 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use polyloom::Emit;
-use polyloom::driver::{preprocessor_flags, try_program};
+use crate::Emit;
+use crate::driver::{preprocessor_flags, try_program};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    job: crate::opt::Job,
+    job: super::opt::Job,
     /// More arguments for the compiler, after -O3 -march=native -ffp-contract=off
     #[arg(last = true, value_name = "CC ARGS")]
     arguments: Vec<OsString>,
 }
 
-pub fn run(args: &Args) -> crate::Outcome {
+pub fn run(args: &Args) -> super::Outcome {
     let tuning = &args.job.tuning;
     // Two builds that may both fuse need not do so in the same places.
     let exact = (!tuning.contract).then_some("-ffp-contract=off");
@@ -45,6 +45,6 @@ pub fn run(args: &Args) -> crate::Outcome {
         output.report.regions.len(),
         before / after,
     );
-    crate::output::write(None, summary.as_bytes())?;
+    super::output::write(None, summary.as_bytes())?;
     Ok(ExitCode::SUCCESS)
 }

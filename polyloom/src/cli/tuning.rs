@@ -3,9 +3,9 @@
 use std::error::Error;
 use std::io::{self, Write};
 
-use polyloom::optimizer::{Fusion, MicroKernel};
-use polyloom::presburger::Budget;
-use polyloom::{Options, Report};
+use crate::optimizer::{Fusion, MicroKernel};
+use crate::presburger::Budget;
+use crate::{Options, Report};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -16,7 +16,7 @@ pub enum Format {
 #[derive(clap::Args)]
 pub struct Tuning {
     /// native, x86-64-v2, x86-64-v3, x86-64-v4, neon, or a TOML file
-    #[arg(long, default_value = "native", value_parser = crate::target::choice)]
+    #[arg(long, default_value = "native", value_parser = super::target::choice)]
     target: String,
     /// Use threads, from the OpenMP runtime
     #[arg(long)]
@@ -50,7 +50,7 @@ pub struct Tuning {
     #[arg(long, default_value = "full", value_name = "full|latency|MRxNR", value_parser = micro_kernel)]
     micro_kernel: MicroKernel,
     /// Run this recipe at all sizes, whatever the cost model expects
-    #[arg(long, value_name = "NAME", value_parser = polyloom::optimizer::RECIPES)]
+    #[arg(long, value_name = "NAME", value_parser = crate::optimizer::RECIPES)]
     recipe: Option<String>,
     /// The most steps of work for one stage of one region
     #[arg(long, value_name = "STEPS", default_value_t = Options::DEFAULT_STEPS)]
@@ -81,7 +81,7 @@ fn micro_kernel(text: &str) -> Result<MicroKernel, &'static str> {
 
 impl Tuning {
     pub fn options(&self) -> Result<Options, Box<dyn Error>> {
-        let mut options = Options::new(crate::target::load(&self.target)?);
+        let mut options = Options::new(super::target::load(&self.target)?);
         options.budget = Budget::new().with_steps(self.budget);
         options.contract = self.contract;
         let optimizer = &mut options.optimizer;
