@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from ._base import Comparable, Native, register, visit
+from ._base import Comparable, Native, register, required, visit
 from ._dimensions import HasSpace
 from ._enums import dim_type, fold, stat
 from ._function import Domain, HasPieces, reciprocal
@@ -376,6 +376,16 @@ class PwQPolynomial(Count["Set", "PwQPolynomialFold"], OnOneSpace, HasPieces[QPo
         space = self.get_domain_space()
         values = [value_dict[name] for name in space.get_var_names_not_none(dim_type.param)]
         return self.eval(call("point", space, values)).to_python()
+
+    def isa_qpolynomial(self) -> bool:
+        """Whether there is at most one piece, without constraints."""
+        return self.n_piece() <= 1 and self.every_piece(lambda set, _: set.plain_is_universe())
+
+    def as_qpolynomial(self) -> QPolynomial:
+        """The only piece, which must have no constraints."""
+        return QPolynomial(
+            required(self if self.isa_qpolynomial() else None, "the function is not one polynomial on a whole space")
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_terms, (self.get_domain_space(), self._terms_by_piece())

@@ -170,6 +170,14 @@ class Function(HasSpace, Comparable, Generic[Piecewise, Domain]):
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def intersect_domain_space(self, space: SpaceLike) -> Any:
+        """Keeps the part on `space`."""
+        return self.intersect_domain_union_set(Space(space).universe_set())
+
+    def subtract_domain_space(self, space: SpaceLike) -> Any:
+        """Drops the part on `space`."""
+        return self.subtract_domain_union_set(Space(space).universe_set())
+
 
 class OnOneSpace(Function[Piecewise, "Set"], HasTuples):
     """A function on one set space, or on a parameter space."""

@@ -12,6 +12,7 @@ from ._geometry import FixedBox, StrideInfo
 from ._lists import BasicMapList, MapList
 from ._native import Error, call
 from ._relation import Conjunction, Hull, InOneSpace, Many, Relation, Union
+from ._sets import BasicSet
 from ._space import Space, SpaceLike
 from ._val import ValLike
 
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
         UnionPwMultiAff,
         UnionPwQPolynomial,
     )
-    from ._sets import BasicSet, Set, UnionSet, UnionSetLike  # noqa: F401  # Named in the bases below.
+    from ._sets import Set, UnionSet, UnionSetLike  # noqa: F401  # Named in the bases below.
 
 MapLike: TypeAlias = "BasicMap | Map | str"
 UnionMapLike: TypeAlias = "BasicMap | Map | UnionMap | str"
@@ -569,6 +570,23 @@ class MapInOneSpace(AnyMap["Map", "BasicMap", Sets], InOneSpace[UnionMapLike, "M
     def get_range_lattice_tile(self) -> FixedBox:
         """The offset and the size of the lattice that holds the images."""
         return FixedBox(self.space, call("range_lattice_tile", self))
+
+    @classmethod
+    def nat_universe(cls, space: SpaceLike) -> Self:
+        """The pairs of `space` whose dimensions and parameters are not negative."""
+        return cls(BasicSet.nat_universe(_map_space(space).wrap()).unwrap())
+
+    def oppose(self, type1: dim_type, pos1: int, type2: dim_type, pos2: int) -> Self:
+        """Keeps the pairs where two dimensions add up to zero."""
+        return self.add_constraint(
+            Constraint.alloc_equality(self.space)
+            .add_coefficient_val(type1, pos1, 1)
+            .add_coefficient_val(type2, pos2, 1)
+        )
+
+    def floordiv_val(self, d: ValLike) -> Self:
+        """Divides each output, rounding down."""
+        return self.apply_range(call("to_basic_map", self.space.range().identity_multi_aff_on_domain() // d))
 
 
 @register

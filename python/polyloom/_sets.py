@@ -13,7 +13,7 @@ from ._lists import BasicSetList, SetList
 from ._native import Error, call
 from ._relation import Conjunction, Hull, InOneSpace, Many, Relation, Union
 from ._space import Point, Space, SpaceLike, VoidPoint
-from ._val import Val
+from ._val import Val, ValLike
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -406,6 +406,14 @@ class SetInOneSpace(AnySet["Set", "BasicSet", Maps], InOneSpace[UnionSetLike, "S
         if not self.is_singleton():
             raise Error("the set has more than one point")
         return self.lexmin_pw_multi_aff()
+
+    def pw_aff_on_domain_val(self, v: ValLike) -> PwAff:
+        """A constant on this set."""
+        return call("piece", self, call("constant_aff", self.space, v))
+
+    def param_pw_aff_on_domain_id(self, id: IdLike) -> PwAff:
+        """A parameter on this set."""
+        return call("piece", self, self.space.param_aff_on_domain_id(id))
 
 
 @register

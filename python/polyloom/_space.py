@@ -15,7 +15,7 @@ from ._val import Val, ValLike
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-    from . import Aff, Map, MultiAff, MultiVal, Set
+    from . import Aff, Map, MultiAff, MultiId, MultiPwAff, MultiUnionPwAff, MultiVal, PwAff, PwMultiAff, Set, UnionPwAff
 
 
 class Shape(HasTuples):
@@ -387,6 +387,70 @@ class Space(Shape, Native):
         if not self.is_wrapping():
             return id, self.get_var_ids(dim_type.set)
         return id, (self.unwrap().domain()._describe_tuple(), self.unwrap().range()._describe_tuple())
+
+    def domain_wrapped_domain(self) -> Space:
+        """`a`, from `[a -> b] -> c`."""
+        return self.domain().factor_domain()
+
+    def domain_wrapped_range(self) -> Space:
+        """`b`, from `[a -> b] -> c`."""
+        return self.domain().factor_range()
+
+    def range_wrapped_domain(self) -> Space:
+        """`b`, from `a -> [b -> c]`."""
+        return self.range().factor_domain()
+
+    def range_wrapped_range(self) -> Space:
+        """`c`, from `a -> [b -> c]`."""
+        return self.range().factor_range()
+
+    def wrapped_reverse(self) -> Space:
+        """`[b -> a]`, from `[a -> b]`."""
+        return self.universe_set().wrapped_reverse().space
+
+    def drop_inputs(self, first: int, n: int) -> Space:
+        """Removes inputs."""
+        return self.drop_dims(dim_type.in_, first, n)
+
+    def drop_outputs(self, first: int, n: int) -> Space:
+        """Removes outputs."""
+        return self.drop_dims(dim_type.out, first, n)
+
+    def multi_id(self, list: Sequence[IdLike]) -> MultiId:
+        """The tuple of these identifiers."""
+        return call("multi_id", self, list)
+
+    def zero_multi_val(self) -> MultiVal:
+        """The tuple of zeros."""
+        return self.multi_val([0] * self.dim(dim_type.set))
+
+    def multi_pw_aff(self, list: Sequence[PwAff]) -> MultiPwAff:
+        """The function with these outputs."""
+        return call("multi_pw_aff", self, list)
+
+    def multi_union_pw_aff(self, list: Sequence[UnionPwAff]) -> MultiUnionPwAff:
+        """The function with these outputs."""
+        return call("multi_union_pw_aff", self, list)
+
+    def zero_multi_pw_aff(self) -> MultiPwAff:
+        """The function whose outputs are all 0."""
+        return self.zero_multi_aff().to_multi_pw_aff()
+
+    def identity_multi_pw_aff_on_domain(self) -> MultiPwAff:
+        """The identity on this set space."""
+        return self.identity_multi_aff_on_domain().to_multi_pw_aff()
+
+    def identity_pw_multi_aff_on_domain(self) -> PwMultiAff:
+        """The identity on this set space."""
+        return self.identity_multi_aff_on_domain().to_pw_multi_aff()
+
+    def domain_map_pw_multi_aff(self) -> PwMultiAff:
+        """`[x -> y] -> x`."""
+        return self.domain_map_multi_aff().to_pw_multi_aff()
+
+    def range_map_pw_multi_aff(self) -> PwMultiAff:
+        """`[x -> y] -> y`."""
+        return self.range_map_multi_aff().to_pw_multi_aff()
 
     def __reduce__(self) -> tuple[Any, ...]:
         tuples = [] if self.is_params() else [self.domain(), self.range()] if self.is_map() else [self]

@@ -225,6 +225,18 @@ class MultiVal(Constants[Val]):
         """The negations."""
         return self.scale_val(-1)
 
+    def scale_down_multi_val(self, other: MultiVal | str) -> MultiVal:
+        """The quotients."""
+        return self._zip(other, Val.div)
+
+    def mod_multi_val(self, other: MultiVal | str) -> MultiVal:
+        """The remainders."""
+        return self._zip(other, Val.mod)
+
+    def mod_val(self, v: ValLike) -> MultiVal:
+        """The remainder of each element."""
+        return self._with(self.space, [element % v for element in self._elements()])
+
 
 class Vector(Function[Piecewise, Domain]):
     """Any function with a tuple of outputs in one space."""
@@ -596,6 +608,14 @@ class UnionPwMultiAff(Function["UnionPwMultiAff", "UnionSet"]):
         """`other(self(x))`."""
         return call("pullback", UnionPwMultiAff(other), self)
 
+    def every_pw_multi_aff(self, test: Callable[[PwMultiAff], bool]) -> bool:
+        """Whether the part in each space passes."""
+        return self.get_pw_multi_aff_list().every(test)
+
+    def plain_is_empty(self) -> bool:
+        """Whether there is no part."""
+        return self.n_pw_multi_aff() == 0
+
     def __reduce__(self) -> tuple[Any, ...]:
         return from_members, (UnionPwMultiAff, self.space, call("members", self))
 
@@ -667,6 +687,10 @@ class MultiPwAff(Outputs[PwAff], VectorOnOneSpace["MultiPwAff"]):
     def bind(self, tuple: MultiId | str) -> Set:
         """The points where each output equals its parameter in `tuple`."""
         return call("bind", self, tuple)
+
+    def is_cst(self) -> bool:
+        """Whether each piece of each output is a constant."""
+        return all(output.is_cst() for output in self._elements())
 
 
 @register

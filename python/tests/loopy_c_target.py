@@ -6,6 +6,7 @@ Their files import pyopencl, which needs an OpenCL platform, such as the package
 
 import inspect
 import os
+import re
 import sys
 
 import pytest
@@ -20,7 +21,9 @@ class OnlyC:
         def is_for_c(item):
             if "Target" in item.name:
                 return "CTarget" in item.name
-            return item.path.name == "test_c_execution.py" or "CTarget(" in inspect.getsource(item.function)
+            return item.path.name == "test_c_execution.py" or re.search(
+                r"\b(Executable)?CTarget", inspect.getsource(item.function)
+            )
 
         items[:] = filter(is_for_c, items)
 

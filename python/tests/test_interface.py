@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+import sys
 from pathlib import Path
 
 import polyloom
@@ -40,3 +41,12 @@ def test_each_call_of_the_engine_exists_with_that_many_operands():
                         used.add((name, len(operands)))
     assert len(used) > 250
     assert used - known == set()
+
+
+def test_the_examples_of_the_manual_run(monkeypatch):
+    monkeypatch.setattr(sys, "modules", sys.modules.copy())
+    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    scope = {}
+    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(example, scope)  # noqa: S102
+    assert scope["result"].regions[0]["status"] == "optimized"
