@@ -1,6 +1,6 @@
 """polyloom against islpy, called from Python: the compilers' set operations, and loopy's code generation.
 
-Usage: against_islpy.py [ROUNDS].  It needs islpy, loopy and a release build of polyloom, as `pip install ./python` makes.
+Usage: against_islpy.py [ROUNDS].  It needs islpy, loopy, and polyloom from `pip install ./python`.
 """
 
 import gc

@@ -13,6 +13,7 @@ from ._align import _CHECK_DIM_TYPES, _align_dim_type, affs_from_space, align_sp
 from ._ast import AstExpr, AstNode
 from ._ast_build import AstBuild
 from ._base import Id
+from ._constants import MultiId, MultiVal
 from ._constraint import Constraint
 from ._context import DEFAULT_CONTEXT, Context, budget
 from ._counting import (
@@ -63,7 +64,7 @@ from ._schedule import Schedule, ScheduleNode
 from ._scheduling import ScheduleConstraints, UnionAccessInfo, UnionFlow
 from ._sets import BasicSet, Set, UnionSet
 from ._space import LocalSpace, Point, Space, VoidPoint
-from ._tuples import MultiAff, MultiId, MultiPwAff, MultiUnionPwAff, MultiVal, PwMultiAff, UnionPwMultiAff
+from ._tuples import MultiAff, MultiPwAff, MultiUnionPwAff, PwMultiAff, UnionPwMultiAff
 from ._val import Val
 from .version import VERSION, VERSION_TEXT
 

@@ -30,9 +30,9 @@ def _align_dim_type(
     obj_names: Collection[str],
     template_names: Collection[str],
 ) -> AlignableT:
-    """Starts one kind of `obj` with the dimensions that `template` has there. Those in both collections move, others are new.
+    """Starts one kind of `obj` with the dimensions that `template` has there.
 
-    loopy imports this from islpy, under this name.
+    Those in both collections move, and the others are new. loopy imports this from islpy, under this name.
     """
     shared = set(obj_names) & set(template_names)
     return _arrange(obj, template_dt, template.get_var_names(template_dt), shared, obj_bigger_ok)

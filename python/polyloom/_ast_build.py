@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from ._ast import AstExpr, AstNode
 from ._base import Id, IdLike, Immutable, required
+from ._constants import MultiId
 from ._context import Context
 from ._enums import ast_expr_op_type as op
 from ._enums import ast_expr_type, ast_node_type, dim_type
@@ -22,7 +23,7 @@ from ._scalars import PwAff, PwAffLike
 from ._schedule import Schedule
 from ._sets import Set, SetLike, UnionSet
 from ._space import Space
-from ._tuples import MultiId, MultiPwAff, PwMultiAff
+from ._tuples import MultiPwAff, PwMultiAff
 
 NodeHook: TypeAlias = "Callable[[AstNode, AstBuild], AstNode]"
 _ZERO, _ONE = AstExpr.from_val(0), AstExpr.from_val(1)
@@ -115,7 +116,7 @@ class AstBuild(Immutable):
         return replace(self, _context=self._context & self._bound(Set(set)))
 
     def set_options(self, options: UnionMapLike) -> AstBuild:
-        """For `node_from_schedule_map`: relates times to `atomic[d]`, `separate[d]`, `unroll[d]` or `separation_class`."""
+        """For `node_from_schedule_map`: relates times to options such as `separate[d]` and `unroll[d]`."""
         return replace(self, _options=UnionMap(options))
 
     def set_iterators(self, iterators: Iterable[IdLike]) -> AstBuild:

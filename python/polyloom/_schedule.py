@@ -8,13 +8,14 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._base import Id, IdLike, Native, register, required, visit
+from ._constants import MultiVal
 from ._drawing import Svg, draw_tree
 from ._enums import ast_loop_type, dim_type, schedule_node_type, stat
 from ._maps import Map, UnionMap, UnionMapLike
 from ._native import Error, call
 from ._sets import Set, SetLike, UnionSet, UnionSetLike
 from ._space import Space, SpaceLike
-from ._tuples import MultiUnionPwAff, MultiVal, UnionPwMultiAff
+from ._tuples import MultiUnionPwAff, UnionPwMultiAff
 
 if TYPE_CHECKING:
     from ._lists import UnionSetList
@@ -163,7 +164,7 @@ class ScheduleNode(Native):
 
     @staticmethod
     def from_extension(extension: UnionMapLike) -> ScheduleNode:
-        """A graft for `graft_before` and `graft_after`. `extension` maps the values of the outer bands to its instances."""
+        """A graft. `extension` maps the values of the outer bands to its instances."""
         graft = _Graft(UnionMap(extension))
         return ScheduleNode.from_domain(graft.extension.range()).child(0).insert_mark(Id("extension", graft))
 
@@ -512,7 +513,11 @@ class ScheduleNode(Native):
         return options
 
     def band_set_ast_build_options(self, options: UnionSetLike) -> ScheduleNode:
-        """Replaces the options: `isolate[[outer] -> [members]]`, `unroll[x]`, `[isolate[] -> unroll[x]]`, and the same for `atomic` and `separate`."""
+        """Replaces the isolated part and the loop types.
+
+        An option is `isolate[[outer] -> [members]]`, `unroll[x]` or `[isolate[] -> unroll[x]]`, and likewise
+        for `atomic` and `separate`.
+        """
         isolate, types = None, [[0, 0] for _ in self._members()]
         for option in UnionSet(options).get_set_list():
             if option.get_tuple_name() == "isolate":

@@ -185,7 +185,8 @@ class AnySet(Relation[UnionSetLike, Many, Hull], Generic[Many, Hull, Maps]):
         """A schedule of these instances that respects `validity`, and keeps `proximity` short."""
         from ._scheduling import ScheduleConstraints
 
-        return ScheduleConstraints.on_domain(self).set_validity(validity).set_proximity(proximity).compute_schedule()  # type: ignore[arg-type]
+        problem = ScheduleConstraints.on_domain(UnionSet(self))
+        return problem.set_validity(validity).set_proximity(proximity).compute_schedule()
 
 
 def _set_space(space: SpaceLike) -> Space:

@@ -30,7 +30,7 @@ def test_all_that_is_public_has_a_docstring():
 
 def test_each_call_of_the_engine_exists_with_that_many_operands():
     table = "".join(path.read_text() for path in (Path(__file__).parents[1] / "src/calls").glob("*.rs"))
-    rows = re.findall(r"^ +(\w+)\((\s*\w+: .*?)\)(?:;| =>)", table, re.MULTILINE)
+    rows = re.findall(r"^ +(\w+)\((\s*\w+: [^()]*)\)(?:;| =>)", table, re.MULTILINE)
     known = {(name, operands.count(": ")) for name, operands in rows}
     used = set()
     for path in PACKAGE.glob("*.py"):

@@ -31,7 +31,8 @@ pub fn add(table: &mut Table) {
         mul(a: &P, b: &P);
         neg(a: &P);
         scale(a: &P, factor: &Rational);
-        pow(a: &P, exponent: usize) => a.pow(NonZeroUsize::new(exponent).map_or_else(|| refuse("the exponent must be positive"), Ok)?);
+        pow(a: &P, exponent: usize) =>
+            a.pow(NonZeroUsize::new(exponent).map_or_else(|| refuse("the exponent must be positive"), Ok)?);
         sum(a: &P);
         sum_over(a: &P, set: &S);
         sum_over_images(a: &P, map: &M);
@@ -45,7 +46,8 @@ pub fn add(table: &mut Table) {
         domain_space(a: &P) => a.domain_space().clone();
     });
     calls!(table, Released, {
-        is_equal(a: &PwQPolynomial, b: &PwQPolynomial) => a.domain_space().has_equal_tuples(b.domain_space()) && a.is_equal(b)?;
+        is_equal(a: &PwQPolynomial, b: &PwQPolynomial) =>
+            a.domain_space().has_equal_tuples(b.domain_space()) && a.is_equal(b)?;
         is_equal(a: &UnionPwQPolynomial, b: &UnionPwQPolynomial);
         constant_polynomial(set: &Set, value: &Rational) => PwQPolynomial::constant_on(set, value);
         polynomial_of(function: &PwAff) => PwQPolynomial::try_from(function);

@@ -37,7 +37,8 @@ fn coefficient(aff: &Aff, kind: Dim, position: usize) -> Result<Rational> {
 
 fn add_affs(table: &mut Table) {
     calls!(table, Held, {
-        constant_aff(domain: &Space, value: &Rational) => Aff::from_constant(domain, value.numer()).scale_down(value.denom());
+        constant_aff(domain: &Space, value: &Rational) =>
+            Aff::from_constant(domain, value.numer()).scale_down(value.denom());
         variable_aff(domain: &Space, kind: Dim, position: usize) => Aff::var(domain, kind, position);
         parameter_aff(domain: &Space, id: &Id) => Aff::param(domain, id);
         denominator(a: &Aff);
@@ -49,7 +50,8 @@ fn add_affs(table: &mut Table) {
         };
         is_constant(a: &Aff);
         plain_is_zero(a: &Aff);
-        substitute(a: &Aff, kind: Dim, position: usize, value: &Aff) => a.substitute(in_domain(kind)?, position, value);
+        substitute(a: &Aff, kind: Dim, position: usize, value: &Aff) =>
+            a.substitute(in_domain(kind)?, position, value);
         domain_space(a: &Aff) => a.domain_space().clone();
     });
     calls!(table, Released, {
@@ -164,7 +166,8 @@ domains! {
 
 fn add_domain_edits(table: &mut Table) {
     calls!(table, Held, for F in [Aff, PwAff, MultiAff, PwMultiAff, MultiPwAff] {
-        set_dim_id(a: &F, kind: Dim, position: usize, id: &Id) => a.set_domain_dim_id(in_domain(kind)?, position, id);
+        set_dim_id(a: &F, kind: Dim, position: usize, id: &Id) =>
+            a.set_domain_dim_id(in_domain(kind)?, position, id);
         set_domain_tuple_id(a: &F, id: &Id);
         drop_dims(a: &F, kind: Dim, first: usize, n: usize) =>
             if n == 0 { a.clone() } else { a.drop_domain_dims(in_domain(kind)?, first, n)? };

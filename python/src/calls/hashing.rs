@@ -16,7 +16,8 @@ pub fn add(table: &mut Table) {
         hash(a: &UnionSet) => total(a.sets().iter().map(of_set));
         hash(a: &UnionMap) => total(a.wrap().sets().iter().map(of_set));
         hash(a: &UnionPwMultiAff) => of_function(a);
-        hash(a: &MultiUnionPwAff) => total(a.elements().iter().map(|output| of_function(&output.clone().into())));
+        hash(a: &MultiUnionPwAff) =>
+            total(a.elements().iter().map(|output| of_function(&output.clone().into())));
         hash(a: &UnionPwQPolynomial) => total(a.functions().iter().map(of_polynomial));
     });
 }

@@ -13,8 +13,10 @@ pub fn add(table: &mut Table) {
         generate(tree: &ScheduleTree, context: &Set) => statement(&astgen::generate(tree, context)?);
         generate(schedule: &UnionMap, context: &Set, options: &UnionMap) =>
             statement(&astgen::generate_from_map(schedule, context, options, &mut ())?);
-        parameter_value(function: &PwAff, context: &Set) => expression(&astgen::parameter_value(function, context)?);
-        parameter_condition(set: &Set, context: &Set) => expression(&astgen::parameter_condition(set, context)?);
+        parameter_value(function: &PwAff, context: &Set) =>
+            expression(&astgen::parameter_value(function, context)?);
+        parameter_condition(set: &Set, context: &Set) =>
+            expression(&astgen::parameter_condition(set, context)?);
     });
 }
 

@@ -191,7 +191,8 @@ fn add_sets(table: &mut Table) {
             let vertices: Vec<_> = vertices.into_iter().map(|vertex| (vertex.domain, vertex.coordinates)).collect();
             (vertices, chambers.into_iter().map(|chamber| (chamber.domain, chamber.vertices)).collect::<Vec<_>>())
         };
-        plot(a: &Set, axes: &[Value], names: &[Value], values: Vec<Int>) => plot::set(a, &view(axes, names, values)?);
+        plot(a: &Set, axes: &[Value], names: &[Value], values: Vec<Int>) =>
+            plot::set(a, &view(axes, names, values)?);
     });
     calls!(table, Released, for S in [Set, UnionSet] {
         identity(a: &S);
@@ -243,7 +244,8 @@ fn add_maps(table: &mut Table) {
         as_union_pw_multi_aff(a: &UnionMap);
         as_multi_union_pw_aff(a: &UnionMap);
         plain_is_single_valued(a: &Map);
-        range_stride(a: &Map, position: usize) => a.range_stride(position).map(|found| (found.stride, found.offset));
+        range_stride(a: &Map, position: usize) =>
+            a.range_stride(position).map(|found| (found.stride, found.offset));
         range_box_hull(a: &Map) => a.range_box_hull()?.map(box_parts);
         range_lattice_tile(a: &Map) => a.range_lattice_tile().map(box_parts);
         identity_map(space: &Space) => BasicMap::identity(space);
@@ -251,7 +253,8 @@ fn add_maps(table: &mut Table) {
         lex_le_first(space: &Space, n: usize) => Map::lex_le_first(space, n);
         lex_gt_first(space: &Space, n: usize) => Map::lex_gt_first(space, n);
         lex_ge_first(space: &Space, n: usize) => Map::lex_ge_first(space, n);
-        plot(a: &Map, axes: &[Value], names: &[Value], values: Vec<Int>) => plot::map(a, &view(axes, names, values)?);
+        plot(a: &Map, axes: &[Value], names: &[Value], values: Vec<Int>) =>
+            plot::map(a, &view(axes, names, values)?);
     });
     calls!(table, Released, for (M, S, Time) in [(Map, Set, MultiPwAff), (UnionMap, UnionSet, MultiUnionPwAff)] {
         subtract_domain(a: &M, set: &S);

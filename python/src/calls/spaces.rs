@@ -91,7 +91,8 @@ pub fn add(table: &mut Table) {
         dim_names(of: SpaceOf, kind: Dim) => of.names(kind);
         all_dim_names(of: SpaceOf) => KINDS.map(|kind| of.names(kind)).to_vec();
         find_dim_by_id(of: SpaceOf, kind: Dim, id: &Id) => of.0.find_dim_by_id(kind, id);
-        find_dim_by_name(of: SpaceOf, kind: Dim, name: &str) => of.ids(kind).position(|id| id.is_some_and(|id| id.name() == name));
+        find_dim_by_name(of: SpaceOf, kind: Dim, name: &str) =>
+            of.ids(kind).position(|id| id.is_some_and(|id| id.name() == name));
         tuple_id(of: SpaceOf, kind: Dim) => of.0.tuple_id(kind).cloned();
         tuple_is_wrapping(of: SpaceOf, kind: Dim) => of.0.tuple_is_wrapping(kind);
         is_params(of: SpaceOf) => of.0.is_params();
@@ -102,7 +103,8 @@ pub fn add(table: &mut Table) {
         tuple_is_equal(a: &Space, kind: Dim, b: &Space, other_kind: Dim);
 
         parameter_space(ids: Vec<Id>) => Space::from_params(ids);
-        map_from_domain_and_range(domain: &Space, range: &Space) => Space::map_from_domain_and_range(domain, range);
+        map_from_domain_and_range(domain: &Space, range: &Space) =>
+            Space::map_from_domain_and_range(domain, range);
         map_from_set(a: &Space);
         add_param(a: &Space, id: &Id);
         space_params(a: &Space) => a.params();

@@ -128,7 +128,8 @@ pub fn add(table: &mut Table) {
         cut(at: &Cursor);
         delete(at: &Cursor);
         group(at: &Cursor, id: &Id);
-        insert_band(at: &Cursor, members: &MultiUnionPwAff) => at.insert_band(Band::new(members.elements().to_vec()));
+        insert_band(at: &Cursor, members: &MultiUnionPwAff) =>
+            at.insert_band(Band::new(members.elements().to_vec()));
         insert_mark(at: &Cursor, id: &Id) => at.insert_mark(id.clone());
         insert_filter(at: &Cursor, filter: &UnionSet) => at.insert_filter(filter.clone());
         insert_context(at: &Cursor, context: &Set) => at.insert_context(context.clone());
@@ -137,8 +138,10 @@ pub fn add(table: &mut Table) {
         insert_set(at: &Cursor, filters: Vec<UnionSet>);
         order_before(at: &Cursor, filter: &UnionSet);
         order_after(at: &Cursor, filter: &UnionSet);
-        graft_before(at: &Cursor, extension: &UnionMap, below: &Node) => at.graft_before(extension.clone(), below.clone());
-        graft_after(at: &Cursor, extension: &UnionMap, below: &Node) => at.graft_after(extension.clone(), below.clone());
+        graft_before(at: &Cursor, extension: &UnionMap, below: &Node) =>
+            at.graft_before(extension.clone(), below.clone());
+        graft_after(at: &Cursor, extension: &UnionMap, below: &Node) =>
+            at.graft_after(extension.clone(), below.clone());
         split(at: &Cursor, count: usize);
         sink(at: &Cursor);
         tile(at: &Cursor, sizes: Vec<Int>) => at.tile(&sizes, Tiling::Unshifted);
@@ -150,7 +153,8 @@ pub fn add(table: &mut Table) {
             at.tile(&sizes, if scales_tiles { Tiling::Offsets } else { Tiling::Indices });
         set_permutable(at: &Cursor, permutable: bool);
         set_coincident(at: &Cursor, member: usize, coincident: bool);
-        set_loop_type(at: &Cursor, member: usize, number: &Value) => at.set_loop_type(member, loop_type(number)?);
+        set_loop_type(at: &Cursor, member: usize, number: &Value) =>
+            at.set_loop_type(member, loop_type(number)?);
         set_isolated_loop_type(at: &Cursor, member: usize, number: &Value) =>
             at.set_isolated_loop_type(member, loop_type(number)?);
         set_isolate(at: &Cursor, isolate: &Value) => at.set_isolate(isolate.get::<&Set>().ok().cloned());
@@ -162,7 +166,10 @@ pub fn add(table: &mut Table) {
             let relations = vec![all.validity, all.proximity, all.coincidence, all.condition, all.conditional_validity];
             (all.domain, all.context, relations)
         };
-        schedule(domain: &UnionSet, context: &Set, relations: Vec<UnionMap>, serializes: bool, outer_coincidence: bool, max_coefficient: i64) => {
+        schedule(
+            domain: &UnionSet, context: &Set, relations: Vec<UnionMap>,
+            serializes: bool, outer_coincidence: bool, max_coefficient: i64
+        ) => {
             let mut options = Options::default();
             options.outer_coincidence = outer_coincidence;
             if serializes {
