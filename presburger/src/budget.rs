@@ -107,7 +107,7 @@ impl Budget {
     ///
     /// ```
     /// # use polyloom_presburger::{Budget, ErrorKind, Set};
-    /// let line: Set = "{ [i] : 0 <= i < 1000000000000 }".parse()?;
+    /// let line: Set = "{ [i, i] : 0 <= i < 1000000000000 }".parse()?;
     /// let budget = Budget::new().with_cancel_test(|| Budget::steps_taken() > 10_000);
     /// assert_eq!(budget.run(|| line.points()).unwrap_err().kind(), ErrorKind::Cancelled);
     /// # Ok::<(), polyloom_presburger::Error>(())
