@@ -49,6 +49,7 @@ mod pipeline;
 pub mod plot;
 mod report;
 mod source;
+mod summary;
 
 pub use error::{Error, Result};
 pub use options::Options;
@@ -57,6 +58,7 @@ pub use pipeline::{Compiled, Plan, optimize};
 pub use polyloom_scop::{Scop, Target, Type, builder::Builder};
 pub use report::{Note, RegionReport, Report, Status};
 pub use source::{Emit, Output, Source};
+pub use summary::Summary;
 
 #[cfg(doctest)]
 #[doc = include_str!("../tutorial.md")]

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use num_integer::Integer;
 
-use super::{Int, Positions, Vector, small};
+use super::{Int, Positions, small};
 
 /// A view of a row, in whichever form its owner stores it.
 ///
@@ -135,10 +135,9 @@ impl<'a> Row<'a> {
     /// A hash that is negated with the row, so that opposite rows are as easy to find as equal ones.
     #[inline]
     pub fn fingerprint(self) -> i64 {
-        let mix = |hash: i64, entry: i64| hash.wrapping_mul(0x1e37_79b9_7f4a_7c15).wrapping_add(entry);
         match self {
-            Self::Small(entries) => entries.iter().copied().fold(0, mix),
-            Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, mix),
+            Self::Small(entries) => entries.iter().copied().fold(0, small::mix),
+            Self::Big(entries) => entries.iter().map(Int::fingerprint).fold(0, small::mix),
         }
     }
 
@@ -157,30 +156,6 @@ impl<'a> Row<'a> {
             return Int::from_small(sum);
         }
         self.terms().map(|(at, entry)| entry * other.get(at)).sum()
-    }
-
-    pub fn to_vector(self) -> Vector {
-        Vector::from(self)
-    }
-
-    /// The inequality that holds at exactly the integer points where `self >= 0` does not.
-    pub fn complement(self) -> Vector {
-        self.negated().plus(&Int::MINUS_ONE)
-    }
-
-    pub fn negated(self) -> Vector {
-        let mut negated = self.to_vector();
-        negated.negate();
-        negated
-    }
-
-    /// A row of `width` entries in which entry `c` has moved to `columns[c]`. Collisions add up.
-    pub fn scattered(self, columns: &[usize], width: usize) -> Vector {
-        let mut result = Vector::zero(width);
-        for (column, entry) in self.terms() {
-            result.add_at(columns[column], &entry);
-        }
-        result
     }
 }
 

@@ -109,9 +109,53 @@ impl Tableau {
 
     /// The tableau of a system. Inequality `i` gets slack `i`.
     pub fn of(equalities: &Matrix, inequalities: &Matrix) -> Result<Self> {
-        let mut tableau = Self::new(equalities.width() - 1, equalities.height() + inequalities.height());
-        tableau.add_all(equalities, inequalities)?;
+        Self::with_room(equalities, inequalities, 0)
+    }
+
+    /// [`of`](Self::of), with room for `extra` more constraints.
+    pub fn with_room(equalities: &Matrix, inequalities: &Matrix, extra: usize) -> Result<Self> {
+        let n_row = equalities.height() + inequalities.height() + extra;
+        let mut tableau = match Self::of_solved(equalities, n_row) {
+            Some(tableau) => tick(equalities.height() as u64).map(|()| tableau)?,
+            None => {
+                let mut tableau = Self::new(equalities.width() - 1, n_row);
+                equalities.rows().try_for_each(|row| tableau.add_equality(row))?;
+                tableau
+            }
+        };
+        inequalities.rows().try_for_each(|row| tableau.add_inequality(row).map(drop))?;
         Ok(tableau)
+    }
+
+    /// If each equality solves for a variable, as in a normal form, it is that variable's row, and needs no pivot.
+    fn of_solved(equalities: &Matrix, n_row: usize) -> Option<Self> {
+        let (cells, width) = (equalities.as_small()?, equalities.width());
+        let (mut rows, mut variables) = (Vec::with_capacity(n_row + 4), vec![Place::Column(0); width - 1]);
+        for row in 0..equalities.height() {
+            let var = equalities.solved_column(row)? - 1;
+            variables[var] = Place::Row(row as u32);
+            rows.push(Label::Variable(var as u32));
+        }
+        let mut columns = Vec::with_capacity(width - 1 - rows.len());
+        for (var, place) in variables.iter_mut().enumerate() {
+            if let Place::Column(column) = place {
+                *column = (FIRST + columns.len()) as u32;
+                columns.push(Label::Variable(var as u32));
+            }
+        }
+        let mut matrix = Matrix::with_capacity(n_row + 4, FIRST + columns.len());
+        matrix.truncate(rows.len());
+        let targets = matrix.small_cells()?.chunks_exact_mut(FIRST + columns.len());
+        for (target, equality) in targets.zip(cells.chunks_exact(width)) {
+            let sign = -equality.iter().rfind(|entry| **entry != 0)?;
+            (target[DENOMINATOR], target[CONSTANT]) = (1, sign * equality[0]);
+            for (place, entry) in variables.iter().zip(&equality[1..]) {
+                if let Place::Column(column) = place {
+                    target[*column as usize] = sign * entry;
+                }
+            }
+        }
+        Some(Self { matrix, rows, columns, variables, n_slack: 0, empty: false })
     }
 
     /// Whether there is no rational point.
@@ -475,23 +519,35 @@ impl Tableau {
     /// Whether `direction * row` can reach `target`. The pivot that would get there is not made.
     fn row_reaches(&mut self, row: usize, direction: i32, target: i64) -> Result<bool> {
         loop {
-            let gap = self.matrix.get(row, DENOMINATOR) * target
-                - self.matrix.get(row, CONSTANT) * i64::from(direction);
-            if !gap.is_positive() {
+            if self.gets_to(row, direction, target, None) {
                 return Ok(true);
             }
             match self.step(row, direction) {
                 Step::Optimal => return Ok(false),
-                Step::Unbounded { .. } => return Ok(true),
-                Step::Blocked { column, by } => {
-                    let gain = self.matrix.get(by, CONSTANT) * self.matrix.get(row, column).abs();
-                    if gain >= gap * self.matrix.get(by, column).abs() {
-                        return Ok(true);
-                    }
+                Step::Blocked { column, by } if !self.gets_to(row, direction, target, Some((by, column))) => {
                     self.pivot(by, column)?;
                 }
+                _ => return Ok(true),
             }
         }
+    }
+
+    /// Whether `direction * row` is at least `target`: at the sample, or after a pivot that improves it.
+    #[inline]
+    fn gets_to(&self, row: usize, direction: i32, target: i64, pivot: Option<(usize, usize)>) -> bool {
+        if let Some(cells) = self.matrix.as_small() {
+            let entry = |row: usize, column: usize| i128::from(cells[row * self.matrix.width() + column]);
+            let gap =
+                entry(row, DENOMINATOR) * i128::from(target) - entry(row, CONSTANT) * i128::from(direction);
+            let Some((by, column)) = pivot else { return gap <= 0 };
+            // The gain is below 2^126, so it loses against a product that saturates.
+            return entry(by, CONSTANT) * entry(row, column).abs()
+                >= gap.saturating_mul(entry(by, column).abs());
+        }
+        let entry = |row, column| self.matrix.get(row, column);
+        let gap = entry(row, DENOMINATOR) * target - entry(row, CONSTANT) * i64::from(direction);
+        let Some((by, column)) = pivot else { return !gap.is_positive() };
+        entry(by, CONSTANT) * entry(row, column).abs() >= gap * entry(by, column).abs()
     }
 
     /// The row of a slack. If it is in a column, it is moved in `direction` to get one; `None`
