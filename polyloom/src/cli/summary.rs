@@ -22,9 +22,9 @@ pub fn run(args: &Args) -> super::Outcome {
     let (log, status) = match (&args.log, &args.command[..]) {
         (None, [program, arguments @ ..]) => {
             let log = tempfile::NamedTempFile::new()?;
-            let status = Command::new(program).args(arguments).env(crate::cc::LOG, log.path()).status();
+            let status = Command::new(program).args(arguments).env(super::cc::LOG, log.path()).status();
             let status = status.map_err(|error| format!("cannot run `{}`: {error}", program.display()))?;
-            (Text::read(log.path())?, crate::cc::exit_code(status))
+            (Text::read(log.path())?, super::cc::exit_code(status))
         }
         (log, _) => (Text::read(log.as_deref().unwrap_or("-".as_ref()))?, ExitCode::SUCCESS),
     };
