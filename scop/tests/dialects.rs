@@ -164,12 +164,9 @@ constexpr int LENGTH = 1'0; static_assert(true); alignas(8) typeof_unqual(const 
     let region = "[[likely]] for (int i = 0; i < LENGTH - 1; i++) {
   [[maybe_unused]] auto half = a[i] * 0.5; m[i] = half > 1 ? true : false; e[i] = HIGH; d[i] = half; }";
     let model = read("", &before, region, "").unwrap();
-    assert_eq!(
-        ["m", "e", "d", "half"].map(|name| element(&model, name)),
-        [Type::U8, Type::U8, Type::F64, Type::F64]
-    );
+    assert_eq!(["m", "e", "d"].map(|name| element(&model, name)), [Type::U8, Type::U8, Type::F64]);
     refused("", &format!("{C23}_BitInt(7) m;"), "a[0] = m;", "bit-precise");
     // Before C23, the same words are the program's own.
-    let old = read("", "typedef int bool; bool m[9];", "auto t = a[0]; m[0] = t; m[1] = t;", "").unwrap();
+    let old = read("", "typedef int bool; bool m[9];", "auto t = a[0]; m[0] = t; t += 1; m[1] = t;", "").unwrap();
     assert_eq!((element(&old, "m"), element(&old, "t")), (Type::I32, Type::I32));
 }

@@ -37,7 +37,8 @@ impl Lowering<'_> {
             this.put(starts, 0.into(), zero);
             this.counted(1.into(), count.clone(), 1, |this, row| {
                 let start = this.start_of(written, row.clone() - 1);
-                Ok(this.put(starts, row, start))
+                this.put(starts, row, start);
+                Ok(())
             })?;
             let bits = this.bits_of(written.count)?;
             this.note_close_neighbours(starts, written)?;
@@ -85,7 +86,10 @@ impl Lowering<'_> {
 
     fn note_fault(&mut self, starts: MemoryId, is_found: Value) -> Result<()> {
         let one = self.builder.number(Type::I64, 1);
-        self.when(is_found, |this| Ok(this.put(starts, 0.into(), one)))
+        self.when(is_found, |this| {
+            this.put(starts, 0.into(), one);
+            Ok(())
+        })
     }
 
     /// Whether the piece from `start` on ends above `address`.
@@ -115,7 +119,8 @@ impl Lowering<'_> {
             let is_short = this.builder.compare(Comparison::Lt, power, count);
             let (so_far, more) = (this.get(bits, 0.into()), this.builder.cast(is_short, Type::I64));
             let sum = this.builder.binary(BinaryOp::Add, so_far, more);
-            Ok(this.put(bits, 0.into(), sum))
+            this.put(bits, 0.into(), sum);
+            Ok(())
         })?;
         Ok(self.get(bits, 0.into()))
     }
@@ -170,7 +175,8 @@ impl Lowering<'_> {
                     let (is_below, probe) =
                         (this.ends_above(start, other, candidate), this.builder.index(probe));
                     let further = this.builder.select(is_below, probe, so_far);
-                    Ok(this.put(skipped, 0.into(), further))
+                    this.put(skipped, 0.into(), further);
+                    Ok(())
                 })?;
                 let position = Linear::from(this.get(skipped, 0.into())) + 1;
                 let nearest = this.get(starts, position);

@@ -32,6 +32,8 @@ const MAX_BOXES: usize = 5;
 const MAX_CYCLES: f64 = 1e12;
 /// Unsafe corners that join the samples before a box is peeled again.
 const CORNERS_AT_ONCE: usize = 4;
+/// How often a box is peeled again. With many sizes, new corners may fail without end.
+const MAX_PEELINGS: usize = 48;
 /// Samples spread over the grid, for each size.
 const SAMPLES_EACH: usize = 50;
 /// The samples that one counts for at which arrays of fixed size are used whole, as they mostly are.
@@ -234,7 +236,10 @@ impl<'a> Crossing<'a> {
 
     /// The best box of a candidate whose corners are safe, if its mean gain is above `to_beat`.
     fn verified_box(&mut self, candidate: usize, to_beat: f64) -> Result<Option<(f64, Choice)>> {
-        while let Some((gain, choice)) = self.peeled_box(candidate)?.filter(|found| found.0 > to_beat) {
+        for _ in 0..MAX_PEELINGS {
+            let Some((gain, choice)) = self.peeled_box(candidate)?.filter(|found| found.0 > to_beat) else {
+                break;
+            };
             let known = self.samples.len();
             for corner in corners(&choice) {
                 if self.samples.len() < known + CORNERS_AT_ONCE && !self.is_safe_at(candidate, &corner)? {
@@ -275,34 +280,37 @@ impl<'a> Crossing<'a> {
         let mut choice =
             Choice { candidate, low: vec![0; self.sizes.last.len()], high: self.sizes.last.clone() };
         loop {
-            polyloom_presburger::tick(1 + inside.len() as u64 / 16)?;
+            polyloom_presburger::tick(1 + (inside.len() * choice.low.len()) as u64 / 16)?;
             let is_clean = inside.iter().all(|sample| !sample.2);
             // The cut that gives up least for each unsafe sample that it removes; with none left, one that gains.
-            let mut best: Option<(f64, Choice)> = None;
-            for (size, from_above) in (0..choice.low.len()).flat_map(|size| [(size, false), (size, true)]) {
-                let mut slices = [(0.0, 0); GRID.len()];
-                for (cell, gain, is_unsafe) in &inside {
-                    slices[cell[size]] =
-                        (slices[cell[size]].0 + gain, slices[cell[size]].1 + usize::from(*is_unsafe));
+            let mut best: Option<(f64, usize, [usize; 2])> = None;
+            let mut slices = vec![[(0.0, 0); GRID.len()]; choice.low.len()];
+            for (cell, gain, is_unsafe) in &inside {
+                for (slices, at) in slices.iter_mut().zip(*cell) {
+                    slices[*at] = (slices[*at].0 + gain, slices[*at].1 + usize::from(*is_unsafe));
                 }
-                let (mut cut, mut lost, mut removed) = (choice.clone(), 0.0, 0);
-                while cut.low[size] < cut.high[size] {
-                    let end = if from_above { &mut cut.high[size] } else { &mut cut.low[size] };
+            }
+            for (size, from_above) in (0..choice.low.len()).flat_map(|size| [(size, false), (size, true)]) {
+                let (slices, mut low, mut high) = (&slices[size], choice.low[size], choice.high[size]);
+                let (mut lost, mut removed) = (0.0, 0);
+                while low < high {
+                    let end = if from_above { &mut high } else { &mut low };
                     (lost, removed) = (lost + slices[*end].0, removed + slices[*end].1);
                     *end = if from_above { *end - 1 } else { *end + 1 };
                     let price = if is_clean { lost } else { lost.max(0.0) / removed as f64 };
                     let helps = if is_clean { lost < -1e-9 } else { removed > 0 };
                     if helps && best.as_ref().is_none_or(|best| price < best.0) {
-                        best = Some((price, cut.clone()));
+                        best = Some((price, size, [low, high]));
                     }
                 }
             }
-            match best {
-                Some((_, cut)) => choice = cut,
+            let (size, [low, high]) = match best {
+                Some((_, size, ends)) => (size, ends),
                 None if is_clean => break,
                 None => return Ok(None),
-            }
-            inside.retain(|sample| choice.holds(sample.0));
+            };
+            (choice.low[size], choice.high[size]) = (low, high);
+            inside.retain(|sample| (low..=high).contains(&sample.0[size]));
         }
         widen(&mut choice, &all, &self.sizes.last);
         let gain: f64 = all.iter().filter(|sample| choice.holds(sample.0)).map(|sample| sample.1).sum();
@@ -314,15 +322,21 @@ impl<'a> Crossing<'a> {
 fn widen(choice: &mut Choice, samples: &[(&Cell, f64, bool)], last: &Cell) {
     for (size, upwards) in (0..last.len()).flat_map(|size| [(size, true), (size, false)]) {
         let (mut wider, mut gain, mut best) = (choice.clone(), 0.0, 0.0);
+        // The samples that the box would hold if it spanned all of this size.
+        (wider.low[size], wider.high[size]) = (0, last[size]);
+        let mut slices = [(0.0, false); GRID.len()];
+        for (cell, gain, is_unsafe) in samples.iter().filter(|sample| wider.holds(sample.0)) {
+            slices[cell[size]] = (slices[cell[size]].0 + gain, slices[cell[size]].1 || *is_unsafe);
+        }
+        wider.clone_from(choice);
         while if upwards { wider.high[size] < last[size] } else { wider.low[size] > 0 } {
             let end = if upwards { &mut wider.high[size] } else { &mut wider.low[size] };
             *end = if upwards { *end + 1 } else { *end - 1 };
-            let end = *end;
-            let slice = samples.iter().filter(|sample| sample.0[size] == end && wider.holds(sample.0));
-            if slice.clone().any(|sample| sample.2) {
+            let (more, is_unsafe) = slices[*end];
+            if is_unsafe {
                 break;
             }
-            gain += slice.map(|sample| sample.1).sum::<f64>();
+            gain += more;
             // Larger sizes are taken for free, and smaller ones only for a gain.
             if gain > best || upwards && gain == best {
                 (*choice, best) = (wider.clone(), gain);

@@ -117,7 +117,8 @@ impl Extractor<'_> {
                 (at / length) as i64,
             )
         };
-        if length == 0 || all.len() % step as usize != 0 || !all.iter().enumerate().all(is_repeated) {
+        if length == 0 || !all.len().is_multiple_of(step as usize) || !all.iter().enumerate().all(is_repeated)
+        {
             return Ok(None);
         }
         let Some(mut shifted) = self.common_instances(all)? else { return Ok(None) };

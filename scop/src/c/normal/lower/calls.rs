@@ -1,6 +1,6 @@
 //! Calls: those of the unit's functions are written out, and those of known library functions stay.
 
-use super::{Binding, Frame, Lowered, Lowering};
+use super::{Binding, Lowered, Lowering};
 use crate::MathFunction;
 use crate::c::normal::values::{Values, only_sets_variables};
 use crate::c::normal::{Step, any_step, exits};
@@ -64,7 +64,7 @@ impl<'a> Lowering<'a> {
             })?;
         let values = self.unsequenced(arguments, Self::parts)?;
         let first_own = self.code.next_symbol();
-        let outer = std::mem::replace(&mut self.frame, Frame::default());
+        let outer = std::mem::take(&mut self.frame);
         self.calls.push(callee.symbol);
         let lowered = self.apart(|this| {
             for ((parameter, argument), parts) in parameters.iter().zip(arguments).zip(values) {

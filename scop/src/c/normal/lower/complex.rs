@@ -58,7 +58,10 @@ impl Lowering<'_> {
                 self.compared(Binary::Eq, zero, 0.0)
             });
             let are_finite = self.joined(Binary::And, &each);
-            let recovery = self.apart(|this| Ok(this.recover_infinities(operands, result)));
+            let recovery = self.apart(|this| {
+                this.recover_infinities(operands, result);
+                Ok(())
+            });
             self.steps.push(Step::Expect(are_finite, recovery.map(|((), steps)| steps)));
         }
         result.to_vec()

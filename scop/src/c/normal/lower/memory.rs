@@ -115,7 +115,8 @@ impl Lowering<'_> {
                 if let Source::Pointer(from) = source { Some(this.code.element(from, index)) } else { None };
             this.fill_element(target, from, source)?;
             let next = this.code.binary(Binary::Add, index, one);
-            Ok(this.steps.push(Step::Assign(counter, next)))
+            this.steps.push(Step::Assign(counter, next));
+            Ok(())
         })
     }
 

@@ -138,7 +138,10 @@ impl Lowering<'_> {
         };
         label.map_or_else(
             || refuse(stmt, what, FURTHER_IN),
-            |label| Ok(self.steps.push(Step::Exit(label, token))),
+            |label| {
+                self.steps.push(Step::Exit(label, token));
+                Ok(())
+            },
         )
     }
 
@@ -175,7 +178,10 @@ impl Lowering<'_> {
         };
         let (expected, steps, obstacle) = match [arm(0)?, arm(1)?] {
             [Ok(then), Ok(otherwise)] => {
-                return Ok(self.steps.push(Step::branch(condition, then, otherwise)));
+                {
+                    self.steps.push(Step::branch(condition, then, otherwise));
+                    return Ok(());
+                };
             }
             [Ok(steps), Err(obstacle)] => (condition, steps, obstacle),
             [Err(obstacle), steps] => (self.code.opposite(condition), steps?, obstacle),
