@@ -129,6 +129,8 @@ impl RegionReport {
         }
         numbers.sort_unstable();
         numbers.dedup();
+        // Only the main file is at hand to quote.
+        numbers.retain(|_| self.in_header.is_none());
         let mut group = annotate_snippets::Group::with_title(level.primary_title(self.title()));
         for number in numbers {
             let line = lines.get((number as usize).wrapping_sub(1)).copied().unwrap_or_default();
@@ -143,8 +145,11 @@ impl RegionReport {
             }
             group = group.element(snippet);
         }
-        let general = self.notes.iter().filter(|note| note.line.is_none());
-        group = group.elements(general.map(|note| Level::NOTE.message(&note.message)));
+        let unquoted = self.notes.iter().filter(|note| note.line.is_none() || self.in_header.is_some());
+        group = group.elements(unquoted.map(|note| match note.line.filter(|_| note.column.is_none()) {
+            Some(line) => Level::NOTE.message(format!("line {line}: {}", note.message)),
+            None => Level::NOTE.message(&note.message),
+        }));
         let helps: std::collections::BTreeSet<_> =
             self.notes.iter().filter_map(|note| note.help.as_ref()).collect();
         group = group.elements(helps.into_iter().map(|help| Level::HELP.message(help)));

@@ -71,6 +71,34 @@ fn a_buffer_that_is_too_small_or_shared_is_rejected() {
 }
 
 #[test]
+fn a_register_tile_whose_extra_points_could_do_harm_is_rejected() {
+    let claimed = |update: &str, loops: [&str; 3]| {
+        let (scop, _) = product(update, false);
+        let statement = &scop.program.statements[0].name;
+        let band = |counter: &str| format!("schedule: \"[{{ {statement}[i, j, k] -> [({counter})] }}]\"");
+        let [steps, rows, columns] = loops.map(band);
+        let mut version = Version::new("claimed", scop.context.clone(), scop.program.clone());
+        let tree = format!(
+            "{{ domain: \"{}\", child: {{ mark: \"register tile\", child: {{ {steps}, child: {{ mark: \"unroll 4\",
+               child: {{ {rows}, child: {{ mark: \"unroll 4\", child: {{ {columns} }} }} }} }} }} }} }}",
+            scop.program.schedule.domain()
+        );
+        version.program.schedule = tree.parse().unwrap();
+        (scop, version)
+    };
+    let (scop, version) = claimed(PLAIN, ["k", "i", "j"]);
+    verify(&scop, &version).unwrap();
+    for (update, loops, complaint) in [
+        (PLAIN, ["i", "k", "j"], "has two points for one element"),
+        ("C[j][k] += A[i][j] * C[i][k];", ["i", "j", "k"], "reads an element of another point"),
+        ("C[i][j] += (int)A[i][k] / (int)B[k][j];", ["k", "i", "j"], "can trap"),
+    ] {
+        let (scop, version) = claimed(update, loops);
+        assert_rejected(&scop, &version, complaint);
+    }
+}
+
+#[test]
 fn a_copy_of_another_value_is_rejected() {
     let (scop, mut version) = product(PLAIN, false);
     let copy = version.program.statements.last_mut().unwrap().body.as_mut().unwrap();

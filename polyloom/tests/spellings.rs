@@ -107,6 +107,20 @@ fn a_register_tile_by_hand_is_a_product() {
 }
 
 #[test]
+fn loops_that_count_as_one_are_joined() {
+    let region = "for (int s = 0; s < m; s++) for (int t = 0; t < n; t++) for (int j = 0; j < 20; j++) {
+        double sum = bias ? bias[j] : 0;
+        for (int k = 0; k < p; k++) sum += a[(s * n + t) * p + k] * B[j * p + k];
+        c[s * n * 20 + t * 20 + j] = sum; }";
+    let function = kernel("int m, int n, int p, double *c, const double *a, const double *bias", region);
+    compare("", &function, "f(3, 7, 9, C, A, 0); f(5, 2, 11, C + 2000, A, A);").is_product();
+    compare("", &function, "f(-3, -7, 9, C, A, 0); f(4, 0, 3, C, A, A);");
+    let sandbox = Sandbox::with(&[("in.c", &format!("extern double B[];\n{function}"))]);
+    let model = text(&succeed(&mut sandbox.polyloom("opt --emit scop in.c")).stdout);
+    assert!(model.contains("[t, j, k]"), "{model}");
+}
+
+#[test]
 fn tiles_stay_where_they_decide_the_result() {
     let region = "for (int ii = 0; ii < n; ii += 4) for (int jj = 0; jj < n; jj += 4)
         for (int i = ii; i < MIN(ii + 4, n); i++) for (int j = jj; j < MIN(jj + 4, n); j++) c[0] = c[0] * 0.5 + a[i * n + j];";

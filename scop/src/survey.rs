@@ -19,6 +19,15 @@ fn choose(comparison: Comparison, a: &Expr, b: &Expr, otherwise: Expr) -> Expr {
     Expr::new(b.ty(), ExprKind::Select(condition, b.clone(), otherwise))
 }
 
+/// Whether evaluating `value` always makes this access, if only for a subscript.
+fn always_makes(statement: &Statement, value: &Expr, access: usize) -> bool {
+    value.always_loads(&|load| {
+        let in_subscript =
+            |it: &Subscript| matches!(it, Subscript::Data(it) if always_makes(statement, it, access));
+        load == access || statement.accesses[load].subscripts.iter().any(in_subscript)
+    })
+}
+
 /// The part of a statement that some expressions need.
 struct Slice<'a> {
     source: &'a Statement,
@@ -205,7 +214,7 @@ impl Scop {
         else {
             return Ok(None);
         };
-        let makes_it = |value: &Expr| value.always_loads(&|load| load == at);
+        let makes_it = |value: &Expr| always_makes(statement, value, at);
         let guard = match (&body.guard, body.value.kind()) {
             (guard, _) if at == body.target || makes_it(&body.value) => guard.as_ref(),
             (None, ExprKind::Select(condition, then, otherwise))

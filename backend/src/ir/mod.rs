@@ -17,10 +17,12 @@ use std::collections::HashMap;
 
 pub use builder::Builder;
 pub use linear::Linear;
-use polyloom_scop::{BinaryOp, Comparison, MathFunction, Type, UnaryOp};
+use polyloom_scop::{BinaryOp, Comparison, MathFunction, Prefetch, Type, UnaryOp};
 
 /// Bytes in a line of the caches. Only prefetches and alignment depend on it.
 pub const CACHE_LINE: i64 = 64;
+/// An allocation of at most so many bytes is on the stack: one page, so that it cannot skip a guard page.
+pub const SMALL_ALLOCATION: i64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Value(pub usize);
@@ -138,7 +140,7 @@ pub enum Op {
     Fetch(Value),
     /// A pointer plus a number of bytes, with no claim that the result is valid.
     Offset(Value, Value),
-    /// So many bytes from the heap, or null.
+    /// So many bytes until the end of the block, or null. Only more than [`SMALL_ALLOCATION`] need the heap.
     Allocate(Value),
     /// Whether the processor has [`Function::features`].
     HasFeatures,
@@ -182,6 +184,8 @@ pub struct For {
     pub step: i64,
     /// Whether it runs too few iterations for vectors to pay. Only a hint.
     pub is_brief: bool,
+    /// What it should request, once its accumulators are in registers.
+    pub prefetches: Vec<Prefetch>,
     /// One for each value that the body yields.
     pub carried: Vec<Carried>,
     pub body: Block,

@@ -109,6 +109,11 @@ impl Text<'_> {
                 });
                 format!("for {} in {lower} ..= {upper} step {}", self.value(scan.counter), scan.step)
                     + &carried.collect::<String>()
+                    + &scan
+                        .prefetches
+                        .iter()
+                        .map(|what| format!(", prefetching {what:?}").to_lowercase())
+                        .collect::<String>()
             }
             Inst::If(branch) if branch.results.is_empty() => format!("if {}", self.value(branch.condition)),
             Inst::If(branch) => {

@@ -1,10 +1,10 @@
 //! Register tiles: tells whole ones from partial ones, and keeps the partial ones in vectors.
 //!
 //! The elements of a partial tile are copied into a whole one on the stack. That is computed, and the
-//! same elements are copied back. [`RegisterTile`] says why the extra points do no harm.
+//! same elements are copied back. The checker has proved that the extra points do no harm.
 
 use polyloom_scop::nest::{Loop, Nest, RegisterTile, Shape};
-use polyloom_scop::{BinaryOp, Comparison, Type};
+use polyloom_scop::{BinaryOp, Comparison, Prefetch, Type};
 
 use super::{Lowering, Mode};
 use crate::Result;
@@ -229,7 +229,8 @@ impl Lowering<'_> {
                 this.counted(lower.clone(), upper.clone(), tile.lanes.into(), |this, column| {
                     let column = this.builder.min(column, last.clone());
                     this.in_lanes(tile.columns, tile.lanes, &|this| element(this, column.clone()))?;
-                    if inward { this.prefetch_block_below(tile) } else { Ok(()) }
+                    let prefetches = tile.outer[0].prefetches.contains(&Prefetch::Accumulators);
+                    if inward && prefetches { this.prefetch_block_below(tile) } else { Ok(()) }
                 })
             };
             let has_vector = this.all_ordered(vec![(lower.clone(), last.clone())]);

@@ -1,11 +1,10 @@
 //! Requests what the next copy into a buffer will read, while the last one's buffer is in use.
 //!
 //! A copy has no arithmetic to hide its cache misses behind, and the register blocks after it have
-//! no misses. So the n-th of these blocks prefetches the n-th row of the next copy's source.
-//! Nothing but speed depends on the guess: a prefetch cannot fault.
+//! no misses. So the n-th loop that is marked with [`Prefetch::Copy`] requests the n-th row of the next copy's source.
 
 use polyloom_astgen::Expr as Index;
-use polyloom_scop::{BinaryOp, Comparison, Type};
+use polyloom_scop::{BinaryOp, Comparison, Prefetch, Type};
 
 use super::Lowering;
 use crate::Result;
@@ -43,10 +42,8 @@ enum Corner {
     Last,
 }
 
-/// Whether the loop steps through a reduction whose accumulators are a register block.
-fn is_register_nest(scan: &Loop) -> bool {
-    let accumulates = |call: &Instance| call.stays(call.body.target, scan.depth);
-    scan.body.loops().any(|inner| inner.unroll.is_some()) && scan.body.instances().all(accumulates)
+fn requests_copy(scan: &Loop) -> bool {
+    scan.prefetches.contains(&Prefetch::Copy)
 }
 
 impl Lowering<'_> {
@@ -71,9 +68,7 @@ impl Lowering<'_> {
         let (copies, users) = parts.split_at(copying);
         copies.iter().try_for_each(|part| self.nest(part))?;
         let known = self.requests.len();
-        if copying > 0
-            && !self.enclosing.is_empty()
-            && users.iter().flat_map(Nest::loops).any(is_register_nest)
+        if copying > 0 && !self.enclosing.is_empty() && users.iter().flat_map(Nest::loops).any(requests_copy)
         {
             self.request_next(copies)?;
         }
@@ -199,13 +194,13 @@ impl Lowering<'_> {
         Ok(best)
     }
 
-    /// Lowers `scan` with `lower`, after its share of the requests if it is a register nest.
+    /// Lowers `scan` with `lower`, after its share of the requests if it is marked to make them.
     pub(super) fn with_requests(
         &mut self,
         scan: &Loop,
         lower: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
-        if self.requests.is_empty() || !is_register_nest(scan) {
+        if self.requests.is_empty() || !requests_copy(scan) {
             return lower(self);
         }
         let requests = std::mem::take(&mut self.requests);

@@ -78,11 +78,15 @@ impl Lowering<'_> {
                 Ok(())
             }
             (None, Some(lanes)) => self.vector_loop(scan, lower, upper, lanes, body),
-            (None, None) => self.counted(lower, upper, scan.step, |this, counter| {
-                this.describe(scan, &counter, 1);
-                this.set_counter(scan.depth, counter);
-                this.within(scan, 1.into(), body)
-            }),
+            (None, None) => {
+                let plain = self.new_loop(lower, upper, scan.step, |this, counter| {
+                    this.describe(scan, &counter, 1);
+                    this.set_counter(scan.depth, counter);
+                    this.within(scan, 1.into(), body)
+                })?;
+                self.builder.push(Inst::For(Box::new(For { prefetches: scan.prefetches.clone(), ..plain })));
+                Ok(())
+            }
         }
     }
 
@@ -121,7 +125,16 @@ impl Lowering<'_> {
         let counter = self.builder.fresh(Ty::INDEX);
         body(self, counter.into())?;
         let body = self.builder.close(Vec::new());
-        Ok(For { counter, lower, upper, step, is_brief: false, carried: Vec::new(), body })
+        Ok(For {
+            counter,
+            lower,
+            upper,
+            step,
+            is_brief: false,
+            prefetches: Vec::new(),
+            carried: Vec::new(),
+            body,
+        })
     }
 
     /// Whole vectors, and then the remaining iterations one by one.

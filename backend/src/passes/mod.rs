@@ -7,6 +7,7 @@ pub mod dead;
 mod fields;
 mod flatten;
 mod forward;
+mod prefetch;
 mod promote;
 mod realign;
 mod rows;

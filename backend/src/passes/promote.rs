@@ -7,21 +7,15 @@
 use std::collections::{HashMap, HashSet};
 
 use polyloom_presburger::tick;
-use polyloom_scop::{BinaryOp, Comparison};
+use polyloom_scop::{BinaryOp, Comparison, Prefetch};
 
 use super::alias::{Ranges, Reference};
+use super::prefetch::{self, Enclosing};
 use crate::Result;
-use crate::ir::{Block, CACHE_LINE, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
+use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
 
 /// Bodies with more accesses are left alone: the work is quadratic, and the registers are long gone.
 const MAX_REFERENCES: usize = 512;
-
-/// With fewer, a prefetch in each step would be much of the work.
-const MIN_PREFETCHING_ACCUMULATORS: usize = 4;
-/// With fewer, a step has no load port to spare for a prefetch of each line that it reads.
-const MIN_STREAMING_ACCUMULATORS: usize = 16;
-/// So many steps of a register block cover the latency of the second cache.
-const STEPS_AHEAD: i64 = 4;
 
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
@@ -42,9 +36,6 @@ struct Resident {
     first: Reference,
     is_written: bool,
 }
-
-/// The counter and the step of each loop around a nest, outermost first.
-type Enclosing<'a> = &'a [(Value, i64)];
 
 /// The loops of the perfect, rectangular nest that starts at `scan`, if its body is straight-line.
 fn perfect_nest(scan: &For) -> Option<Vec<&For>> {
@@ -117,6 +108,7 @@ impl Promotion<'_> {
             scan.body.yields.push(stored);
             renamed.insert(load.value, current);
         }
+        let written = residents.iter().filter(|resident| resident.is_written).map(|resident| &resident.first);
         let mut stores = Vec::new();
         for Resident { first, is_written } in &residents {
             let op = Op::Load(first.address.clone());
@@ -124,13 +116,15 @@ impl Promotion<'_> {
             let last = self.carry(&mut scan, first, initial, *is_written, &mut renamed);
             stores.extend(is_written.then(|| Inst::Store(first.address.clone(), last)));
         }
-        then.insts.extend(prefetches(&residents, enclosing));
-        let accumulators: Vec<_> = residents.iter().filter(|resident| resident.is_written).collect();
-        if nest.len() == 1 && accumulators.len() >= MIN_PREFETCHING_ACCUMULATORS {
-            self.prefetch_rows(&mut scan, &references, enclosing, accumulators[0].first.ty.is_vector());
-        }
-        if accumulators.len() >= MIN_STREAMING_ACCUMULATORS {
-            prefetch_panels(&mut scan, &references);
+        for what in std::mem::take(&mut scan.prefetches) {
+            match what {
+                Prefetch::Accumulators => {
+                    then.insts.extend(prefetch::accumulators(written.clone(), enclosing))
+                }
+                Prefetch::Rows => prefetch::rows(self.function, &mut scan, &references, enclosing),
+                Prefetch::Panel => prefetch::panel(&mut scan, &references),
+                _ => {}
+            }
         }
         scan.body.for_each_use_mut(&mut |value| {
             while let Some(new) = renamed.get(value) {
@@ -147,41 +141,6 @@ impl Promotion<'_> {
             None => result.extend(then.insts),
         }
         Ok(Some(result))
-    }
-
-    /// Short rows of the caller's arrays end before the processor has noticed the walk along them.
-    /// So while a nest reads some rows, it requests the next nest's, a row in each step.
-    fn prefetch_rows(
-        &mut self,
-        scan: &mut For,
-        references: &[Reference],
-        enclosing: Enclosing,
-        may_be_packed: bool,
-    ) {
-        let mut done = HashSet::new();
-        for load in references.iter().filter(|r| !r.is_store && !r.ty.is_vector()) {
-            let [.., row, column] = &load.address.subscripts[..] else { continue };
-            let strides = &self.function.memories[load.address.memory.0].strides;
-            let is_packed = may_be_packed && strides[strides.len() - 2].as_constant().is_some();
-            let Some(&(outer, step)) = enclosing.iter().rfind(|scan| row.coefficient(scan.0) != 0) else {
-                continue;
-            };
-            let per_line = CACHE_LINE / i64::from(load.ty.bytes());
-            if is_packed || column.coefficient(scan.counter) != 1 || !done.insert(load.address.memory) {
-                continue;
-            }
-            let mask =
-                self.function.define(&mut scan.body.insts, Ty::INDEX, Op::Int((per_line.min(8) - 1).into()));
-            let turn = self.function.define(
-                &mut scan.body.insts,
-                Ty::INDEX,
-                Op::Binary(BinaryOp::And, scan.counter, mask),
-            );
-            let mut address = load.address.substitute(outer, &(Linear::from(outer) + step));
-            let at = address.subscripts.len() - 2;
-            address.subscripts[at] = address.subscripts[at].clone() + turn;
-            scan.body.insts.push(Inst::Prefetch(address));
-        }
     }
 
     /// The fixed addresses that no access under another name can disturb or observe.
@@ -278,37 +237,5 @@ impl Promotion<'_> {
         scan.carried.push(Carried { initial, current, result });
         scan.body.yields.push(latest);
         result
-    }
-}
-
-/// A nest cannot start until its accumulators arrive. Those of the next rows are requested now, a
-/// whole row of nests ahead: the walk along a row is one that the processor follows by itself.
-fn prefetches(residents: &[Resident], enclosing: Enclosing) -> Vec<Inst> {
-    let accumulators = residents.iter().filter(|r| r.is_written && r.first.ty.is_vector());
-    let next_rows = accumulators.filter_map(|resident| {
-        let address = &resident.first.address;
-        let (column, rows) = address.subscripts.split_last()?;
-        let starts_line = column.constant() * i64::from(resident.first.ty.scalar.bytes()) % CACHE_LINE == 0;
-        let &(counter, step) =
-            enclosing.iter().rfind(|scan| rows.iter().any(|row| row.coefficient(scan.0) != 0))?;
-        starts_line.then(|| Inst::Prefetch(address.substitute(counter, &(Linear::from(counter) + step))))
-    });
-    next_rows.collect()
-}
-
-/// Where each vector is a whole line, a register block drains its panel faster than the processor
-/// fills the first cache by itself. So each step requests the lines of a later one.
-fn prefetch_panels(scan: &mut For, references: &[Reference]) {
-    if let [Inst::For(inner)] = &mut scan.body.insts[..] {
-        return prefetch_panels(inner, references);
-    }
-    let later = Linear::from(scan.counter) + STEPS_AHEAD * scan.step;
-    let mut requested: Vec<&Reference> = Vec::new();
-    for load in references.iter().filter(|r| !r.is_store && i64::from(r.ty.bytes()) >= CACHE_LINE) {
-        let [.., row, _] = &load.address.subscripts[..] else { continue };
-        if row.coefficient(scan.counter) != 0 && !requested.iter().any(|other| other.same_elements(load)) {
-            requested.push(load);
-            scan.body.insts.push(Inst::Prefetch(load.address.substitute(scan.counter, &later)));
-        }
     }
 }

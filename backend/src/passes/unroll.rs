@@ -101,7 +101,15 @@ pub fn split(function: &mut Function, scan: &For, unrolled: Block, factor: i64) 
         second.push(Carried { initial: between, current, ..*carried });
     }
     let (upper, step) = (scan.upper.clone() - (factor - 1) * scan.step, factor * scan.step);
-    let whole = For { lower: scan.lower.clone(), upper, step, carried: first, body: unrolled, ..*scan };
+    let whole = For {
+        lower: scan.lower.clone(),
+        upper,
+        step,
+        prefetches: Vec::new(),
+        carried: first,
+        body: unrolled,
+        ..*scan
+    };
     let mut insts = vec![Inst::For(Box::new(whole))];
     let mut index = |op| function.define(&mut insts, Ty::INDEX, op);
     let count = index(Op::FloorDiv(scan.upper.clone() - scan.lower.clone() + scan.step, scan.step));
@@ -111,7 +119,16 @@ pub fn split(function: &mut Function, scan: &For, unrolled: Block, factor: i64) 
     let original = scan.lower.clone() + (Linear::from(count) - left + counter) * scan.step;
     let body = iteration(function, scan, &original, &second.iter().map(|c| c.current).collect::<Vec<_>>());
     let upper = Linear::from(left) - 1;
-    let rest = For { counter, lower: 0.into(), upper, step: 1, carried: second, body, ..*scan };
+    let rest = For {
+        counter,
+        lower: 0.into(),
+        upper,
+        step: 1,
+        prefetches: Vec::new(),
+        carried: second,
+        body,
+        ..*scan
+    };
     insts.push(Inst::For(Box::new(rest)));
     insts
 }

@@ -14,7 +14,7 @@ use super::c_trace;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
 use super::features::has_register;
-use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, Value};
+use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, SMALL_ALLOCATION, Value};
 use crate::passes::{dead, unroll};
 
 /// An expression is not inlined into another beyond this length, which also bounds its depth.
@@ -201,6 +201,13 @@ impl<'a> Printer<'a> {
                 self.effect(inst);
                 continue;
             };
+            if matches!(op, Op::Allocate(_)) {
+                self.line(format!(
+                    "long long {}_stack[{}];",
+                    self.expressions.value(*value),
+                    SMALL_ALLOCATION / 8
+                ));
+            }
             let text = self.expressions.op(*value, op);
             // A compiler may fuse a product into a sum only within one expression.
             let is_rounded = (self.dialect.rounds_products || self.function.rounds_products)
@@ -272,7 +279,8 @@ impl<'a> Printer<'a> {
                 }
             }
             Inst::Free(pointer) => {
-                self.line(format!("__builtin_free({});", self.expressions.value(*pointer)))
+                let pointer = self.expressions.value(*pointer);
+                self.line(format!("if ({pointer} != (void *){pointer}_stack) __builtin_free({pointer});"));
             }
             Inst::For(scan) => self.scan(scan),
             Inst::If(branch) => self.branch(branch),

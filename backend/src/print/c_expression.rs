@@ -6,7 +6,7 @@ use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
 use super::c_extremes::{Extreme, extremes};
 use super::{comma_separated, comparison_sign};
-use crate::ir::{Address, Function, Linear, MemoryId, Op, Ty, Value, interval};
+use crate::ir::{Address, Function, Linear, MemoryId, Op, SMALL_ALLOCATION, Ty, Value, interval};
 
 pub fn scalar_name(scalar: Type) -> &'static str {
     match scalar {
@@ -187,7 +187,10 @@ impl<'a> Expressions<'a> {
                 )
             }
             Op::Allocate(bytes) => {
-                format!("__builtin_malloc((__SIZE_TYPE__){})", self.value(*bytes))
+                let (pointer, bytes) = (self.value(result), self.value(*bytes));
+                format!(
+                    "{bytes} <= {SMALL_ALLOCATION} ? (void *){pointer}_stack : __builtin_malloc((__SIZE_TYPE__){bytes})"
+                )
             }
             Op::HasFeatures => format!("{}_supported()", self.function.name),
             Op::Threads => format!("((long long){}_threads())", self.function.name),

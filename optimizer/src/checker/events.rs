@@ -22,6 +22,10 @@ pub struct Leaf {
     pub path: Vec<Option<usize>>,
     /// The coordinates whose iterations may run at once.
     pub concurrent: Vec<(usize, LoopMark)>,
+    /// The first coordinate below the outermost mark of a register tile.
+    pub tile: Option<usize>,
+    /// The coordinates that are marked to be unrolled.
+    pub unrolled: Vec<usize>,
     /// The instances, and their values of the band members down to each of several depths.
     values: Vec<Map>,
     /// The instances, without regard to when they run.
@@ -57,6 +61,8 @@ struct Descent {
     present: Vec<Present>,
     path: Vec<Option<usize>>,
     concurrent: Vec<(usize, LoopMark)>,
+    tile: Option<usize>,
+    unrolled: Vec<usize>,
 }
 
 fn width(node: &Node) -> usize {
@@ -158,11 +164,14 @@ impl<'a> Timeline<'a> {
                 present.domain = present.domain.apply(&renaming)?;
                 *present.now() = present.now().apply_domain(&renaming)?;
             }
-            Kind::Mark(id) => at.concurrent.extend(
-                LoopMark::from_id(id)
-                    .filter(|m| matches!(m, LoopMark::Parallel | LoopMark::Vector(_)))
-                    .map(|mark| (at.path.len(), mark)),
-            ),
+            Kind::Mark(id) => match LoopMark::from_id(id) {
+                Some(mark @ (LoopMark::Parallel | LoopMark::Vector(_))) => {
+                    at.concurrent.push((at.path.len(), mark))
+                }
+                Some(LoopMark::RegisterTile) => at.tile = at.tile.or(Some(at.path.len())),
+                Some(LoopMark::Unroll(_)) => at.unrolled.push(at.path.len()),
+                _ => {}
+            },
             Kind::Leaf => return self.add_leaves(at),
             Kind::Sequence | Kind::Context(_) => {}
             _ => return Err(Error::invalid("the tree has a node that the checker does not know")),
@@ -198,6 +207,8 @@ impl<'a> Timeline<'a> {
                 instances: times.reverse(),
                 path,
                 concurrent,
+                tile: at.tile,
+                unrolled: at.unrolled.clone(),
                 values,
                 domain,
             });

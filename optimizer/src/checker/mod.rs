@@ -20,6 +20,7 @@
 //! | 2, 5 | [`bodies`] matches the expressions, and [`copies`] shows that a buffer holds what was just copied |
 //! | 3, 4, for accesses that have not moved | any two that conflict keep their order, and do not meet in threads or lanes |
 //! | 3, 4, for those that have, as an expanded scalar's do | [`witness`] |
+//! | 3, 4, 5, for a partial register tile, which is copied into a whole one | [`register_tiles`] |
 //!
 //! Each step asks whether a set is empty. None searches for a lexicographic maximum under the version's
 //! schedule, whose floors can make that take minutes. Where a step needs an answer that is hard to find, it
@@ -30,6 +31,7 @@
 mod bodies;
 mod copies;
 mod events;
+mod register_tiles;
 mod witness;
 
 use std::collections::BTreeSet;
@@ -96,6 +98,7 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     let conflicts = conflicts(&unfolded, source.arrays.len(), &parameters)?;
     legality::check_with_marks(&program.schedule, &conflicts, frees_loop)?;
 
+    timeline.check_register_tiles()?;
     for (id, array) in program.arrays.iter().enumerate().skip(source.arrays.len()) {
         require(!matches!(array.storage, Storage::Memory { .. }), || {
             format!("`{}` is the caller's memory", array.name)

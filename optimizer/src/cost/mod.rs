@@ -126,13 +126,13 @@ struct Run {
 }
 
 impl<'a> Model<'a> {
-    /// `nest` holds the loops of the region as written.
-    pub fn of_source(scop: &'a Scop, nest: &'a Nest<'a>, options: &'a Options) -> Self {
-        let is_byte = |id: usize| matches!(scop.program.arrays[id].element, Type::I8 | Type::U8);
-        let mut accesses = scop.program.statements.iter().flat_map(|statement| &statement.accesses);
+    /// `nest` holds the loops of `program`, the region as written.
+    pub fn of_source(scop: &Scop, program: &'a Program, nest: &'a Nest<'a>, options: &'a Options) -> Self {
+        let is_byte = |id: usize| matches!(program.arrays[id].element, Type::I8 | Type::U8);
+        let mut accesses = program.statements.iter().flat_map(|statement| &statement.accesses);
         let reloads_pointers = scop.inputs.iter().any(|input| matches!(input.origin, Origin::Load { .. }))
             && accesses.any(|access| access.is_write() && is_byte(access.array.0));
-        Self { is_source: true, reloads_pointers, ..Self::empty(&scop.program, options.compiler, options) }
+        Self { is_source: true, reloads_pointers, ..Self::empty(program, options.compiler, options) }
             .with(nest)
     }
 

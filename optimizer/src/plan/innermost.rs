@@ -1,7 +1,7 @@
 //! The innermost loop: vectors, and unroll-and-jam.
 
 use polyloom_schedule_tree::{LoopType, Node};
-use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Type};
+use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Prefetch, Type};
 
 use super::Planner;
 use super::axis::{Axis, isolated, marked};
@@ -13,6 +13,8 @@ use crate::{Remark, Result};
 
 /// Operations in a jammed body, beyond which registers and the instruction cache run out.
 const MAX_JAMMED_OPERATIONS: usize = 192;
+/// With fewer, a prefetch in each step would be much of the work.
+pub const MIN_PREFETCHING_ACCUMULATORS: i64 = 4;
 
 /// Several values of an outer axis in each iteration of the innermost loop.
 struct Jam {
@@ -237,6 +239,11 @@ impl Planner<'_> {
             self.line(group),
             format!("unrolled {} times and jammed, {purpose}", jam.factor),
         ));
-        group.loops(&outer, marked(lanes, band, copies))
+        // Short rows end before the processor has noticed the walk along them.
+        let strides = self.strides(group, &order.axes(), order.outer.len());
+        let sums = strides.iter().filter(|(f, stride)| f.is_write && *stride == Stride::Still).count() as i64;
+        let prefetches = lanes.is_none() && sums * jam.factor >= MIN_PREFETCHING_ACCUMULATORS;
+        let rows = prefetches.then_some(LoopMark::Prefetch(Prefetch::Rows));
+        group.loops(&outer, marked(lanes.or(rows), band, copies))
     }
 }

@@ -27,7 +27,7 @@ use polyloom_scop::{Array, LoopMark, Program, Statement};
 use self::axis::{Axis, marked};
 pub use self::fusion::Cluster;
 use self::group::{Dependence, Group, Part, sequence};
-pub use self::innermost::widths;
+pub use self::innermost::{MIN_PREFETCHING_ACCUMULATORS, widths};
 use self::short::ShortLoops;
 use self::strides::{Footprint, Stride};
 pub use self::tiles::cache_bytes;

@@ -1,6 +1,6 @@
 //! Recognizes a product by its accesses.
 
-use polyloom_presburger::Dim;
+use polyloom_presburger::{Dim, Set};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, Type};
 
 use crate::plan::Planner;
@@ -77,6 +77,12 @@ pub fn is_multiply_add(value: &Expr, operands: usize) -> bool {
     value.ty().is_float() && operands == 2 && is_sum && value.operands().iter().any(is_product)
 }
 
+/// Floors of parameters alone are only bounds.
+fn has_strides(domain: &Set) -> bool {
+    let dense = || domain.remove_divs_involving_dims(Dim::Set, 0, domain.dim(Dim::Set))?.is_subset(domain);
+    domain.involves_locals() && !dense().unwrap_or(false)
+}
+
 impl Planner<'_> {
     /// The roles of the loops that are still free. The error says why a statement that is deep
     /// enough, and accumulates, is no product.
@@ -118,7 +124,7 @@ impl Planner<'_> {
             return miss(format!("different rows and columns share an element of `{}`", name(written)));
         } else if source.body.as_ref().is_some_and(|body| body.guard.is_some()) {
             return miss("it runs under a condition on data".into());
-        } else if source.domain.involves_locals() {
+        } else if has_strides(&source.domain) {
             return miss("one of its loops has a step other than one".into());
         }
 

@@ -13,21 +13,23 @@
 
 use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
 use polyloom_schedule_tree::{LoopType, Node};
-use polyloom_scop::LoopMark;
+use polyloom_scop::{LoopMark, Prefetch};
 
 use super::attach::ProductNest;
 use super::blocking::Blocking;
 use super::detect::Side;
-use crate::plan::Planner;
 use crate::plan::axis::{Axis, isolated, marked};
 use crate::plan::group::{Group, sequence};
-use crate::plan::strides::constant;
+use crate::plan::strides::{Footprint, constant};
+use crate::plan::{MIN_PREFETCHING_ACCUMULATORS, Planner};
 use crate::recipe::Packing;
 use crate::rewrite::drop_unused_reads;
 use crate::{Remark, Result};
 
 /// The extent that a dimension is taken to have, if it shares its role and is only known at run time.
 const ASSUMED_EXTENT: i64 = 32;
+/// With fewer, a step has no load port to spare for a prefetch of each line that it reads.
+const MIN_STREAMING_ACCUMULATORS: i64 = 16;
 
 /// A product with its sizes chosen.
 pub struct Layout<'a> {
@@ -103,16 +105,21 @@ impl Planner<'_> {
         let mut at_columns = descend(&at_rows, &column_blocks);
         at_columns.is_threaded |= threads_on_columns;
 
+        let mut copies =
+            |side, at, is_wanted: bool| is_wanted.then(|| self.packing(&layout, side, at)).transpose();
+        let column_copies = copies(Side::Columns, &at_columns, packing != Packing::Neither)?;
+        let row_copies = copies(Side::Rows, &at_rows, packing == Packing::Both)?;
+        drop_unused_reads(&mut self.statements[product.statement]);
+
         let mut node = self.panels(&layout, &at_columns)?;
-        if packing != Packing::Neither {
-            node = self.with_packing(&layout, Side::Columns, &at_columns, node)?;
+        if let Some(copies) = column_copies {
+            node = copies.before(&at_columns, node);
         }
         node = self.maybe_threaded(group, &column_blocks, threads_on_columns, node)?;
-        if packing == Packing::Both {
-            node = self.with_packing(&layout, Side::Rows, &at_rows, node)?;
+        if let Some(copies) = row_copies {
+            node = copies.before(&at_rows, node);
         }
         node = group.loops(&outer_blocks, node)?;
-        drop_unused_reads(&mut self.statements[product.statement]);
         self.report(&layout, packing)?;
         self.maybe_threaded(group, &batches, threads_on_batch, node)
     }
@@ -231,7 +238,41 @@ impl Planner<'_> {
         }
         let columns =
             marked(self.lane_marks(width, layout.blocking.lanes), group.band(&block[1..])?, Node::leaf());
-        Ok(Node::band(band, marked([LoopMark::Unroll(height as u32)], group.band(&block[..1])?, columns)))
+        let rows = marked([LoopMark::Unroll(height as u32)], group.band(&block[..1])?, columns);
+        let tile = self.may_compute_whole_tiles(nest.product.statement).then_some(LoopMark::RegisterTile);
+        Ok(marked(self.prefetches(layout).map(LoopMark::Prefetch).chain(tile), band, rows))
+    }
+
+    /// Whether the statement, as it reads its buffers, does no harm at points beyond its domain.
+    fn may_compute_whole_tiles(&self, statement: usize) -> bool {
+        let statement = &self.statements[statement];
+        statement.body.as_ref().is_some_and(|body| {
+            let footprints = Footprint::all(statement, &self.arrays);
+            let target = &footprints[body.target];
+            !body.value.any(&mut |part| part.can_trap() || part.divides_by_data())
+                && footprints.iter().all(|other| other.array != target.array || other.same_element(target))
+        })
+    }
+
+    fn prefetches(&self, layout: &Layout) -> impl Iterator<Item = Prefetch> + use<> {
+        let (Blocking { register: [height, width], lanes, .. }, packing) =
+            (layout.blocking, self.recipe.packing);
+        let accumulators = height * width / lanes;
+        let packs_rows = packing == Packing::Both && layout.nest.product.operands.is_some();
+        let wanted = [
+            // A tile cannot start until they arrive.
+            (true, Prefetch::Accumulators),
+            // Short rows of the caller's arrays end before the processor has noticed the walk along them.
+            (!packs_rows && accumulators >= MIN_PREFETCHING_ACCUMULATORS, Prefetch::Rows),
+            // Where each vector is a whole line, a tile drains its panel faster than L1 fills by itself.
+            (
+                self.options.target.vector_bits >= 512 && accumulators >= MIN_STREAMING_ACCUMULATORS,
+                Prefetch::Panel,
+            ),
+            // A copy has no arithmetic to hide its misses behind.
+            (packing != Packing::Neither, Prefetch::Copy),
+        ];
+        wanted.into_iter().filter_map(|(is_wanted, what)| is_wanted.then_some(what))
     }
 
     fn report(&mut self, layout: &Layout, packing: Packing) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Packing: the shape of each operand's buffer, and the loops that fill it.
 
-use polyloom_presburger::{Aff, Map, PwAff, Space, UnionMap};
+use polyloom_presburger::{Aff, Map, PwAff, Space, UnionMap, UnionSet};
 use polyloom_schedule_tree::Node;
 use polyloom_scop::{Expr, LoopMark, Storage};
 
@@ -16,6 +16,23 @@ use crate::rewrite::loads;
 
 /// Source rows that are copied side by side: enough to fill each panel's cache lines in one visit.
 const ROWS_AT_ONCE: i64 = 8;
+
+/// The copies into the buffers of one side.
+pub(super) struct Copies {
+    extension: UnionMap,
+    branches: Vec<(UnionSet, Node)>,
+}
+
+impl Copies {
+    /// The copies, and then `child`, which runs `group`.
+    pub(super) fn before(mut self, group: &Group, child: Node) -> Node {
+        if self.branches.is_empty() {
+            return child;
+        }
+        self.branches.push((group.statement_filter(), child));
+        Node::extension(self.extension, Node::sequence(self.branches))
+    }
+}
 
 impl Layout<'_> {
     /// The place of a dimension within its cache block, counted in units of `unit` values.
@@ -75,14 +92,8 @@ impl Layout<'_> {
 }
 
 impl Planner<'_> {
-    /// Puts the copies of one side's operands before `child`, which runs `group`.
-    pub(super) fn with_packing(
-        &mut self,
-        layout: &Layout,
-        side: Side,
-        group: &Group,
-        child: Node,
-    ) -> Result<Node> {
+    /// The copies of one side's operands for `group`, whose product then reads their buffers.
+    pub(super) fn packing(&mut self, layout: &Layout, side: Side, group: &Group) -> Result<Copies> {
         let product = &layout.nest.product;
         let mut extension = UnionMap::empty();
         let mut branches = Vec::new();
@@ -93,11 +104,7 @@ impl Planner<'_> {
                 extension = extension.union(&instances)?;
             }
         }
-        if branches.is_empty() {
-            return Ok(child);
-        }
-        branches.push((group.statement_filter(), child));
-        Ok(Node::extension(extension, Node::sequence(branches)))
+        Ok(Copies { extension, branches })
     }
 
     /// The instances of the copy for each value of the outer loops, and their order.

@@ -31,7 +31,7 @@ const MAX_BOXES: usize = 5;
 /// Cycles beyond which nobody runs the source, so that a gain there counts for nothing.
 const MAX_CYCLES: f64 = 1e12;
 /// Unsafe corners that join the samples before a box is peeled again.
-const CORNERS_AT_ONCE: usize = 4;
+const CORNERS_AT_ONCE: usize = 8;
 /// How often a box is peeled again. With many sizes, new corners may fail without end.
 const MAX_PEELINGS: usize = 48;
 /// Samples spread over the grid, for each size.
@@ -243,7 +243,9 @@ impl<'a> Crossing<'a> {
             let known = self.samples.len();
             for corner in corners(&choice) {
                 if self.samples.len() < known + CORNERS_AT_ONCE && !self.is_safe_at(candidate, &corner)? {
+                    let deepest = self.deepest_unsafe(&choice, corner.clone())?;
                     self.sample(corner, 0.0)?;
+                    self.sample(deepest, 0.0)?;
                 }
             }
             if self.samples.len() == known {
@@ -251,6 +253,22 @@ impl<'a> Crossing<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The last unsafe cell on the way from an unsafe corner to ordinary sizes. Cut by corners alone, a box
+    /// would shrink by one position at a time.
+    fn deepest_unsafe(&mut self, choice: &Choice, mut cell: Cell) -> Result<Cell> {
+        loop {
+            let closer = |size: usize| {
+                let goal = ORDINARY.clamp(choice.low[size], choice.high[size]);
+                goal.clamp(cell[size].saturating_sub(1), cell[size] + 1)
+            };
+            let next: Cell = (0..cell.len()).map(closer).collect();
+            if next == cell || self.is_safe_at(choice.candidate, &next)? {
+                return Ok(cell);
+            }
+            cell = next;
+        }
     }
 
     fn is_safe_at(&mut self, candidate: usize, cell: &Cell) -> Result<bool> {

@@ -36,8 +36,9 @@ pub fn select(
     mut prove: impl FnMut(usize, &Version) -> Result<bool>,
 ) -> Result<Selection> {
     let (sizes, anything) = (Sizes::of(scop)?, Set::universe(&Space::unit()));
-    let written = nest::of(&scop.program, &scop.facts(&anything)?)?;
-    let source = Model::of_source(scop, &written, options);
+    let program = scop.hand_tiled.as_deref().unwrap_or(&scop.program);
+    let written = nest::of(program, &scop.facts(&anything)?)?;
+    let source = Model::of_source(scop, program, &written, options);
     let surveys = scop.programs().skip(1).map(|program| nest::of_survey(program, &scop.assumptions));
     let surveys = surveys.collect::<Result<Vec<_>, _>>()?;
     let mut priced = Vec::new();

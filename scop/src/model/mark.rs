@@ -4,8 +4,8 @@ use polyloom_presburger::Id;
 
 /// How to run the first member of the band below a mark node.
 ///
-/// The backend trusts a mark. The optimizer's checker proves that the iterations of a `Parallel` or
-/// `Vector` loop are independent; the other two are hints that the backend tests itself.
+/// The backend trusts a mark. The optimizer's checker proves what `Parallel`, `Vector` and `RegisterTile`
+/// claim; the others cannot change a result.
 ///
 /// ```
 /// use polyloom_scop::LoopMark;
@@ -26,6 +26,39 @@ pub enum LoopMark {
     Sum(u32),
     /// The loop has at most this many iterations, and each gets its own code.
     Unroll(u32),
+    /// The loops from here down are the steps of a reduction around two unrolled ones: the rows and the
+    /// columns of a tile. Each point updates one element of its own, reads no other's, and cannot trap. So
+    /// a partial tile may be copied into a whole one, computed there, and copied back.
+    RegisterTile,
+    /// The loops from here down that are not unrolled request this ahead of its use.
+    Prefetch(Prefetch),
+}
+
+/// What a loop around accumulators requests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Prefetch {
+    /// Before it starts: the accumulators of the next rows.
+    Accumulators,
+    /// In each step: one of the next rows of each operand that it reads element by element.
+    Rows,
+    /// In each step: the vectors of a later step.
+    Panel,
+    /// Before it starts: one row of what the copies before it will read next time.
+    Copy,
+}
+
+impl Prefetch {
+    const ALL: [Self; 4] = [Self::Accumulators, Self::Rows, Self::Panel, Self::Copy];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Accumulators => "accumulators",
+            Self::Rows => "rows",
+            Self::Panel => "panel",
+            Self::Copy => "copy",
+        }
+    }
 }
 
 impl LoopMark {
@@ -36,6 +69,8 @@ impl LoopMark {
             Self::Vector(lanes) => Id::new(format!("vector {lanes}")),
             Self::Sum(lanes) => Id::new(format!("sum {lanes}")),
             Self::Unroll(count) => Id::new(format!("unroll {count}")),
+            Self::RegisterTile => Id::new("register tile"),
+            Self::Prefetch(what) => Id::new(format!("prefetch {}", what.name())),
         }
     }
 
@@ -47,6 +82,10 @@ impl LoopMark {
             Some(("vector", lanes)) => count(lanes).map(Self::Vector),
             Some(("sum", lanes)) => count(lanes).map(Self::Sum),
             Some(("unroll", times)) => count(times).map(Self::Unroll),
+            Some(("register", "tile")) => Some(Self::RegisterTile),
+            Some(("prefetch", name)) => {
+                Prefetch::ALL.into_iter().find(|it| it.name() == name).map(Self::Prefetch)
+            }
             _ => None,
         }
     }

@@ -11,7 +11,7 @@ pub use array::{Array, ArrayId, Layout, Storage};
 pub(crate) use bounds::Bounds;
 pub use expr::{BinaryOp, Comparison, Expr, ExprKind, InputId, MathFunction, Type, UnaryOp};
 pub use input::{Input, Origin, Provenance};
-pub use mark::LoopMark;
+pub use mark::{LoopMark, Prefetch};
 pub use statement::{Access, AccessKind, Body, Statement, Subscript};
 
 use polyloom_presburger::{Set, Space};
@@ -59,12 +59,14 @@ pub struct Scop {
     pub assumptions: Set,
     /// The region as it was written.
     pub program: Program,
+    /// The loops of the source, if they were tiled by hand and `program` is not. They are only priced, and are not stored.
+    pub hand_tiled: Option<Box<Program>>,
 }
 
 impl Scop {
     /// A region from its parts.
     pub fn new(inputs: Vec<Input>, context: Set, assumptions: Set, program: Program) -> Self {
-        Self { inputs, context, assumptions, program }
+        Self { inputs, context, assumptions, program, hand_tiled: None }
     }
 
     /// The program of the region, and then those of its surveys.

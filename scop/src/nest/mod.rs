@@ -19,7 +19,7 @@ pub use self::index::{as_literal, is_invariant, slope};
 pub use self::register_tile::{RegisterTile, Shape};
 pub use self::vectors::Sum;
 use crate::error::Result;
-use crate::{Array, Body, Error, Expr, ExprKind, LoopMark, Program, Statement, Subscript};
+use crate::{Array, Body, Error, Expr, ExprKind, LoopMark, Prefetch, Program, Statement, Subscript};
 
 pub enum Nest<'a> {
     Sequence(Vec<Nest<'a>>),
@@ -38,6 +38,9 @@ pub struct Loop<'a> {
     pub lanes: Option<u32>,
     sum_lanes: Option<u32>,
     pub unroll: Option<u32>,
+    /// Whether it takes steps of a marked register tile.
+    is_tile_step: bool,
+    pub prefetches: Vec<Prefetch>,
     pub body: Nest<'a>,
 }
 
@@ -199,6 +202,8 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                 lanes: None,
                 sum_lanes: None,
                 unroll: None,
+                is_tile_step: false,
+                prefetches: Vec::new(),
                 body: convert(scan.body, marks)?,
             };
             for (_, mark) in marks.iter().filter(|mark| mark.0 == depth) {
@@ -211,6 +216,14 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                         result.sum_lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
                     }
                     LoopMark::Unroll(count) => result.unroll = Some(count),
+                    LoopMark::RegisterTile | LoopMark::Prefetch(_) => {}
+                }
+            }
+            for (_, mark) in marks.iter().filter(|_| result.unroll.is_none()) {
+                match *mark {
+                    LoopMark::RegisterTile => result.is_tile_step = true,
+                    LoopMark::Prefetch(what) => result.prefetches.push(what),
+                    _ => {}
                 }
             }
             result.lanes = result.lanes.filter(|_| result.fits_lanes());

@@ -1,9 +1,9 @@
-//! The micro-kernel of a product: plain loops around a tile of accumulators.
+//! The loops that a [`RegisterTile`](crate::LoopMark::RegisterTile) mark has become.
 //!
-//! The tile has rows (`unroll`) and columns (`unroll` and `vector`). The loops around it do not change
-//! its shape, and each of its points updates one element. A partial tile may be computed as a whole
-//! one. The extra points do no harm: their operations cannot trap, a missing row loads what the
-//! nearest real row loads, and a missing column loads padding.
+//! The checker has proved that a partial tile may be computed as a whole one. That takes loops of a
+//! certain form: the steps do not change the tile's shape, a missing row can load what the nearest real
+//! row loads, and a missing column loads padding. The steps that cross a triangle's edge have another
+//! form, and run as they are.
 
 use polyloom_astgen::{Counter, Expr as Index};
 
@@ -65,7 +65,7 @@ impl RegisterTile<'_, '_> {
 
 impl<'a> Loop<'a> {
     fn is_plain(&self) -> bool {
-        self.unroll.is_none() && self.lanes.is_none() && !self.is_parallel
+        self.is_tile_step && self.lanes.is_none() && !self.is_parallel
     }
 
     /// The register tile whose reduction begins with this loop.
@@ -84,18 +84,13 @@ impl<'a> Loop<'a> {
         let is_fixed = |index: &Index| outer.iter().all(|scan| is_invariant(index, scan.depth));
         let is_literal = |scan: &Loop| as_literal(&scan.lower).and(as_literal(&scan.upper)).is_some();
         let target = instance.body.target;
-        let mut subscripts = instance.subscripts[target].iter().flatten();
         let fits = !(is_literal(rows) && is_literal(columns))
             && rows.body.loops().count() == 1
             && block.instances().count() == 1
             && (rows.step, rows.lanes, whole.columns % lanes) == (1, None, 0)
             && block.nodes().into_iter().flat_map(Nest::controls).all(is_fixed)
             && outer.iter().all(|scan| is_fixed(&scan.lower) && is_fixed(&scan.upper))
-            && subscripts.clone().all(is_fixed)
-            && subscripts.any(|index| {
-                slope(index, rows.depth).is_some_and(|slope| slope != 0) && is_invariant(index, columns.depth)
-            })
-            && !instance.body.value.any(&mut |part| part.can_trap() || part.divides_by_data());
+            && instance.subscripts[target].iter().flatten().all(is_fixed);
         if !fits {
             return None;
         }

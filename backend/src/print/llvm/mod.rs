@@ -15,7 +15,7 @@ use self::scopes::Metadata;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
 use super::recurrences::unpredictable_choices;
-use crate::ir::{Block, For, Function, If, Inst, MemoryId, Parallel, Place, Ty, Value};
+use crate::ir::{Block, For, Function, If, Inst, MemoryId, Parallel, Place, SMALL_ALLOCATION, Ty, Value};
 use crate::passes::unroll::unrolled;
 
 #[derive(Default)]
@@ -144,6 +144,23 @@ impl Printer<'_> {
         self.line(call);
     }
 
+    /// Defines `pointer.heap`, which is null for a small size. Returns the instruction that gives the pointer.
+    fn allocate(&mut self, pointer: Value, bytes: Value) -> String {
+        let (pointer, bytes, before, number) =
+            (self.value(pointer), self.value(bytes), self.label(), self.number());
+        let [large, after] = ["large", "allocated"].map(|name| format!("{name}{number}"));
+        self.body.allocas += &format!("  {pointer}.stack = alloca [{SMALL_ALLOCATION} x i8], align 16\n");
+        let is_small = self.temporary(format!("icmp sle i64 {bytes}, {SMALL_ALLOCATION}"));
+        self.line(format!("br i1 {is_small}, label %{after}, label %{large}"));
+        self.start(&large);
+        let call = self.call("ptr", "malloc", &[("i64", &bytes)], "");
+        let heap = self.temporary(call);
+        self.line(format!("br label %{after}"));
+        self.start(&after);
+        self.line(format!("{pointer}.heap = phi ptr [ null, %{before} ], [ {heap}, %{large} ]"));
+        format!("select i1 {is_small}, ptr {pointer}.stack, ptr {pointer}.heap")
+    }
+
     fn value(&self, value: Value) -> String {
         self.constants.get(&value).cloned().unwrap_or_else(|| format!("%v{}", value.0))
     }
@@ -192,7 +209,9 @@ impl Printer<'_> {
                     ));
                 }
             }
-            Inst::Free(pointer) => self.call_for_effect("free", &[("ptr", &self.value(*pointer))]),
+            Inst::Free(pointer) => {
+                self.call_for_effect("free", &[("ptr", &format!("{}.heap", self.value(*pointer)))])
+            }
             Inst::For(scan) => self.scan(scan),
             Inst::If(branch) => self.branch(branch),
             Inst::Checked(body) if self.is_checked => self.block(body),

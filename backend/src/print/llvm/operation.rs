@@ -92,7 +92,7 @@ impl Printer<'_> {
             let (name, a, b) = (self.value(value), self.typed(a), self.typed(b));
             self.line(format!("{name} = select i1 {hidden}, {a}, {b}, !unpredictable !{{}}"));
         } else {
-            let instruction = self.instruction(ty, op);
+            let instruction = self.instruction(value, ty, op);
             self.line(format!("{} = {instruction}", self.value(value)));
         }
     }
@@ -112,7 +112,7 @@ impl Printer<'_> {
     }
 
     /// Prints all instructions that `op` takes but the last, which it returns.
-    fn instruction(&mut self, ty: Ty, op: &Op) -> String {
+    fn instruction(&mut self, value: Value, ty: Ty, op: &Op) -> String {
         let name = type_name(ty);
         match op {
             Op::Int(_) | Op::Float(_) => unreachable!("constants are no instructions"),
@@ -178,7 +178,7 @@ impl Printer<'_> {
             Op::Offset(pointer, bytes) => {
                 format!("getelementptr i8, {}, {}", self.typed(*pointer), self.typed(*bytes))
             }
-            Op::Allocate(bytes) => self.call("ptr", "malloc", &[("i64", &self.value(*bytes))], ""),
+            Op::Allocate(bytes) => self.allocate(value, *bytes),
             Op::HasFeatures => {
                 let needed =
                     self.function.features.iter().flat_map(|f| features::bit(f)).fold(0, |a, b| a | b);

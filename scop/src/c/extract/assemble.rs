@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use polyloom_presburger::{Aff, Dim, PwAff, Set, UnionPwAff, UnionSet};
 use polyloom_schedule_tree::{Band, Node, ScheduleTree};
 
+use super::arrays::Accesses;
 use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
 use super::{Extracted, Extractor, Outcome};
@@ -66,12 +67,48 @@ fn drop_unused(arrays: &mut Vec<Array>, statements: &mut [Statement]) {
 
 impl Extractor<'_> {
     pub(super) fn assemble(mut self, mut order: Vec<Order>) -> Outcome<Extracted> {
-        let mut drafts = self.useful_drafts()?;
-        let (mut arrays, mut accesses) = self.arrays(&drafts)?;
-        if self.untile(&mut order, &mut drafts, &accesses)? {
-            (arrays, accesses) = self.arrays(&drafts)?;
+        let (written_order, written) = (order.clone(), self.numbered_drafts());
+        self.move_accumulators(&order)?;
+        self.join_counters(&order, 0)?;
+        let mut drafts = self.numbered_drafts();
+        let (mut shapes, mut hand_tiled) = (self.arrays(&drafts)?, None);
+        if self.untile(&mut order, &mut drafts, &shapes.1)? {
+            shapes = self.arrays(&drafts)?;
+            // Those loops never run, so their shapes need no test.
+            let assumptions = self.assumptions.clone();
+            hand_tiled = self.arrays(&written).ok().map(|shapes| (written, shapes));
+            self.assumptions = assumptions;
         }
         let ids = self.input_order();
+        let hand_tiled =
+            hand_tiled.map(|(drafts, shapes)| self.program(&written_order, drafts, shapes, &ids));
+        let program = self.program(&order, drafts, shapes, &ids)?;
+        let assumptions = self.assumptions.gist(&self.context)?.coalesce()?;
+        let mut slots: Vec<_> = ids.iter().zip(self.inputs).collect();
+        slots.sort_by_key(|(id, _)| **id);
+        let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
+        for (_, mut slot) in slots {
+            match &mut slot.input.origin {
+                Origin::Argument => arguments.extend(slot.text),
+                Origin::Survey(_) => {}
+                Origin::Load { base, .. } => *base = ids[base.0],
+                Origin::Computed { value, .. } => *value = renumber(value, &ids),
+            }
+            inputs.push(slot.input);
+        }
+        let mut scop = Scop::new(inputs, self.context, assumptions, program);
+        scop.hand_tiled = hand_tiled.transpose()?.map(Box::new);
+        scop.bound_subscripts()?;
+        Ok(Extracted { scop, arguments, joins_products: self.joins_products, skips: self.skips })
+    }
+
+    fn program(
+        &mut self,
+        order: &[Order],
+        drafts: Vec<(usize, Draft)>,
+        (mut arrays, mut accesses): (Vec<Array>, Accesses),
+        ids: &[InputId],
+    ) -> Outcome<Program> {
         let mut domains = BTreeMap::new();
         let mut statements = Vec::new();
         let mut anything_runs = drafts.len() == self.surveys.len();
@@ -86,11 +123,11 @@ impl Extractor<'_> {
                 (0..draft.accesses.len()).filter_map(|at| accesses.remove(&(index, at))).collect();
             for subscript in accesses.iter_mut().flat_map(|access| &mut access.subscripts) {
                 if let Subscript::Data(value) = subscript {
-                    *value = renumber(value, &ids);
+                    *value = renumber(value, ids);
                 }
             }
-            body.value = renumber(&body.value, &ids);
-            body.guard = body.guard.map(|guard| renumber(&guard, &ids));
+            body.value = renumber(&body.value, ids);
+            body.guard = body.guard.map(|guard| renumber(&guard, ids));
             let Body { guard, value, .. } = body.clone();
             let statement = Statement::new(statement_id(index).name(), domain.clone(), accesses, Some(body));
             if let Some(survey) = survey {
@@ -98,7 +135,11 @@ impl Extractor<'_> {
                 continue;
             }
             domains.insert(index, domain);
-            statements.push(Statement { line: self.tokens.list[draft.token].origin.line, ..statement });
+            // A region in a header counts its lines there.
+            let in_header =
+                self.tokens.place_in_header(self.region.start).and(self.tokens.place_in_header(draft.token));
+            let line = in_header.map_or(self.tokens.list[draft.token].origin.line, |(_, line)| line);
+            statements.push(Statement { line, ..statement });
         }
         if !anything_runs {
             let cause = "whenever this runs, a value wraps around or a subscript leaves its row";
@@ -117,30 +158,20 @@ impl Extractor<'_> {
             self.inputs[input.0].input.origin = Origin::Survey(Box::new(program));
         }
         drop_unused(&mut arrays, &mut statements);
-        let (sets, node) = schedule(&order, 0, &domains)?;
+        let (sets, node) = schedule(order, 0, &domains)?;
         let tree = ScheduleTree::new(sets.into_iter().collect(), node)?;
-        let assumptions = self.assumptions.gist(&self.context)?.coalesce()?;
-        let mut slots: Vec<_> = ids.iter().zip(self.inputs).collect();
-        slots.sort_by_key(|(id, _)| **id);
-        let (mut inputs, mut arguments) = (Vec::new(), Vec::new());
-        for (_, mut slot) in slots {
-            match &mut slot.input.origin {
-                Origin::Argument => arguments.extend(slot.text),
-                Origin::Survey(_) => {}
-                Origin::Load { base, .. } => *base = ids[base.0],
-                Origin::Computed { value, .. } => *value = renumber(value, &ids),
-            }
-            inputs.push(slot.input);
-        }
-        let mut scop = Scop::new(inputs, self.context, assumptions, Program::new(arrays, statements, tree));
-        scop.bound_subscripts()?;
-        Ok(Extracted { scop, arguments, joins_products: self.joins_products, skips: self.skips })
+        Ok(Program::new(arrays, statements, tree))
     }
 
-    /// The drafts that can run and whose result can be seen, each with its number.
-    fn useful_drafts(&mut self) -> Outcome<Vec<(usize, Draft)>> {
+    /// The drafts that are left, each with its number.
+    fn numbered_drafts(&self) -> Vec<(usize, Draft)> {
+        self.drafts.iter().cloned().enumerate().filter(|(_, draft)| draft.body.is_some()).collect()
+    }
+
+    /// Empties the drafts that cannot run, or whose result cannot be seen.
+    pub(super) fn drop_useless_drafts(&mut self) -> Outcome<()> {
         let mut drafts = Vec::new();
-        for (index, draft) in std::mem::take(&mut self.drafts).into_iter().enumerate() {
+        for (index, draft) in self.drafts.iter_mut().map(std::mem::take).enumerate() {
             let Some(write) = draft.accesses.last() else {
                 continue;
             };
@@ -169,7 +200,8 @@ impl Extractor<'_> {
             self.surveys.iter().any(|survey| survey.draft == *index)
                 || draft.accesses.iter().any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
         });
-        Ok(drafts)
+        drafts.into_iter().for_each(|(index, draft)| self.drafts[index] = draft);
+        Ok(())
     }
 
     /// The set without the pieces that types rule out, and without unused parameters.

@@ -106,7 +106,9 @@ impl Extractor<'_> {
     pub(super) fn loops_around_declaration(&self, symbol: SymbolId) -> Option<usize> {
         self.definitions
             .iter()
-            .find(|definition| definition.symbol == symbol)
+            .find(|definition| {
+                definition.symbol == symbol && matches!(definition.meaning, Meaning::Undefined)
+            })
             .map(|definition| definition.point.loops)
     }
 

@@ -15,6 +15,7 @@ mod arrays;
 mod assemble;
 mod assumptions;
 mod branches;
+mod collapse;
 mod definitions;
 mod delinearize;
 mod formula;
@@ -305,8 +306,8 @@ impl<'a> Extractor<'a> {
             return Err(Stop::Again(lessons));
         }
         self.reroll(&mut order, 0)?;
-        self.move_accumulators(&order)?;
-        self.join_counters(&order, 0)?;
+        self.drop_useless_drafts()?;
+        self.collapse(&order, 0)?;
         self.assemble(order)
     }
 

@@ -15,7 +15,7 @@ fn statements(item: &Order) -> Option<(i64, Vec<usize>)> {
 }
 
 /// Whether it holds a function of the instances of its own statement.
-pub fn has_counter(value: &Expr) -> bool {
+fn has_counter(value: &Expr) -> bool {
     value.any(&mut |part| matches!(part.kind(), ExprKind::Affine(_) | ExprKind::Holds(_)))
 }
 

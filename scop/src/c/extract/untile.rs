@@ -2,37 +2,75 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Aff, Dim, Map, MultiAff, Set, UnionMap};
+use polyloom_presburger::{Aff, Dim, Map, MultiAff, Set, Space, UnionMap};
 use polyloom_schedule_tree::ScheduleTree;
 
 use super::arrays::Accesses;
 use super::assemble::schedule;
 use super::polynomial::{Atom, Poly};
-use super::reroll::{has_counter, simplified};
+use super::reroll::simplified;
 use super::statements::{Draft, Order, body_around, holds, statement_id};
 use super::{Extractor, Outcome, Place};
+use crate::{Expr, ExprKind};
 
 type Drafts = [(usize, Draft)];
 
-fn instances(draft: &Draft) -> &Set {
+pub fn instances(draft: &Draft) -> &Set {
     &draft.accesses[draft.accesses.len() - 1].place.instances
+}
+
+/// Whether the counters from `depth` on show nowhere but as plain terms of subscripts.
+pub fn sees_counters_only_in_sums(draft: &Draft, depth: usize) -> Outcome<bool> {
+    let Some(body) = &draft.body else { return Ok(false) };
+    let mut pending: Vec<&Expr> = body.guard.iter().chain([&body.value]).collect();
+    while let Some(expr) = pending.pop() {
+        pending.extend(expr.operands());
+        match expr.kind() {
+            ExprKind::Holds(set) if !set.involves_dims(Dim::Set, 0, set.dim(Dim::Set))? => {}
+            ExprKind::Holds(_) | ExprKind::Affine(_) => return Ok(false),
+            _ => {}
+        }
+    }
+    let is_plain = |atom: Atom| atom.depth() <= depth || matches!(atom, Atom::Counter(_));
+    let mut levels = draft.accesses.iter().flat_map(|access| &access.path.levels);
+    Ok(draft.accesses.iter().flat_map(|access| &access.conditions).all(|condition| condition.depth() == 0)
+        && levels
+            .all(|level| level.data.is_none() && level.index.terms().flat_map(|term| term.0).all(is_plain)))
 }
 
 /// Whether the statement does not look at the counter, and the other counters tell its value.
 fn is_indifferent(draft: &Draft, depth: usize) -> Outcome<bool> {
-    let is_plain =
-        |atom: Atom| atom.depth() <= depth || matches!(atom, Atom::Counter(position) if position != depth);
-    let mut levels = draft.accesses.iter().flat_map(|access| &access.path.levels);
-    let is_unseen =
-        draft.body.as_ref().is_some_and(|body| !body.guard.iter().chain([&body.value]).any(has_counter))
-            && draft.accesses.iter().all(|access| access.conditions.is_empty())
-            && levels.all(|level| {
-                level.data.is_none() && level.index.terms().flat_map(|term| term.0).all(is_plain)
-            });
+    let levels = draft.accesses.iter().flat_map(|access| &access.path.levels);
+    let mut atoms = levels.flat_map(|level| level.index.terms()).flat_map(|term| term.0);
     let all = instances(draft);
-    Ok(is_unseen
+    Ok(atoms.all(|atom| atom != Atom::Counter(depth))
+        && sees_counters_only_in_sums(draft, depth)?
         && all.dim(Dim::Set) > depth + 1
         && Map::from_domain(all).move_dims(Dim::Out, 0, Dim::In, depth, 1)?.is_single_valued()?)
+}
+
+/// The set without floors of counters, if bounds on each counter say the same, as they do for whole tiles.
+fn without_tile_numbers(set: Set) -> Outcome<Set> {
+    let set = simplified(set)?;
+    if !set.involves_locals() {
+        return Ok(set);
+    }
+    let mut hull = Set::from(set.remove_divs()?.simple_hull()?);
+    for counter in 0..set.dim(Dim::Set) {
+        let last = set.dim_max(counter)?.coalesce()?.insert_domain(set.space())?;
+        hull = hull.intersect(&last.ge_set(&Aff::var(set.space(), Dim::Set, counter)?.into())?)?;
+    }
+    Ok(if hull.is_subset(&set)? { hull.coalesce()?.remove_redundancies()? } else { set })
+}
+
+/// The expression with its conditions on parameters in another space.
+fn in_space(expr: &Expr, space: &Space) -> Outcome<Expr> {
+    match expr.kind() {
+        ExprKind::Holds(set) => {
+            Ok(Expr::new(expr.ty(), ExprKind::Holds(Set::universe(space).intersect_params(&set.params()?)?)))
+        }
+        _ => expr.map_operands(|operand| in_space(operand, space)),
+    }
 }
 
 /// The order without the loops over tiles. Notes their depths for each statement, outermost first.
@@ -176,10 +214,18 @@ impl Extractor<'_> {
         }
         for (index, draft) in drafts {
             let Some(depths) = tiles.get(index) else { continue };
-            let instances =
-                simplified(depths.iter().rev().try_fold(instances(draft).clone(), |set, depth| {
-                    set.project_out(Dim::Set, *depth, 1)
-                })?)?;
+            let instances = without_tile_numbers(
+                depths
+                    .iter()
+                    .rev()
+                    .try_fold(instances(draft).clone(), |set, depth| set.project_out(Dim::Set, *depth, 1))?,
+            )?;
+            let space = instances.space().set_tuple_id(Dim::Set, &statement_id(*index));
+            if let Some(body) = &mut draft.body {
+                for expr in body.guard.iter_mut().chain([&mut body.value]) {
+                    *expr = in_space(expr, &space)?;
+                }
+            }
             let moved = |atom| match atom {
                 Atom::Counter(at) => {
                     Some(Poly::from(Atom::Counter(at - depths.partition_point(|depth| *depth < at))))
