@@ -205,7 +205,7 @@ fn objects_repeat_and_lead_back_to_the_source() {
         assert!(
             objects[0] == objects[1]
                 && objects[0].contains("pl_cancel_0")
-                && !objects[0].contains("polyloom")
+                && !objects[0].replace("polyloom: in.c", "").contains("polyloom")
         );
     }
 }

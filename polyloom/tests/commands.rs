@@ -34,7 +34,7 @@ fn marked_product() -> String {
     product(&format!("#pragma scop\n{LOOPS}#pragma endscop\n"))
 }
 
-const REFUSED: &str = "void f(int n) {\n#pragma scop\n\twhile (n) n--;\n#pragma endscop\n}\n";
+const REFUSED: &str = "void f(int n) {\n#pragma scop\n\twhile (n) n /= 2;\n#pragma endscop\n}\n";
 
 #[test]
 fn opt_keeps_results_and_positions() {

@@ -241,14 +241,16 @@ fn small_static_functions_are_written_out() {
 }
 
 #[test]
-fn calls_with_effects_or_hidden_names_stay() {
+fn calls_keep_their_effects_and_hidden_names() {
     let functions =
         "int k = 2, calls; static int twice(int v) { return v + v; } static int none(int v) { return 0; }
         static int global(int v) { return v + k; } static int counted(int v) { calls++; return v + calls; }";
     for value in ["twice(k++)", "none(k++)", "none(counted(i)) + calls", "global(i)", "counted(i)"] {
-        let outcome =
-            compare_at_sizes("", functions, &format!("for (int i = 0; i < n; i++) x[i] = {value};"));
-        assert!(outcome.report.contains("cannot be modelled"), "{value}: {}", outcome.report);
+        compare_at_sizes(
+            "",
+            functions,
+            &format!("for (int i = 0; i < n; i++) x[i] = {value}; x[0] += k + calls;"),
+        );
     }
 }
 

@@ -121,7 +121,7 @@ fn flat_subscripts_are_delinearized() {
     assert_write(&nest("{ float *row = a + i * n; row[j] = 0; }"), "{ S0[i, j] -> a[i, j] }");
     assert_write(&nest("{ int at = i * n + j; a[at] = 0; }"), "{ S0[i, j] -> a[i, j] }");
     assert_write(
-        &nest("for (int k = 0; k < ld; k++) a[(i * n + j) * ld + k] = 0;"),
+        &nest("for (int k = 0; k < ld; k++) a[(i * n + j) * ld + k] = j;"),
         "{ S0[i, j, k] -> a[i, j, k] }",
     );
 }

@@ -13,7 +13,11 @@ use crate::{Result, kernels};
 type Step = (&'static str, fn() -> Result);
 
 const ON_SOURCE: &[Step] = &[
-    ("format", || run_all(&["cargo fmt --all --check", "cargo fmt --manifest-path fuzz/Cargo.toml --check"])),
+    ("format", || {
+        let others = ["fuzz", "bench/rust"]
+            .map(|folder| format!("cargo fmt --manifest-path {folder}/Cargo.toml --check"));
+        run_all(&["cargo fmt --all --check", &others[0], &others[1]])
+    }),
     ("python-lints", || {
         run_all(&["ruff check --line-length 120 .", "mypy --strict --ignore-missing-imports bench .ci"])
     }),

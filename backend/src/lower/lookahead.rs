@@ -72,7 +72,17 @@ impl Lowering<'_> {
         {
             self.request_next(copies)?;
         }
-        users.iter().try_for_each(|part| self.nest(part))?;
+        for part in users {
+            // Each product of a factorization gets a function of its own.
+            if copying == 0
+                && part.instances().any(is_copy)
+                && part.loops().any(|scan| scan.as_register_tile().is_some())
+            {
+                self.outlined(|this| this.nest(part))?;
+            } else {
+                self.nest(part)?;
+            }
+        }
         self.requests.truncate(known);
         Ok(())
     }

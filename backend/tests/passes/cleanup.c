@@ -1,5 +1,5 @@
 void f(float *restrict a) {
 #pragma scop
-  float t = a[0] * 2; t = a[1]; a[2] = t;
+  float t = a[0] * 2; a[2] = t; t = a[1]; a[3] = t;
 #pragma endscop
 }

@@ -45,6 +45,11 @@ pub const COPY_CYCLES: f64 = 2.0;
 /// Cycles to call generated code and test its assumptions, and to find the bytes that one array spans.
 pub const ENTRY_CYCLES: f64 = 25.0;
 pub const SPAN_CYCLES: f64 = 8.0;
+/// By how much generated code may exceed its estimate: as a share of its instructions' time, in cycles for
+/// each call, and in cycles for each entry of a loop, where the compiler sets up addresses as it sees fit.
+pub const DOUBT_SHARE: f64 = 0.2;
+pub const CALL_DOUBT_CYCLES: f64 = 150.0;
+pub const LOOP_DOUBT_CYCLES: f64 = 12.0;
 /// Cycles to set up the test of a table of rows, and to search for one of them among the written ones.
 pub const TABLE_CYCLES: f64 = 150.0;
 pub const ROW_CYCLES: f64 = 60.0;

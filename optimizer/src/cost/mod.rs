@@ -2,7 +2,7 @@
 //!
 //! It prices the loops that will be printed, and the source as the user's compiler will build it, in the
 //! same way. An innermost loop takes as long as the busiest unit of the core, or as its longest chain
-//! ([`line`]). An outer loop runs its middle and its last iteration, and the middle one stands for all
+//! ([`line`]). An outer loop runs a few of its iterations, which stand for all
 //! others. Each cache is charged where the loops outgrow it ([`traffic`]). Generated code also pays for
 //! its tests and its buffers.
 //!
@@ -74,6 +74,15 @@ pub struct Cost {
     pub total: f64,
     /// The part that the instructions would take if no cache missed.
     pub core: f64,
+    /// How much more it may be.
+    pub doubt: f64,
+}
+
+/// The cycles of a part, with its misses and without.
+#[derive(Clone, Copy, Default)]
+struct Time {
+    total: f64,
+    core: f64,
 }
 
 /// A [`Nest`] with what can be found out before the sizes are known.
@@ -123,6 +132,8 @@ struct Run {
     point: Point,
     loops: Vec<Traffic>,
     has_run: Vec<bool>,
+    /// How often a loop that stays rolled has run at least once.
+    entries: f64,
 }
 
 impl<'a> Model<'a> {
@@ -233,7 +244,8 @@ impl<'a> Model<'a> {
     /// The time of one run at these parameters.
     pub fn cost(&self, point: &Point) -> Cost {
         let loops = vec![Traffic::new(self.program.arrays.len()); self.loops];
-        let mut run = Run { point: point.clone(), loops, has_run: vec![false; self.calls.len()] };
+        let mut run =
+            Run { point: point.clone(), loops, has_run: vec![false; self.calls.len()], entries: 0.0 };
         self.visit(&self.root, 0, 1.0, &mut run);
         for (walks, _) in self.walks.iter().zip(&run.has_run).filter(|(_, has_run)| **has_run) {
             walks.iter().for_each(|walk| walk.add_to(&mut run.loops));
@@ -247,9 +259,13 @@ impl<'a> Model<'a> {
         // Its team is taken to start at once, so that no version is made only to save that.
         if self.is_source && self.compiler.has_threads {
             let shared = |cycles: f64| (fixed + cycles) / MANY_THREADS;
-            return Cost { total: shared(inside.total), core: shared(inside.core) };
+            return Cost { total: shared(inside.total), core: shared(inside.core), doubt: 0.0 };
         }
-        Cost { total: fixed + inside.total, core: fixed + inside.core }
+        let (total, core) = (fixed + inside.total, fixed + inside.core);
+        let serial: f64 = run.loops.iter().map(|traffic| traffic.cycles).sum();
+        // Threads share the entries as they do the instructions.
+        let entries = run.entries * (core / serial.max(1.0)).min(1.0);
+        Cost { total, core, doubt: DOUBT_SHARE * core + CALL_DOUBT_CYCLES + LOOP_DOUBT_CYCLES * entries }
     }
 
     fn fixed_cycles(&self, region: &Traffic) -> f64 {
@@ -289,15 +305,13 @@ impl<'a> Model<'a> {
                 if trips == 0 {
                     return;
                 }
+                run.entries += if is_unrolled(scan) && is_constant { 0.0 } else { times };
                 let cycles = if let Form::Outer = inner.form {
                     run.loops[inner.number].entries += times;
                     run.loops[inner.number].iterations += times * trips as f64;
-                    let middle = ((trips - 2) / 2, trips - i64::from(inner.is_uneven));
-                    for (iteration, count) in
-                        [middle, (trips - 1, trips - middle.1)].into_iter().filter(|it| it.1 > 0)
-                    {
-                        run.point.set(scan.depth, lower + iteration.max(0) * scan.step);
-                        self.visit(&inner.body, inner.number, times * count as f64, run);
+                    for (iteration, count) in samples(trips, inner.is_uneven, owner == 0) {
+                        run.point.set(scan.depth, lower + iteration * scan.step);
+                        self.visit(&inner.body, inner.number, times * count, run);
                     }
                     trips as f64 * LOOP_INSTRUCTIONS / ISSUE_WIDTH
                 } else {
@@ -328,13 +342,10 @@ impl<'a> Model<'a> {
     }
 
     /// Joins the time of the instructions with that of the misses.
-    fn time(&self, part: &Part, open: Open, loops: &[Traffic]) -> Cost {
+    fn time(&self, part: &Part, open: Open, loops: &[Traffic]) -> Time {
         let sum = |parts: &[Part]| {
             let costs = parts.iter().map(|part| self.time(part, open, loops));
-            costs.fold(Cost { total: 0.0, core: 0.0 }, |a, b| Cost {
-                total: a.total + b.total,
-                core: a.core + b.core,
-            })
+            costs.fold(Time::default(), |a, b| Time { total: a.total + b.total, core: a.core + b.core })
         };
         let inner = match part {
             Part::Loop(inner) if loops[inner.number].entries > 0.0 => inner,
@@ -353,8 +364,22 @@ impl<'a> Model<'a> {
                 .min(traffic.iterations / traffic.entries)
             + TEAM_CYCLES * traffic.entries;
         let share = if inner.scan.is_parallel { (shared / total).min(1.0) } else { 1.0 };
-        Cost { total: total * share, core: core * share }
+        Time { total: total * share, core: core * share }
     }
+}
+
+/// The iterations of an outer loop that are priced, and how many each stands for. The last may be a partial
+/// tile. An outermost loop has the two points of Gauss's rule for the others, as a factorization's steps shrink.
+fn samples(trips: i64, is_uneven: bool, is_outermost: bool) -> impl Iterator<Item = (i64, f64)> {
+    let others = (trips - i64::from(is_uneven)) as f64;
+    let middle = (trips - 2).max(0) as f64 / 2.0;
+    let first = if is_uneven && is_outermost {
+        let spread = ((others * others - 1.0).max(0.0) / 12.0).sqrt();
+        [middle - spread, middle + spread].map(|at| (at.round() as i64, others / 2.0))
+    } else {
+        [(middle as i64, others), (0, 0.0)]
+    };
+    first.into_iter().chain([(trips - 1, trips as f64 - others)]).filter(|(_, count)| *count > 0.0)
 }
 
 /// Counts the iterations of the loops in `part`, taking the middle one of each for all.

@@ -30,6 +30,8 @@ use crate::{Remark, Result};
 const ASSUMED_EXTENT: i64 = 32;
 /// With fewer, a step has no load port to spare for a prefetch of each line that it reads.
 const MIN_STREAMING_ACCUMULATORS: i64 = 16;
+/// A tile with fewer is over before the request for a row of a copy is worked out.
+const MIN_PREFETCHED_STEPS: i64 = 32;
 
 /// A product with its sizes chosen.
 pub struct Layout<'a> {
@@ -270,7 +272,7 @@ impl Planner<'_> {
                 Prefetch::Panel,
             ),
             // A copy has no arithmetic to hide its misses behind.
-            (packing != Packing::Neither, Prefetch::Copy),
+            (packing != Packing::Neither && layout.blocking.depth >= MIN_PREFETCHED_STEPS, Prefetch::Copy),
         ];
         wanted.into_iter().filter_map(|(is_wanted, what)| is_wanted.then_some(what))
     }

@@ -137,11 +137,12 @@ impl Planner<'_> {
         let storage = if side == Side::Columns { Storage::Padded } else { Storage::Local };
         let copy = self.add_copy(product.statement, operand, &kept, coordinates, storage)?;
         self.arrays[copy.buffer].is_private = group.is_threaded;
-        let instances = group
-            .values(product.statement, &[])?
-            .apply_domain(&copy.of_reader.to_map()?)?
-            .reverse()
-            .coalesce()?;
+        let mut values = group.values(product.statement, &[])?;
+        if values.domain()?.involves_locals() {
+            // A bound on the block of a step is one on the loop over those blocks.
+            values = values.detect_equalities()?;
+        }
+        let instances = values.apply_domain(&copy.of_reader.to_map()?)?.reverse().coalesce()?;
 
         let axes = |dimensions: &[usize]| {
             dimensions

@@ -15,9 +15,7 @@ use super::sizes::{Cell, GRID, Sizes};
 use crate::Result;
 use crate::cost::{Cost, Model, Point};
 
-/// The share of its instructions' time by which generated code may exceed its estimate.
-const MARGIN: f64 = 0.2;
-/// The share by which it may exceed the source where both mostly wait for memory.
+/// The share by which generated code may exceed the source where both mostly wait for memory.
 const NOISE: f64 = 0.03;
 /// Two candidates whose estimates differ by less, as a logarithm, count as equal.
 const RESOLUTION: f64 = 0.2;
@@ -86,8 +84,8 @@ impl Sample {
 
 /// Whether a candidate is sure not to be slower than the source.
 fn is_safe(cost: Cost, source: f64) -> bool {
-    cost.total + MARGIN * cost.core <= source
-        || 2.0 * cost.core < cost.total && cost.total <= (1.0 + NOISE) * source
+    cost.total + cost.doubt <= source
+        || (2.0 * cost.core).max(cost.core + cost.doubt) < cost.total && cost.total <= (1.0 + NOISE) * source
 }
 
 pub struct Crossing<'a> {

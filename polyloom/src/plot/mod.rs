@@ -17,9 +17,9 @@ mod tiles;
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Int, Map, Set, UnionMap};
+use polyloom_presburger::{Id, Int, Map, Set, UnionMap};
 use polyloom_schedule_tree::ScheduleTree;
-use polyloom_scop::Scop;
+use polyloom_scop::{Origin, Scop};
 
 use plane::{Cell, Plane};
 
@@ -203,10 +203,17 @@ fn dependences(scop: &Scop, instances: &Set) -> Result<[(Arrow, Map); 3]> {
     })?;
     let own = instances.clone().into();
     let leaving = all.flow.intersect_domain(&own)?.subtract_range(&own)?;
-    let among = |pairs: &UnionMap| pairs.extract_map(&instances.space().map_from_set());
+    // An arrow is drawn if any data gives it.
+    let surveys = || scop.inputs.iter().filter(|input| matches!(input.origin, Origin::Survey(_)));
+    let among = |pairs: &UnionMap| {
+        let pairs = pairs.extract_map(&instances.space().map_from_set());
+        let is_open = |id: &Id| !instances.space().param_ids().contains(id);
+        let mut open = surveys().map(|input| Id::new(&input.name)).filter(is_open);
+        open.try_fold(pairs, |pairs, id| pairs.project_out_param(&id))
+    };
     Ok([
-        (Arrow::Flow, among(&all.flow)),
-        (Arrow::IndirectFlow, among(&leaving.apply_range(&all.flow)?)),
-        (Arrow::Overwrite, among(&all.anti.union(&all.output)?)),
+        (Arrow::Flow, among(&all.flow)?),
+        (Arrow::IndirectFlow, among(&leaving.apply_range(&all.flow)?)?),
+        (Arrow::Overwrite, among(&all.anti.union(&all.output)?)?),
     ])
 }

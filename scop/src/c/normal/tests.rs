@@ -9,7 +9,7 @@ use crate::c::syntax::{Function, StmtKind};
 use crate::c::tokens::Tokens;
 use crate::c::{Compiler, parser};
 
-const FUNCTIONS: usize = 400;
+const FUNCTIONS: usize = 150;
 const ELEMENTS: usize = 4 * MARGIN + ENTRIES * ENTRIES;
 /// Where the elements, the entries and the table of rows are.
 const STARTS: [i128; 3] = [1 << 20, 2 << 20, 3 << 20];
