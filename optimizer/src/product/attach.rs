@@ -94,6 +94,16 @@ impl Planner<'_> {
         let (true, Ok(product)) = (component.tiled.is_empty(), self.product(component, statement)) else {
             return Ok(None);
         };
+        // An operand that is sometimes the accumulator itself cannot be copied beforehand.
+        let (accesses, footprints) = (&self.source[statement].accesses, &self.footprints[statement]);
+        let (write, result) = (&accesses[product.target], &footprints[product.target]);
+        for (read, footprint) in accesses.iter().zip(footprints).filter(|(read, _)| read.array == write.array)
+        {
+            let reads = read.relation.intersect_domain(&component.parts[&statement].domain)?;
+            if !footprint.same_element(result) && !reads.is_disjoint(&write.relation)? {
+                return Ok(None);
+            }
+        }
         let nest = ProductNest::new(component.clone(), product)?;
         Ok(nest.obstacle()?.is_none().then_some(nest))
     }
