@@ -43,6 +43,11 @@ fn kind_of(message: &str) -> String {
     general.split('`').enumerate().map(part).collect()
 }
 
+/// The messages of the GNU assembler may start with `{standard input}`.
+fn is_report(line: &str) -> bool {
+    line.starts_with('{') && !line.starts_with("{standard input}")
+}
+
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
@@ -56,7 +61,7 @@ impl Summary {
     pub fn of_log(name: &str, log: &str) -> Result<Self> {
         let mut reports = BTreeMap::new();
         for (line, text) in
-            (1..).zip(log.trim_start_matches('\u{feff}').lines()).filter(|(_, text)| text.starts_with('{'))
+            (1..).zip(log.trim_start_matches('\u{feff}').lines()).filter(|(_, text)| is_report(text))
         {
             let report = Report::from_json(text)
                 .map_err(|(column, cause)| Error::new(format!("{name}:{line}:{column}: {cause}")))?;

@@ -99,6 +99,15 @@ impl<'a> Pragma<'a> {
         meaning(self, unit) == Meaning::Directive && clauses.iter().all(&mut is_known)
     }
 
+    /// Whether a clause may give each thread its own copy of the variable.
+    pub fn privatizes(&self, name: &str) -> bool {
+        let mut clauses = self.words.iter().enumerate().filter(|(_, word)| word.ends_with("private"));
+        clauses.any(|(at, _)| {
+            let mut listed = self.words[at..].iter().take_while(|word| **word != ")");
+            self.words[..at].ends_with(&["default", "("]) || listed.any(|word| *word == name)
+        })
+    }
+
     /// How many loops below it must stay as they are. `None` if no call may be put anywhere below it.
     pub fn loops_bound(&self, unit: &Tokens) -> Option<usize> {
         let is_off = !unit.macros.contains_key("_OPENMP");

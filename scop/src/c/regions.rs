@@ -228,11 +228,11 @@ impl<'a> Finder<'a> {
             |symbol: &&SymbolId| normal.live_in.contains(symbol) || normal.live_out.contains(symbol);
         let is_per_thread =
             |symbol: &&Symbol| symbol.is_per_thread || symbol.observed && symbol.storage == Storage::Static;
+        // Stores into these need not go by their names.
         let is_copied = |symbol: &&Symbol| {
-            symbol.ty.is_aggregate()
-                && self.tokens.pragmas_before(tokens.clone()).iter().any(|it| {
-                    it.words.contains(&symbol.name) && it.words.iter().any(|word| word.ends_with("private"))
-                })
+            let pragmas = self.tokens.pragmas_before(tokens.clone());
+            (symbol.ty.is_aggregate() || symbol.escapes)
+                && pragmas.iter().any(|it| it.privatizes(symbol.name))
         };
         let written = normal.written.iter().find(crosses).map(|symbol| &self.unit[*symbol]);
         let used = || {

@@ -128,8 +128,12 @@ impl Extractor<'_> {
             ExprKind::Int(value) => return Ok(exactly(value.into())),
             ExprKind::Load(object) => return self.integer_object(expr, object),
             ExprKind::Exact(operand) => return self.exact(operand).map(exactly),
-            ExprKind::Steady(operand) => return self.congruent(operand),
+            ExprKind::Steady(operand) => return self.ahead(|this| this.congruent(operand)),
             ExprKind::Extent(extent) => return self.extent(extent).map(exactly),
+            ExprKind::Difference(a, _) if self.has_variable_pointee(a) => {
+                let cause = "a difference of pointers to objects of no fixed size is not modelled";
+                return self.refuse_with(expr, cause, "count the rows in an integer");
+            }
             ExprKind::Difference(a, b) => return self.difference(a, b).map(exactly),
             ExprKind::Trips(ref head) => return self.trips(head).map(exactly),
             ExprKind::Repeated(count, step) => {
@@ -363,7 +367,7 @@ impl Extractor<'_> {
                 }
             }
             _ if code[expr].ty.pointee().is_some() => self.is_set(expr)?,
-            ExprKind::Steady(operand) => self.formula(operand)?,
+            ExprKind::Steady(operand) => self.ahead(|this| this.formula(operand))?,
             _ => Formula::NonZero(self.affine(expr)?),
         })
     }

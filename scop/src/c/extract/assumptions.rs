@@ -17,6 +17,7 @@ pub struct Obligation {
     duty: Duty,
     conditions: Vec<Formula>,
     certainty: Certainty,
+    is_ahead: bool,
 }
 
 /// How well a condition is known to hold on a set of instances.
@@ -33,16 +34,19 @@ impl Extractor<'_> {
             duty,
             conditions: self.conditions.clone(),
             certainty: self.certainty,
+            is_ahead: self.is_ahead,
         });
     }
 
     /// Meets the pending obligations, of expressions that are evaluated at `place`.
     pub(super) fn discharge(&mut self, place: &Place) -> Outcome<()> {
-        for Obligation { duty, conditions, certainty } in std::mem::take(&mut self.pending) {
+        for Obligation { duty, conditions, certainty, is_ahead } in std::mem::take(&mut self.pending) {
             let place = Place { instances: self.restrict(&place.instances, &conditions)?, ..place.clone() };
             match duty {
                 Duty::Holds(formula) => self.assume(&place, &formula)?,
-                Duty::Provide(hoist) => self.provide(hoist, &place.instances, certainty)?,
+                Duty::Provide(hoist) => {
+                    self.provide_before_departures(hoist, &place.instances, certainty, is_ahead)?
+                }
             }
         }
         Ok(())

@@ -108,6 +108,10 @@ impl Extractor<'_> {
         }
         if self.guards.is_empty() {
             self.fresh = branch.fresh.clone();
+        } else {
+            // In a loop, a variable that has had no store in the text may have had one before.
+            let written = branch.arms.iter().flat_map(|arm| self.code.written(arm));
+            written.filter(|it| !branch.fresh.contains(it)).for_each(|it| _ = self.fresh.remove(&it));
         }
         let has_loop = branch.arms.iter().any(|arm| has_loop(arm));
         let is_one_store = matches!(

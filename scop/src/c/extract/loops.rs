@@ -76,9 +76,8 @@ impl Extractor<'_> {
                 self.first_values.truncate(depth);
                 (self.place, self.scope) = (outer.clone(), after);
                 let counter = self.enter_dynamic(head, dynamic)?;
-                if self.guards.is_empty() {
-                    self.fresh.clear();
-                }
+                // The iterations that the guard stops must keep what the others have stored.
+                self.fresh.clear();
                 self.guards.push(Guard::of_loop(head.condition, counter, dynamic));
             }
             (Err(obstacle), None) => return Err(obstacle.into()),
@@ -92,6 +91,7 @@ impl Extractor<'_> {
         }
         order.append(&mut inside);
         self.pass_whole_loop(first_moved);
+        self.close_hoisted()?;
         (self.place, self.scope) = (outer, after);
         let drafts = first_draft..self.drafts.len();
         self.flat_loops.extend(factors.map(|factors| FlatLoop {

@@ -17,6 +17,7 @@ mod assumptions;
 mod branches;
 mod definitions;
 mod delinearize;
+mod departures;
 mod formula;
 mod inputs;
 mod loops;
@@ -38,6 +39,7 @@ use polyloom_presburger::{Set, Space, tick};
 use self::assumptions::Obligation;
 use self::branches::Guard;
 use self::definitions::{Definition, Moved, Point, Scope};
+use self::departures::Hoisted;
 use self::formula::{Formula, Term};
 use self::inputs::{Hoist, InputKey, Slot};
 use self::loops::FlatLoop;
@@ -45,7 +47,7 @@ use self::polynomial::Poly;
 use self::statements::Draft;
 use self::surveys::Survey;
 use super::flags::Flags;
-use super::normal::{Code, Normal, Surroundings};
+use super::normal::{Code, Normal, Otherwise, Step, Surroundings, any_step};
 use super::syntax::{ExprId, Function, Obstacle, SymbolId};
 use super::tokens::Tokens;
 use crate::{InputId, Scop};
@@ -154,6 +156,8 @@ struct Extractor<'a> {
     has_macros: bool,
     region: Range<usize>,
     lessons: &'a HashSet<Lesson>,
+    /// Whether some arm leaves the function.
+    may_depart: bool,
 
     // Where the walk is.
     place: Place,
@@ -163,6 +167,7 @@ struct Extractor<'a> {
     guards: Vec<Guard>,
     /// The variables that hold nothing of use, while the outermost guard lasts.
     fresh: BTreeSet<SymbolId>,
+    hoisted: Vec<Hoisted>,
 
     // Where the evaluation of an expression is.
     /// The affine conditions of the `?:`, `&&` and `||` around it.
@@ -178,6 +183,8 @@ struct Extractor<'a> {
     invariant: bool,
     /// Whether each counter stands for its first value.
     is_first_iteration: bool,
+    /// Whether the source evaluates it only further on.
+    is_ahead: bool,
     recursion: u32,
     pending: Vec<Obligation>,
     draft: Draft,
@@ -250,11 +257,15 @@ impl<'a> Extractor<'a> {
             has_macros,
             region,
             lessons,
+            may_depart: any_step(&normal.steps, &mut |step| {
+                matches!(step, Step::Expect(_, Otherwise::Depart(_)))
+            }),
             place: Place { instances: once.clone(), iterations: once },
             first_values: Vec::new(),
             scope: Scope::default(),
             guards: Vec::new(),
             fresh: BTreeSet::new(),
+            hoisted: Vec::new(),
             conditions: Vec::new(),
             certainty: Certainty::Sure,
             view: None,
@@ -263,6 +274,7 @@ impl<'a> Extractor<'a> {
             is_writing_out: false,
             invariant: false,
             is_first_iteration: false,
+            is_ahead: false,
             recursion: 0,
             pending: Vec::new(),
             draft: Draft::default(),

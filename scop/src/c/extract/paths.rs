@@ -194,7 +194,7 @@ impl Extractor<'_> {
                 self.pointer(operand, allow_data)
             }
             ExprKind::Address(object) => self.path(object, allow_data),
-            ExprKind::Steady(operand) => self.pointer(operand, false),
+            ExprKind::Steady(operand) => self.ahead(|this| this.pointer(operand, false)),
             ExprKind::Offset(operator, base, index) => {
                 let mut path = self.pointer(base, allow_data)?;
                 let size = self.size_of(pointer, pointee)?;

@@ -8,6 +8,7 @@ use super::polynomial::Poly;
 use super::values::{compare_with_zero, constant, convert};
 use super::{Extractor, Outcome};
 use crate::c::syntax::{ExprId, ExprKind};
+use crate::c::types::Kind;
 use crate::{BinaryOp, Comparison, Expr, ExprKind as Op, InputId, Type};
 
 fn combine(operator: BinaryOp, a: Expr, b: Expr) -> Expr {
@@ -64,7 +65,15 @@ impl Extractor<'_> {
         Ok(Formula::NonNegative(flag.plus(-1)))
     }
 
+    /// Whether the size of what it points at is known only at run time.
+    pub(super) fn has_variable_pointee(&self, pointer: ExprId) -> bool {
+        self.code[pointer].ty.pointee().is_some_and(|pointee| {
+            !matches!(pointee.kind, Kind::Void) && pointee.layout(&self.code.unit.records).is_none()
+        })
+    }
+
     /// The elements from `second` to `first`, on the assumption that those are a whole number.
+    /// Where they have no fixed size, it counts bytes.
     pub(super) fn difference(&mut self, first: ExprId, second: ExprId) -> Outcome<Poly> {
         let ((to, ahead), (from, behind)) = (self.based(first)?, self.based(second)?);
         let size = self.code[first].ty.pointee().and_then(|pointee| pointee.layout(&self.code.unit.records));

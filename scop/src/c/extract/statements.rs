@@ -7,7 +7,7 @@ use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::values::{constant, select};
 use super::{Certainty, Extractor, Lesson, MAX_STATEMENTS, Outcome, Place};
-use crate::c::normal::{If, Step};
+use crate::c::normal::{If, Otherwise, Step};
 use crate::c::syntax::{ExprId, ExprKind, Obstacle, SymbolId};
 use crate::c::types::Kind;
 use crate::{AccessKind, Body, Expr, Type};
@@ -86,16 +86,21 @@ impl Extractor<'_> {
                 match (self.attempt(|this| this.formula(*condition))?, otherwise) {
                     (Ok(formula), _) => {
                         self.discharge(&self.place.clone())?;
+                        if let Otherwise::Depart(obstacle) = otherwise {
+                            self.check_departure(&formula, obstacle)?;
+                        }
                         self.assume(&self.place.clone(), &formula)?;
                     }
-                    (_, Ok(_)) if !self.must_stay(*condition) => {
+                    (_, Otherwise::Run(_)) if !self.must_stay(*condition) => {
                         self.assume_throughout(*condition, *condition, true)?
                     }
-                    (Err(_), Ok(steps)) => {
+                    (Err(_), Otherwise::Run(steps)) => {
                         let (arms, fresh) = ([Vec::new(), steps.clone()], Default::default());
                         self.branch(&If { condition: *condition, arms, fresh }, order)?;
                     }
-                    (Err(_), Err(obstacle)) => return Err(obstacle.clone().into()),
+                    (Err(_), Otherwise::Decline(obstacle) | Otherwise::Depart(obstacle)) => {
+                        return Err(obstacle.clone().into());
+                    }
                 }
             }
             Step::Counted(head, body) => self.counted_loop(head, body, order)?,

@@ -112,7 +112,7 @@ impl Extractor<'_> {
             ExprKind::Vector(ref lanes) => return self.value(lanes[lane], 0),
             ExprKind::Load(object) => return self.load(expr, object, lane, ty),
             ExprKind::Exact(operand) => return Ok(convert(self.value(operand, 0)?, ty)),
-            ExprKind::Steady(operand) if self.invariant => return self.value(operand, 0),
+            ExprKind::Steady(operand) if self.invariant => return self.ahead(|this| this.value(operand, 0)),
             ExprKind::Steady(_)
             | ExprKind::Trips(_)
             | ExprKind::Extent(_)

@@ -127,6 +127,17 @@ impl<'a> Code<'a> {
         })
     }
 
+    /// Whether it reads memory, or divides integers by what may be zero.
+    pub(super) fn may_trap(&self, expr: ExprId) -> bool {
+        let mut divides = |part: ExprId| match self[part].kind {
+            ExprKind::Binary(Binary::Div | Binary::Rem, _, divisor) => {
+                self[part].ty.is_integral() && self.constant(divisor).is_none()
+            }
+            _ => false,
+        };
+        self.reads_memory(expr) || self.any(expr, &mut divides)
+    }
+
     /// The variables that the steps declare or store into by name.
     pub fn written(&self, steps: &[Step]) -> BTreeSet<SymbolId> {
         let mut written = BTreeSet::new();

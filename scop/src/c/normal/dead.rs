@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Code, Step};
+use super::{Code, Otherwise, Step};
 use crate::c::syntax::{ExprId, ExprKind, SymbolId};
 
 type Live = BTreeSet<SymbolId>;
@@ -27,7 +27,7 @@ pub fn run(code: &Code, steps: &mut Vec<Step>, mut live: Live) -> Live {
                 branch.fresh = written.filter(|symbol| !live.contains(symbol)).collect();
                 branch.arms.iter().any(|arm| !arm.is_empty())
             }
-            Step::Expect(_, Ok(body)) => {
+            Step::Expect(_, Otherwise::Run(body)) => {
                 live.extend(run(code, body, live.clone()));
                 true
             }

@@ -5,11 +5,11 @@
 //! as `start + iteration * step`. The variable itself changes once, after the loop. Inner loops are solved
 //! first, so that to the loop around them they look like one addition.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::exits::first_exit;
 use super::values::{Values, only_sets_variables};
-use super::{Code, Label, Step, any_step};
+use super::{Code, Label, Otherwise, Step, any_step};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Head, Obstacle, SymbolId};
 use crate::c::types::{Integer, Type};
 
@@ -107,21 +107,23 @@ fn counted(code: &mut Code, shape: Shape, token: usize) -> Result<Vec<Step>, Obs
     if after.is_none() {
         condition = one_iteration_later(code, condition, &inductions)?;
         let obstacle = Obstacle::new(token, "this `do` loop may run although its condition does not hold");
-        steps.push(Step::Expect(condition, Err(obstacle.help(HELP))));
+        steps.push(Step::Expect(condition, Otherwise::Decline(obstacle.help(HELP))));
     }
     let (mut head, values) = head(code, &body, condition, &inductions, token);
     head.condition =
         Values::with(values.clone()).evaluate(code, condition).map_err(|it| unsolved(code, it))?;
 
-    let mut start = Vec::new();
+    let (mut start, mut copies) = (Vec::new(), HashMap::new());
     for (variable, value) in values {
         let copy = code.local(code[variable].name, code[variable].ty.unqualified(), token, false);
         start.push(code.assignment(copy, value));
-        let mut rename = |code: &mut Code, part: ExprId| {
-            (code.plain_variable(part) == Some(variable)).then(|| code.like(part, ExprKind::Variable(copy)))
-        };
-        body.iter_mut().for_each(|step| step.change_exprs(&mut |expr| code.rewrite(expr, &mut rename)));
+        copies.insert(variable, copy);
     }
+    let mut rename = |code: &mut Code, part: ExprId| {
+        let copy = *copies.get(&code.plain_variable(part)?)?;
+        Some(code.like(part, ExprKind::Variable(copy)))
+    };
+    body.iter_mut().for_each(|step| step.change_exprs(&mut |expr| code.rewrite(expr, &mut rename)));
     start.append(&mut body);
     steps.push(Step::Counted(head, start));
 
@@ -140,7 +142,7 @@ fn counted(code: &mut Code, shape: Shape, token: usize) -> Result<Vec<Step>, Obs
 }
 
 fn steady(code: &mut Code, expr: ExprId) -> ExprId {
-    if code.reads_memory(expr) { code.like(expr, ExprKind::Steady(expr)) } else { expr }
+    if code.may_trap(expr) { code.like(expr, ExprKind::Steady(expr)) } else { expr }
 }
 
 /// Whether a subscript in the steps reads the variable itself.
@@ -161,8 +163,8 @@ fn inductions(
     let mut found = Vec::new();
     for (variable, next) in Values::after(code, body).known() {
         let Some(mut induction) = Induction::of(code, variable, next) else { continue };
-        // A step from memory must stay the same in the whole region. A mere sum is not worth that demand.
-        let is_worth_it = !code.reads_memory(induction.step)
+        // A step that may trap must stay the same in the whole region. A mere sum is not worth that demand.
+        let is_worth_it = !code.may_trap(induction.step)
             || code[variable].ty.pointee().is_some()
             || code.mentions(condition, |symbol| symbol == variable)
             || is_subscript(code, body, variable);

@@ -57,7 +57,8 @@ impl Machine<'_> {
                 self.run(&branch.arms[side])?;
             }
             Step::Expect(condition, _) if self.value(*condition)? != 0 => {}
-            Step::Expect(_, otherwise) => self.run(otherwise.as_ref().map_err(|_| Halt::Declined)?)?,
+            Step::Expect(_, super::Otherwise::Run(steps)) => self.run(steps)?,
+            Step::Expect(..) => return Err(Halt::Declined),
             Step::Block(label, body) => self.run(body).or_else(|halt| until(label, halt))?,
             Step::Loop(label, body, _) => loop {
                 if let Err(halt) = self.run(body) {

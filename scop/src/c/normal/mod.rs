@@ -22,7 +22,7 @@ mod programs;
 mod tests;
 mod values;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 pub use self::code::Code;
@@ -55,15 +55,24 @@ pub enum Step {
     /// Stores a number, a vector or a pointer into an object.
     Assign(ExprId, ExprId),
     If(If),
-    /// An `if` on the opposite of a condition that nearly always holds. Without steps for the other
-    /// case, the original has to run then, and the obstacle says why.
-    Expect(ExprId, Result<Vec<Step>, Obstacle>),
+    /// An `if` on the opposite of a condition that nearly always holds.
+    Expect(ExprId, Otherwise),
     Block(Label, Vec<Step>),
     /// Repeats until an exit leaves it. The number is its token.
     Loop(Label, Vec<Step>, usize),
     /// Continues after a block or a loop. The number is its token.
     Exit(Label, usize),
     Counted(Head, Vec<Step>),
+}
+
+/// What happens if an expectation fails.
+#[derive(Clone, Debug)]
+pub enum Otherwise {
+    Run(Vec<Step>),
+    /// The original has to run, and the obstacle says why.
+    Decline(Obstacle),
+    /// The same, and the original may not get any further.
+    Depart(Obstacle),
 }
 
 #[derive(Clone, Debug)]
@@ -82,7 +91,7 @@ impl Step {
     pub fn bodies(&self) -> &[Vec<Step>] {
         match self {
             Self::If(branch) => &branch.arms,
-            Self::Expect(_, Ok(body))
+            Self::Expect(_, Otherwise::Run(body))
             | Self::Block(_, body)
             | Self::Loop(_, body, _)
             | Self::Counted(_, body) => std::slice::from_ref(body),
@@ -93,7 +102,7 @@ impl Step {
     fn bodies_mut(&mut self) -> &mut [Vec<Step>] {
         match self {
             Self::If(branch) => &mut branch.arms,
-            Self::Expect(_, Ok(body))
+            Self::Expect(_, Otherwise::Run(body))
             | Self::Block(_, body)
             | Self::Loop(_, body, _)
             | Self::Counted(_, body) => std::slice::from_mut(body),
@@ -181,6 +190,7 @@ fn lowered<'a>(
     region: &Range<usize>,
 ) -> Result<Normal<'a>, Obstacle> {
     let (mut code, steps) = lower::run(around, items, region)?;
+    check_namesakes(&code, &steps)?;
     let mut written = code.written(&steps);
     written.retain(|symbol| !code.is_own(*symbol));
     // Generated code tests that nothing else overlaps what it writes, so only a pointer that the
@@ -201,4 +211,23 @@ fn lowered<'a>(
     let is_live_out = |symbol: &SymbolId| liveness::is_live_out(around.function, &code[*symbol], region);
     let live_out = written.iter().copied().filter(is_live_out).collect();
     Ok(Normal { code, steps, written, live_out, live_in: BTreeSet::new() })
+}
+
+/// Variables from outside are passed by name, and those with two symbols are taken for two objects.
+fn check_namesakes(code: &Code, steps: &[Step]) -> Result<(), Obstacle> {
+    let (mut meanings, mut clash) = (HashMap::new(), None);
+    let mut clashes = |part: ExprId| {
+        if let ExprKind::Variable(symbol) = code[part].kind
+            && !code.is_own(symbol)
+            && *meanings.entry(code[symbol].name).or_insert(symbol) != symbol
+        {
+            clash = Some((code[part].token, code[symbol].name));
+        }
+        clash.is_some()
+    };
+    any_step(steps, &mut |step| step.exprs().into_iter().any(|expr| code.any(expr, &mut clashes)));
+    clash.map_or(Ok(()), |(token, name)| {
+        let cause = format!("the region and the functions that it calls use two declarations of `{name}`");
+        Err(Obstacle::new(token, cause).help("rename one of them, or declare it only once"))
+    })
 }

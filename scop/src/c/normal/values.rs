@@ -96,7 +96,9 @@ impl Values {
             let joined = match (a, b, condition) {
                 _ if a == b => a,
                 (Value::Undefined, only, _) | (only, Value::Undefined, _) => only,
-                (Value::Known(a), Value::Known(b), Ok(condition)) => {
+                (Value::Known(a), Value::Known(b), Ok(condition))
+                    if code.size(a) + code.size(b) <= MAX_NODES =>
+                {
                     Value::Known(code.choice(condition, a, b))
                 }
                 _ => Value::Unknown,

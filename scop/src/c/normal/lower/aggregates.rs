@@ -174,8 +174,10 @@ impl Lowering<'_> {
         let model = self.code.node(ExprKind::List(Vec::new()), ty.clone(), token);
         let (mut parts, mut offset, mut given) = (Vec::new(), 0, Vec::new());
         for leaf in self.leaves(model)? {
-            if let Some(position) = items.iter().position(|item| item.0 == offset) {
-                given = values[position].iter().rev().copied().collect();
+            // An empty struct has the offset of the member after it.
+            let mut each = items.iter().zip(&values);
+            if let Some((_, value)) = each.find(|(item, value)| item.0 == offset && !value.is_empty()) {
+                given = value.iter().rev().copied().collect();
             }
             let (ty, zero) = (self.code[leaf].ty.clone(), self.code.int(0, Integer::INT, token));
             offset += ty.layout(&[]).map_or(0, |layout| layout.size);
@@ -200,7 +202,7 @@ impl Lowering<'_> {
             // Two aggregates of one type are the same or do not overlap, so the same part of another is safe.
             let mut may_be_earlier = |load: ExprId| match code[load].kind {
                 ExprKind::Load(other) if code.plain_variable(other).is_none() => {
-                    !self.is_same_part(own, other)
+                    !self.is_same_part(object, own, other)
                 }
                 _ => false,
             };
@@ -213,10 +215,13 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn is_same_part(&self, a: ExprId, b: ExprId) -> bool {
+    /// Whether `b` lies in an aggregate of the type of `whole` just where `a` lies in `whole`.
+    fn is_same_part(&self, whole: ExprId, a: ExprId, b: ExprId) -> bool {
         match (&self.code[a].kind, &self.code[b].kind) {
             (&ExprKind::Member(x, i), &ExprKind::Member(y, j)) => {
-                i == j && self.code[x].ty.computes_like(&self.code[y].ty)
+                i == j
+                    && self.code[x].ty.computes_like(&self.code[y].ty)
+                    && (x == whole || self.is_same_part(whole, x, y))
             }
             _ => false,
         }

@@ -73,6 +73,7 @@ impl<'a> Lowering<'a> {
             this.function_body(callee, body)
         });
         self.calls.pop();
+        self.written_calls += 1;
         let has_extents = !std::mem::replace(&mut self.frame, outer).extents.is_empty();
         let (result, mut steps) = lowered?;
         exits::run(&mut self.code, &mut steps)?;

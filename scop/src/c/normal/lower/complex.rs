@@ -1,7 +1,7 @@
 //! Arithmetic on complex numbers, after Annex G of C11.
 
 use super::{Lowered, Lowering};
-use crate::c::normal::Step;
+use crate::c::normal::{Otherwise, Step};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Unary};
 
 impl Lowering<'_> {
@@ -52,7 +52,7 @@ impl Lowering<'_> {
         self.code.joins_products = true;
         let operands = operands.map(|operand| self.saved(operand));
         let result = self.plain_product(operands).map(|part| self.saved(part));
-        if !self.around.tokens.macros.contains_key("__FAST_MATH__") {
+        if self.recovers_infinities() {
             let each = operands.map(|operand| {
                 let zero = self.code.binary(Binary::Sub, operand, operand);
                 self.compared(Binary::Eq, zero, 0.0)
@@ -62,9 +62,18 @@ impl Lowering<'_> {
                 this.recover_infinities(operands, result);
                 Ok(())
             });
-            self.steps.push(Step::Expect(are_finite, recovery.map(|((), steps)| steps)));
+            let otherwise = recovery.map_or_else(Otherwise::Decline, |((), steps)| Otherwise::Run(steps));
+            self.steps.push(Step::Expect(are_finite, otherwise));
         }
         result.to_vec()
+    }
+
+    fn recovers_infinities(&self) -> bool {
+        let macros = &self.around.tokens.macros;
+        let is_zero = |name| macros.get(name).is_some_and(|it| it.value == "0");
+        // That is how gcc shows `-fcx-limited-range` and `-fcx-fortran-rules`.
+        let is_limited = is_zero("__GCC_IEC_559_COMPLEX") && !is_zero("__GCC_IEC_559");
+        !is_limited && !macros.contains_key("__FAST_MATH__")
     }
 
     fn compared(&mut self, operator: Binary, value: ExprId, constant: f64) -> ExprId {

@@ -5,6 +5,17 @@ use crate::c::normal::{Step, any_step};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Obstacle, Stmt, StmtKind};
 use crate::c::types::{Integer, Kind};
 
+/// One of several that may be evaluated in any order.
+struct Operand {
+    expr: ExprId,
+    parts: Vec<ExprId>,
+    steps: std::ops::Range<usize>,
+    has_call: bool,
+    has_storing_call: bool,
+    /// Whether it stores into memory that is not its own.
+    stores: bool,
+}
+
 impl Lowering<'_> {
     pub(super) fn unsupported<T>(&self, expr: ExprId) -> Lowered<T> {
         let node = &self.unit[expr];
@@ -75,7 +86,8 @@ impl Lowering<'_> {
                 if let ExprKind::Variable(symbol) = unit[object].kind
                     && let Some(&Binding::Value(value)) = self.frame.bindings.get(&symbol) =>
             {
-                return Ok(value);
+                self.repeated_nodes += self.code.size(value) - 1;
+                return self.check_size(node.token).map(|()| value);
             }
             ExprKind::Member(whole, offset) => {
                 let whole = self.object(whole)?;
@@ -139,29 +151,51 @@ impl Lowering<'_> {
         operands: &[ExprId],
         mut lower: impl FnMut(&mut Self, ExprId) -> Lowered<Vec<ExprId>>,
     ) -> Lowered<Vec<Vec<ExprId>>> {
-        let (mut results, mut storing) = (Vec::new(), None);
-        for &operand in operands {
-            let (first, calls) = (self.steps.len(), self.storing_calls);
-            let parts = lower(self, operand)?;
-            storing = if self.storing_calls > calls { Some(operand) } else { storing };
-            results.push((parts, first..self.steps.len(), self.storing_calls > calls));
+        let mut lowered = Vec::new();
+        for &expr in operands {
+            let (first, calls, storing) = (self.steps.len(), self.written_calls, self.storing_calls);
+            let first_own = self.code.next_symbol();
+            let parts = lower(self, expr)?;
+            let stores = self.stores_into_memory(&self.steps[first..], first_own);
+            let (has_call, has_storing_call) = (self.written_calls > calls, self.storing_calls > storing);
+            lowered.push(Operand {
+                expr,
+                parts,
+                steps: first..self.steps.len(),
+                has_call,
+                has_storing_call,
+                stores,
+            });
         }
-        let uses_memory = |(parts, steps, stores): &&(Vec<ExprId>, std::ops::Range<usize>, bool)| {
-            let mut touches = |step: &Step| {
-                matches!(step, Step::Assign(target, _) if self.code.plain_variable(*target).is_none())
-                    || step.exprs().into_iter().any(|expr| self.code.reads_memory(expr))
-            };
-            *stores
-                || parts.iter().any(|part| self.code.reads_memory(*part))
-                || any_step(&self.steps[steps.clone()], &mut touches)
+        if lowered.iter().any(|operand| operand.has_call || operand.has_storing_call) {
+            self.check_order(&lowered)?;
+        }
+        Ok(lowered.into_iter().map(|operand| operand.parts).collect())
+    }
+
+    /// Other conflicts between operands are undefined, but those with a call are only unspecified.
+    fn check_order(&self, operands: &[Operand]) -> Lowered<()> {
+        let uses_memory = |operand: &&Operand| {
+            let mut reads = |step: &Step| step.exprs().into_iter().any(|expr| self.code.reads_memory(expr));
+            operand.has_storing_call
+                || operand.stores
+                || operand.parts.iter().any(|part| self.code.reads_memory(*part))
+                || any_step(&self.steps[operand.steps.clone()], &mut reads)
         };
-        if let Some(call) = storing.filter(|_| results.iter().filter(uses_memory).count() > 1) {
-            let cause = "a call here stores into memory, and the compiler decides what is evaluated first";
-            return Err(
-                Obstacle::new(self.unit[call].token, cause).help("make the call a statement of its own")
-            );
+        let users: Vec<&Operand> = operands.iter().filter(uses_memory).collect();
+        for call in users.iter().filter(|_| users.len() > 1) {
+            let what = match () {
+                () if call.has_storing_call => "stores into memory",
+                () if call.has_call && users.iter().any(|it| it.expr != call.expr && it.stores) => {
+                    "may read what another operand stores"
+                }
+                () => continue,
+            };
+            let cause = format!("a call here {what}, and the compiler decides what is evaluated first");
+            let obstacle = Obstacle::new(self.unit[call.expr].token, cause);
+            return Err(obstacle.help("make the call a statement of its own"));
         }
-        Ok(results.into_iter().map(|result| result.0).collect())
+        Ok(())
     }
 
     fn short_circuit(&mut self, operator: Binary, a: ExprId, b: ExprId) -> Lowered<ExprId> {

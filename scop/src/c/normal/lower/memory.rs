@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Lowered, Lowering};
-use crate::c::normal::Step;
+use crate::c::normal::{Otherwise, Step};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Obstacle};
 use crate::c::types::{Extent, Integer, Kind, Type};
 
@@ -14,8 +14,16 @@ enum Source {
     Pointer(ExprId),
 }
 
+fn obstacle(token: usize, what: &str) -> Obstacle {
+    Obstacle::new(token, format!("{what} is not modelled")).help("write it as a loop over the elements")
+}
+
 fn unclear<T>(token: usize, what: &str) -> Lowered<T> {
-    Err(Obstacle::new(token, format!("{what} is not modelled")).help("write it as a loop over the elements"))
+    Err(obstacle(token, what))
+}
+
+fn expect(condition: ExprId, token: usize, otherwise: &str) -> Step {
+    Step::Expect(condition, Otherwise::Decline(obstacle(token, otherwise)))
 }
 
 impl Lowering<'_> {
@@ -38,8 +46,7 @@ impl Lowering<'_> {
         let [count, rest] =
             [Binary::Div, Binary::Rem].map(|operator| self.code.binary(operator, bytes, size));
         let whole = self.code.not(rest);
-        self.steps
-            .push(Step::Expect(whole, unclear(token, "a number of bytes that is no number of elements")));
+        self.steps.push(expect(whole, token, "a number of bytes that is no number of elements"));
         if name != "memmove" {
             return self.fill(to, source, count);
         }
@@ -129,8 +136,7 @@ impl Lowering<'_> {
                 (Some(from), Some(Kind::Array(_, extent))) => {
                     let other = self.length(extent, token)?;
                     let is_same = self.code.binary(Binary::Eq, length, other);
-                    self.steps
-                        .push(Step::Expect(is_same, unclear(token, "a copy between rows of two lengths")));
+                    self.steps.push(expect(is_same, token, "a copy between rows of two lengths"));
                     Source::Pointer(self.first_element(from))
                 }
                 (Some(_), _) => return unclear(token, "a copy between two types"),

@@ -58,6 +58,10 @@ struct Lowering<'a> {
     frame: Frame,
     /// The functions that are being written out.
     calls: Vec<SymbolId>,
+    /// The operations in the arguments that stand for their parameters, once for each use.
+    repeated_nodes: usize,
+    /// How many calls have been written out so far.
+    written_calls: usize,
     /// How many calls so far have stored into memory that their callers can see.
     storing_calls: usize,
     /// The variables whose members are variables of their own, and those by their offsets.
@@ -82,6 +86,8 @@ pub fn run<'a>(
         prologue,
         frame,
         calls,
+        repeated_nodes: 0,
+        written_calls: 0,
         storing_calls: 0,
         split,
         members,
@@ -102,7 +108,7 @@ impl<'a> Lowering<'a> {
     fn check_size(&self, token: usize) -> Lowered<()> {
         let cause =
             format_args!("the region has more than {MAX_NODES} operations, with its calls written out");
-        if self.code.nodes() <= MAX_NODES {
+        if self.code.nodes() + self.repeated_nodes <= MAX_NODES {
             return Ok(());
         }
         Err(Obstacle::new(token, cause.to_string()).help("mark smaller regions"))

@@ -1,7 +1,7 @@
 //! Statements. Each forward jump becomes the exit of a block that ends at its target.
 
 use super::{Binding, Lowered, Lowering};
-use crate::c::normal::{Label, Step};
+use crate::c::normal::{Label, Otherwise, Step};
 use crate::c::syntax::{self, Binary, ExprId, ExprKind, Loop, Obstacle, Stmt, StmtKind, Storage, SymbolId};
 
 /// The most labels in one block, and the most cases in one `switch`.
@@ -87,14 +87,15 @@ impl Lowering<'_> {
             StmtKind::Declaration(declared) => {
                 return declared.iter().try_for_each(|&(symbol, assignment)| {
                     self.declaration(symbol)?;
+                    // A `static` variable got its value before the program started.
+                    let assignment = assignment.filter(|_| self.unit[symbol].storage != Storage::Static);
                     assignment.map_or(Ok(()), |assignment| self.effect(assignment))
                 });
             }
             StmtKind::Block(items) => return self.block(items),
             StmtKind::If(condition, then, otherwise) => {
                 let arms = [Some(&**then), otherwise.as_deref()];
-                let is_final =
-                    arms.map(|arm| arm.is_some_and(|arm| arm.loop_depth() == 0 && self.leaves_function(arm)));
+                let is_final = arms.map(|arm| arm.is_some_and(|arm| self.is_final(arm)));
                 return self.branch(*condition, is_final, |this, side| {
                     arms[side].map_or(Ok(()), |arm| this.statement(arm))
                 });
@@ -186,9 +187,18 @@ impl Lowering<'_> {
             [Ok(steps), Err(obstacle)] => (condition, steps, obstacle),
             [Err(obstacle), steps] => (self.code.opposite(condition), steps?, obstacle),
         };
-        self.steps.push(Step::Expect(expected, Err(obstacle)));
+        self.steps.push(Step::Expect(expected, Otherwise::Depart(obstacle)));
         self.steps.extend(steps);
         Ok(())
+    }
+
+    fn is_final(&self, arm: &Stmt) -> bool {
+        // A `switch` can enter an arm whatever its condition says.
+        let has_case = || {
+            let tokens = &self.around.tokens.list[arm.tokens.clone()];
+            tokens.iter().any(|token| matches!(token.text, "case" | "default"))
+        };
+        arm.loop_depth() == 0 && self.leaves_function(arm) && !has_case()
     }
 
     fn leaves_function(&self, stmt: &Stmt) -> bool {
