@@ -165,6 +165,23 @@ fn private_copies_take_the_stores_that_go_through_pointers() {
 }
 
 #[test]
+fn a_reduction_replaces_the_first_value_of_its_variable() {
+    let function = "void f(double *c) { int n = 5;\n#pragma omp parallel reduction(+ : n) num_threads(1)\n{
+#pragma scop\nfor (int i = 0; i < n + 3; i++) c[i] = 9;\n#pragma endscop\n} }";
+    compare_with("-fopenmp", function, "f(C);").is_fast();
+}
+
+#[test]
+fn a_jump_back_into_a_run_of_loops_finds_their_counters() {
+    let function = "void f(int n, double *c) { int i = 7, round = 0;
+        for (i = 0; i < n; i++) c[i] += 1;
+        again: c[50] += i;
+        for (i = 0; i < n - round; i++) c[i] *= 2;
+        if (++round < 3) goto again; }";
+    compare(function, "f(20, C);").is_fast();
+}
+
+#[test]
 fn a_limited_range_recovers_no_infinities() {
     let function = kernel(
         "int n, double complex *c, double complex *a",

@@ -167,7 +167,6 @@ constexpr int LENGTH = 1'0; static_assert(true); alignas(8) typeof_unqual(const 
     assert_eq!(["m", "e", "d"].map(|name| element(&model, name)), [Type::U8, Type::U8, Type::F64]);
     refused("", &format!("{C23}_BitInt(7) m;"), "a[0] = m;", "bit-precise");
     // Before C23, the same words are the program's own.
-    let old =
-        read("", "typedef int bool; bool m[9];", "auto t = a[0]; m[0] = t; t += 1; m[1] = t;", "").unwrap();
+    let old = read("", "typedef int bool; bool m[9];", "auto t = a[0]; m[0] = t; t += 1; m[1] = t;", "").unwrap();
     assert_eq!((element(&old, "m"), element(&old, "t")), (Type::I32, Type::I32));
 }

@@ -261,6 +261,13 @@ impl<'a> Finder<'a> {
                 "make it `static inline`",
             ));
         }
+        // The original would go on from there with variables that the fast code has not stored.
+        if let Some(jump) =
+            function.jumps.iter().find(|jump| tokens.contains(&jump.to) && jump.from >= tokens.end)
+        {
+            return Err(Obstacle::new(jump.to, "a `goto` after the region leads back into it")
+                .help("start the region after this label"));
+        }
         let pragmas = self.tokens.pragmas_before(tokens.clone());
         let is_known = |pragma: &Pragma| {
             pragma.is_harmless_in_region(self.tokens) || directive.is_some_and(|it| std::ptr::eq(it, pragma))

@@ -277,7 +277,10 @@ impl Extractor<'_> {
         } else if let ExprKind::Variable(symbol) = code[object].kind {
             let variable = &code[symbol];
             let is_fixed = || match variable.storage {
-                Storage::Automatic if !variable.escapes => !variable.is_written_in(&(0..usize::MAX)),
+                // A clause may give each thread a copy with another value.
+                Storage::Automatic if !variable.escapes && !variable.observed => {
+                    !variable.is_written_in(&(0..usize::MAX))
+                }
                 _ => variable.ty.constant && !variable.aliased,
             };
             let initial = variable.initializer.and_then(|value| code.constant(value));

@@ -15,6 +15,9 @@ use super::{Extractor, Lesson, Outcome};
 use crate::AccessKind;
 use crate::c::syntax::{ExprId, SymbolId};
 
+/// The largest definition that is looked through. Each assignment could otherwise double it.
+pub const MAX_DEFINITION: usize = 4096;
+
 /// The definitions in force: the latest one, which leads to the others.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Scope(Option<usize>);
@@ -45,6 +48,8 @@ pub enum Meaning {
         value: ExprId,
         /// Whether it is known that the value is no polynomial.
         is_data: bool,
+        /// Its operations, with those of the definitions that it leads to.
+        size: usize,
     },
     /// What it is at the end of either arm of an affine `if`.
     Either(Formula, [Scope; 2]),
@@ -112,6 +117,22 @@ impl Extractor<'_> {
 
     pub(super) fn definition_of(&self, symbol: SymbolId) -> Outcome<Option<Definition>> {
         self.definition_in(self.view.unwrap_or(self.scope), symbol)
+    }
+
+    /// The operations of a value, with those of the definitions that are looked through in it.
+    pub(super) fn size_with_definitions(&self, value: ExprId) -> Outcome<usize> {
+        let (mut size, mut loaded) = (self.code.size(value), Vec::new());
+        self.code.any(value, &mut |part| {
+            loaded.extend(self.code.loaded_variable(part));
+            false
+        });
+        for symbol in loaded {
+            let meaning = self.definition_of(symbol)?.map(|definition| definition.meaning);
+            if let Some(Meaning::Assigned { size: inner @ ..=MAX_DEFINITION, .. }) = meaning {
+                size += inner;
+            }
+        }
+        Ok(size)
     }
 
     pub(super) fn seeing<T>(

@@ -2,7 +2,7 @@
 
 use polyloom_presburger::{Dim, Id, Space};
 
-use super::definitions::Meaning;
+use super::definitions::{MAX_DEFINITION, Meaning};
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::values::{constant, select};
@@ -119,7 +119,9 @@ impl Extractor<'_> {
     ) -> Outcome<()> {
         let (variable, mut point) = (&self.code[symbol], self.here());
         let is_pointer = variable.ty.pointee().is_some();
-        let is_data = !is_pointer && self.attempt(|this| this.congruent(value))?.is_err();
+        let size = self.size_with_definitions(value)?;
+        let is_data =
+            !is_pointer && (size > MAX_DEFINITION || self.attempt(|this| this.congruent(value))?.is_err());
         self.pending.clear();
         if is_data || !variable.is_private() || self.has_learned(Lesson::Stored(target, value)) {
             self.assignment(target, value, order)?;
@@ -127,7 +129,7 @@ impl Extractor<'_> {
         } else {
             self.unstored.insert((target, value));
         }
-        self.define(symbol, Meaning::Assigned { target, value, is_data });
+        self.define(symbol, Meaning::Assigned { target, value, is_data, size });
         self.definitions.last_mut().expect("one was just made").point = point;
         Ok(())
     }

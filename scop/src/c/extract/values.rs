@@ -1,6 +1,6 @@
 //! Translates expressions into those of the model, and records the reads that they make.
 
-use super::definitions::{Definition, Meaning};
+use super::definitions::{Definition, MAX_DEFINITION, Meaning};
 use super::formula::Formula;
 use super::paths::Path;
 use super::statements::DraftAccess;
@@ -259,7 +259,7 @@ impl Extractor<'_> {
         ty: Type,
     ) -> Outcome<Option<Expr>> {
         match definition.meaning {
-            Meaning::Assigned { value, .. } if self.invariant => {
+            Meaning::Assigned { value, size: ..=MAX_DEFINITION, .. } if self.invariant => {
                 self.looking_back(definition.point, |this| this.value(value, 0)).map(Some)
             }
             Meaning::Beyond { start, point, distance, condition } if !self.invariant => {

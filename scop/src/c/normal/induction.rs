@@ -51,6 +51,7 @@ impl Shape {
     fn of(code: &mut Code, label: Label, mut body: Vec<Step>, token: usize) -> Result<Self, Obstacle> {
         let (mut before, mut tests, mut after) = (Vec::new(), Vec::new(), Vec::new());
         let is_exit = |arm: &Vec<Step>| matches!(arm[..], [Step::Exit(to, _)] if to == label);
+        let (written, mut breaks) = (code.written(&body), Vec::new());
         body.reverse();
         while let Some(step) = body.pop() {
             match step {
@@ -58,6 +59,10 @@ impl Shape {
                     if after.is_empty()
                         && let Some(exit) = branch.arms.iter().position(is_exit) =>
                 {
+                    // The exit that the head of a loop makes has the token of its condition.
+                    let at = first_exit(&branch.arms[exit], label)
+                        .filter(|at| *at != code[branch.condition].token);
+                    breaks.extend(at.map(|at| (branch.condition, at)));
                     tests.push(if exit == 0 { code.opposite(branch.condition) } else { branch.condition });
                     body.extend(branch.arms[1 - exit].drain(..).rev());
                 }
@@ -71,6 +76,18 @@ impl Shape {
         };
         if let Some(token) = first_exit(&before, label).or(first_exit(&after, label)) {
             return Err(misplaced(token));
+        }
+        let values = if breaks.is_empty() { Values::default() } else { Values::after(code, &before) };
+        for (test, token) in breaks {
+            let Ok(test) = values.evaluate(code, test) else { continue };
+            let mut is_data = |part: ExprId| match code[part].kind {
+                ExprKind::Load(object) => code.mentions(object, |symbol| written.contains(&symbol)),
+                _ => false,
+            };
+            if code.any(test, &mut is_data) {
+                return Err(Obstacle::new(token, "a `break` that data decides on is not modelled")
+                    .help("mark the loops further in"));
+            }
         }
         let condition = tests.into_iter().reduce(|all, test| code.binary(Binary::And, all, test));
         let condition =

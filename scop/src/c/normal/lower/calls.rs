@@ -10,6 +10,8 @@ use crate::c::types::Kind;
 /// The longest function that is written out, in tokens, and the most calls inside each other.
 const MAX_TOKENS: usize = 4096;
 const MAX_DEPTH: usize = 16;
+/// A call becomes one value only if that has at most so many operations, or no more than its steps.
+const MAX_FOLDED: usize = 128;
 
 fn is_pure(name: &str) -> bool {
     let mut spellings = [name].into_iter().chain(name.strip_suffix('f'));
@@ -86,6 +88,9 @@ impl<'a> Lowering<'a> {
             let folded = result.iter().map(|part| values.evaluate(&mut self.code, *part));
             if let Ok(folded) = folded.collect::<Result<Vec<_>, _>>()
                 && !folded.iter().any(|part| self.reads_variable_from(*part, first_own))
+                && folded
+                    .iter()
+                    .all(|part| self.code.size(*part) <= MAX_FOLDED.max(self.size_of_steps(&steps)))
             {
                 self.code.joins_products |= folded.iter().any(|part| self.code.is_product(*part));
                 return Ok(folded);
@@ -93,6 +98,15 @@ impl<'a> Lowering<'a> {
         }
         self.steps.extend(steps);
         Ok(result)
+    }
+
+    fn size_of_steps(&self, steps: &[Step]) -> usize {
+        let mut size = 0;
+        any_step(steps, &mut |step| {
+            size += step.exprs().into_iter().map(|expr| self.code.size(expr)).sum::<usize>();
+            false
+        });
+        size
     }
 
     fn reads_variable_from(&self, expr: ExprId, first: SymbolId) -> bool {
