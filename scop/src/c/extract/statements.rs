@@ -2,12 +2,12 @@
 
 use polyloom_presburger::{Dim, Id, Space};
 
-use super::definitions::Meaning;
+use super::definitions::{MAX_DEFINITION, Meaning};
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::values::{constant, select};
 use super::{Certainty, Extractor, Lesson, MAX_STATEMENTS, Outcome, Place};
-use crate::c::normal::{If, Step};
+use crate::c::normal::{If, Otherwise, Step};
 use crate::c::syntax::{ExprId, ExprKind, Obstacle, SymbolId};
 use crate::c::types::Kind;
 use crate::{AccessKind, Body, Expr, Type};
@@ -86,16 +86,21 @@ impl Extractor<'_> {
                 match (self.attempt(|this| this.formula(*condition))?, otherwise) {
                     (Ok(formula), _) => {
                         self.discharge(&self.place.clone())?;
+                        if let Otherwise::Depart(obstacle) = otherwise {
+                            self.check_departure(&formula, obstacle)?;
+                        }
                         self.assume(&self.place.clone(), &formula)?;
                     }
-                    (_, Ok(_)) if !self.must_stay(*condition) => {
+                    (_, Otherwise::Run(_)) if !self.must_stay(*condition) => {
                         self.assume_throughout(*condition, *condition, true)?
                     }
-                    (Err(_), Ok(steps)) => {
+                    (Err(_), Otherwise::Run(steps)) => {
                         let (arms, fresh) = ([Vec::new(), steps.clone()], Default::default());
                         self.branch(&If { condition: *condition, arms, fresh }, order)?;
                     }
-                    (Err(_), Err(obstacle)) => return Err(obstacle.clone().into()),
+                    (Err(_), Otherwise::Decline(obstacle) | Otherwise::Depart(obstacle)) => {
+                        return Err(obstacle.clone().into());
+                    }
                 }
             }
             Step::Counted(head, body) => self.counted_loop(head, body, order)?,
@@ -114,7 +119,9 @@ impl Extractor<'_> {
     ) -> Outcome<()> {
         let (variable, mut point) = (&self.code[symbol], self.here());
         let is_pointer = variable.ty.pointee().is_some();
-        let is_data = !is_pointer && self.attempt(|this| this.congruent(value))?.is_err();
+        let size = self.size_with_definitions(value)?;
+        let is_data =
+            !is_pointer && (size > MAX_DEFINITION || self.attempt(|this| this.congruent(value))?.is_err());
         self.pending.clear();
         if is_data || !variable.is_private() || self.has_learned(Lesson::Stored(target, value)) {
             self.assignment(target, value, order)?;
@@ -122,7 +129,7 @@ impl Extractor<'_> {
         } else {
             self.unstored.insert((target, value));
         }
-        self.define(symbol, Meaning::Assigned { target, value, is_data });
+        self.define(symbol, Meaning::Assigned { target, value, is_data, size });
         self.definitions.last_mut().expect("one was just made").point = point;
         Ok(())
     }

@@ -5,11 +5,11 @@
 //! as `start + iteration * step`. The variable itself changes once, after the loop. Inner loops are solved
 //! first, so that to the loop around them they look like one addition.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::exits::first_exit;
 use super::values::{Values, only_sets_variables};
-use super::{Code, Label, Step, any_step};
+use super::{Code, Label, Otherwise, Step, any_step};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Head, Obstacle, SymbolId};
 use crate::c::types::{Integer, Type};
 
@@ -51,6 +51,7 @@ impl Shape {
     fn of(code: &mut Code, label: Label, mut body: Vec<Step>, token: usize) -> Result<Self, Obstacle> {
         let (mut before, mut tests, mut after) = (Vec::new(), Vec::new(), Vec::new());
         let is_exit = |arm: &Vec<Step>| matches!(arm[..], [Step::Exit(to, _)] if to == label);
+        let (written, mut breaks) = (code.written(&body), Vec::new());
         body.reverse();
         while let Some(step) = body.pop() {
             match step {
@@ -58,6 +59,10 @@ impl Shape {
                     if after.is_empty()
                         && let Some(exit) = branch.arms.iter().position(is_exit) =>
                 {
+                    // The exit that the head of a loop makes has the token of its condition.
+                    let at = first_exit(&branch.arms[exit], label)
+                        .filter(|at| *at != code[branch.condition].token);
+                    breaks.extend(at.map(|at| (branch.condition, at)));
                     tests.push(if exit == 0 { code.opposite(branch.condition) } else { branch.condition });
                     body.extend(branch.arms[1 - exit].drain(..).rev());
                 }
@@ -71,6 +76,18 @@ impl Shape {
         };
         if let Some(token) = first_exit(&before, label).or(first_exit(&after, label)) {
             return Err(misplaced(token));
+        }
+        let values = if breaks.is_empty() { Values::default() } else { Values::after(code, &before) };
+        for (test, token) in breaks {
+            let Ok(test) = values.evaluate(code, test) else { continue };
+            let mut is_data = |part: ExprId| match code[part].kind {
+                ExprKind::Load(object) => code.mentions(object, |symbol| written.contains(&symbol)),
+                _ => false,
+            };
+            if code.any(test, &mut is_data) {
+                return Err(Obstacle::new(token, "a `break` that data decides on is not modelled")
+                    .help("mark the loops further in"));
+            }
         }
         let condition = tests.into_iter().reduce(|all, test| code.binary(Binary::And, all, test));
         let condition =
@@ -107,21 +124,23 @@ fn counted(code: &mut Code, shape: Shape, token: usize) -> Result<Vec<Step>, Obs
     if after.is_none() {
         condition = one_iteration_later(code, condition, &inductions)?;
         let obstacle = Obstacle::new(token, "this `do` loop may run although its condition does not hold");
-        steps.push(Step::Expect(condition, Err(obstacle.help(HELP))));
+        steps.push(Step::Expect(condition, Otherwise::Decline(obstacle.help(HELP))));
     }
     let (mut head, values) = head(code, &body, condition, &inductions, token);
     head.condition =
         Values::with(values.clone()).evaluate(code, condition).map_err(|it| unsolved(code, it))?;
 
-    let mut start = Vec::new();
+    let (mut start, mut copies) = (Vec::new(), HashMap::new());
     for (variable, value) in values {
         let copy = code.local(code[variable].name, code[variable].ty.unqualified(), token, false);
         start.push(code.assignment(copy, value));
-        let mut rename = |code: &mut Code, part: ExprId| {
-            (code.plain_variable(part) == Some(variable)).then(|| code.like(part, ExprKind::Variable(copy)))
-        };
-        body.iter_mut().for_each(|step| step.change_exprs(&mut |expr| code.rewrite(expr, &mut rename)));
+        copies.insert(variable, copy);
     }
+    let mut rename = |code: &mut Code, part: ExprId| {
+        let copy = *copies.get(&code.plain_variable(part)?)?;
+        Some(code.like(part, ExprKind::Variable(copy)))
+    };
+    body.iter_mut().for_each(|step| step.change_exprs(&mut |expr| code.rewrite(expr, &mut rename)));
     start.append(&mut body);
     steps.push(Step::Counted(head, start));
 
@@ -140,7 +159,7 @@ fn counted(code: &mut Code, shape: Shape, token: usize) -> Result<Vec<Step>, Obs
 }
 
 fn steady(code: &mut Code, expr: ExprId) -> ExprId {
-    if code.reads_memory(expr) { code.like(expr, ExprKind::Steady(expr)) } else { expr }
+    if code.may_trap(expr) { code.like(expr, ExprKind::Steady(expr)) } else { expr }
 }
 
 /// Whether a subscript in the steps reads the variable itself.
@@ -161,8 +180,8 @@ fn inductions(
     let mut found = Vec::new();
     for (variable, next) in Values::after(code, body).known() {
         let Some(mut induction) = Induction::of(code, variable, next) else { continue };
-        // A step from memory must stay the same in the whole region. A mere sum is not worth that demand.
-        let is_worth_it = !code.reads_memory(induction.step)
+        // A step that may trap must stay the same in the whole region. A mere sum is not worth that demand.
+        let is_worth_it = !code.may_trap(induction.step)
             || code[variable].ty.pointee().is_some()
             || code.mentions(condition, |symbol| symbol == variable)
             || is_subscript(code, body, variable);
