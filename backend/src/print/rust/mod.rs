@@ -248,13 +248,11 @@ impl Printer<'_> {
             }
             Inst::Store(address, value) => {
                 let ty = self.function.ty(*value);
-                let (pointer, value) = (self.element(address), self.value(*value));
-                if ty.is_vector() {
-                    let name = self.type_name(ty);
-                    self.line(format!("{pointer}.cast::<{name}>().write_unaligned({value});"));
-                } else {
-                    self.line(format!("*{pointer} = {value};"));
-                }
+                let place = match ty.is_vector() {
+                    true => self.vector_at(ty, address),
+                    false => format!("*{}", self.element(address)),
+                };
+                self.line(format!("{place} = {};", self.value(*value)));
             }
             // Stable Rust has this hint for x86 only.
             Inst::Prefetch(_) if self.function.features.is_empty() => {}
@@ -400,5 +398,31 @@ impl Printer<'_> {
         self.outlined.push(text);
         (self.text, self.indent, self.is_checked) = outer;
         format!("{name}({})", comma_separated(arguments))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use polyloom_scop::{Target, Version, c};
+
+    /// `t[i]` gets a register for the inner loop, which is loaded before anything is stored.
+    #[test]
+    fn a_buffer_has_values_before_its_first_store() {
+        let text = "void f(int n, float *restrict a, float *restrict b) {
+            #pragma scop
+            {
+              float t[1000];
+              for (int i = 0; i < 1000; i++) for (int j = 0; j < 100; j++) { t[i] = a[j]; a[j] = b[i]; }
+              for (int i = 0; i < 1000; i++) b[i] = t[999 - i];
+            }
+            #pragma endscop
+            }";
+        let file = c::SourceFile::from_bytes("f.c", text.into(), &c::Options::default()).unwrap();
+        let scop = &file.regions()[0].model.as_ref().unwrap().scop;
+        let version = Version::new("original", scop.assumptions.clone(), scop.program.clone());
+        let rust =
+            crate::lower(scop, &[version], &crate::Options::new("f", Target::native())).unwrap().to_rust();
+        let first_use = rust.lines().find(|line| line.contains("_t.wrapping_offset")).unwrap();
+        assert!(first_use.trim_start().starts_with("let ") && rust.contains("= calloc("), "{rust}");
     }
 }

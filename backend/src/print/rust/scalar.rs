@@ -72,6 +72,13 @@ fn binary(scalar: Type, op: BinaryOp, a: &str, b: &str) -> String {
     if scalar.is_float() { format!("{a} {sign} {b}") } else { format!("{a}.wrapping_{method}({b})") }
 }
 
+/// `core` has no `mul_add`. LLVM makes the same of this.
+fn fused_without_std(scalar: Type, operands: [String; 3]) -> String {
+    let (arch, suffix) = ("core::arch::x86_64", if scalar == Type::F32 { "ss" } else { "sd" });
+    let operands = comma_separated(operands.map(|it| format!("{arch}::_mm_set_{suffix}({it})")));
+    format!("{arch}::_mm_cvt{suffix}_{}({arch}::_mm_fmadd_{suffix}({operands}))", scalar_name(scalar))
+}
+
 impl Printer<'_> {
     pub(super) fn scalar(&mut self, scalar: Type, op: &Op) -> String {
         let name = scalar_name(scalar);
@@ -102,9 +109,10 @@ impl Printer<'_> {
             Op::Offset(pointer, bytes) => {
                 format!("{}.wrapping_offset({} as isize)", self.value(*pointer), self.value(*bytes))
             }
+            // The passes may load an element before its first store, which Rust forbids if it has no value.
             Op::Allocate(bytes) => {
-                self.needs_external("malloc(size: usize) -> *mut core::ffi::c_void");
-                format!("malloc({} as usize).cast()", self.value(*bytes))
+                self.needs_external("calloc(count: usize, size: usize) -> *mut core::ffi::c_void");
+                format!("calloc({} as usize, 1).cast()", self.value(*bytes))
             }
             Op::HasFeatures if self.is_embedded => "true".to_owned(),
             Op::HasFeatures => {
@@ -134,8 +142,9 @@ impl Printer<'_> {
                 let (fused, separate) = (format!("{a}.mul_add({b}, {c})"), format!("{a} * {b} + {c}"));
                 match &self.function.features[..] {
                     [] => format!("if cfg!(target_arch = \"aarch64\") {{ {fused} }} else {{ {separate} }}"),
-                    _ if self.is_checked && self.has_feature("fma") => fused,
-                    _ => separate,
+                    _ if !(self.is_checked && self.has_feature("fma")) => separate,
+                    _ if self.is_embedded => fused_without_std(scalar, [a, b, c]),
+                    _ => fused,
                 }
             }
             Op::Compare(comparison, a, b) => {

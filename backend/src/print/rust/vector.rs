@@ -9,7 +9,7 @@ use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Printer;
 use super::scalar::scalar_name;
-use crate::ir::{Op, Ty, Value};
+use crate::ir::{Address, Op, Ty, Value};
 use crate::print::comma_separated;
 
 pub const ARCH: &str = "use ::core::arch::x86_64::*;\n";
@@ -21,6 +21,9 @@ macro_rules! lanes {
     };
 }
 ";
+
+/// It leaves the compiler less to inline than `read_unaligned` and `write_unaligned` do.
+const UNALIGNED: &str = "#[repr(C, packed)]\nstruct Unaligned<T>(T);\n";
 
 impl Printer<'_> {
     /// The prefix of the intrinsics for `ty`, if the target has registers of that size.
@@ -52,6 +55,12 @@ impl Printer<'_> {
         format!("__m{}{kind}", 8 * ty.bytes())
     }
 
+    /// The place of the vector that starts at an element.
+    pub(super) fn vector_at(&mut self, ty: Ty, address: &Address) -> String {
+        self.needs(UNALIGNED);
+        format!("(*({} as *mut Unaligned<{}>)).0", self.element(address), self.type_name(ty))
+    }
+
     pub(super) fn lane(&self, vector: Value, position: impl Display) -> String {
         let ty = self.function.ty(vector);
         match self.register(ty) {
@@ -73,13 +82,7 @@ impl Printer<'_> {
         }
         let lane = |value| self.lane(value, "l");
         let each = match op {
-            Op::Load(address) => {
-                return format!(
-                    "{}.cast::<{}>().read_unaligned()",
-                    self.element(address),
-                    self.type_name(ty)
-                );
-            }
+            Op::Load(address) => return self.vector_at(ty, address),
             Op::Build(lanes) => {
                 return format!(
                     "core::mem::transmute([{}])",
