@@ -3,6 +3,9 @@
 //! Types and values here are guesses, which the emitted code confirms. Whether a variable may be written
 //! is exact, since a borrow that the compiler refuses would break the build.
 
+use proc_macro2::TokenTree;
+use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::{Expr, GenericArgument, Ident, Lit, PathArguments, Type};
 
 use crate::types::{Primitive, Sort};
@@ -48,9 +51,21 @@ pub struct Variable {
     pub name: Ident,
     pub is_mutable: bool,
     pub is_initialized: bool,
+    /// A constant has no address. In a pattern, only its spelling tells it from a variable.
+    pub may_be_constant: bool,
     pub outline: Outline,
     /// For a size such as `let plane = h * w`: its value, and the number of variables before it.
     pub formula: Option<(Expr, usize)>,
+}
+
+/// All words in a piece of code, whatever they name.
+pub fn words(code: &impl ToTokens) -> Vec<Ident> {
+    let of_token = |token| match token {
+        TokenTree::Ident(word) => vec![word],
+        TokenTree::Group(group) => words(&group.stream()),
+        _ => Vec::new(),
+    };
+    code.to_token_stream().into_iter().flat_map(of_token).collect()
 }
 
 /// The expression without parentheses, also without those that a macro leaves invisible.
@@ -68,6 +83,11 @@ pub fn as_name(expr: &Expr) -> Option<&Ident> {
         Expr::Path(path) if path.qself.is_none() => path.path.get_ident(),
         _ => None,
     }
+}
+
+/// `r#x` is `x`.
+pub fn is_same_name(a: &Ident, b: &Ident) -> bool {
+    a.unraw() == b.unraw()
 }
 
 pub fn as_integer(expr: &Expr) -> Option<i128> {
@@ -210,7 +230,7 @@ impl Outline {
 }
 
 fn find<'a>(expr: &Expr, scope: &'a [Variable]) -> Option<&'a Variable> {
-    as_name(expr).and_then(|name| scope.iter().rfind(|variable| variable.name == *name))
+    as_name(expr).and_then(|name| scope.iter().rfind(|variable| is_same_name(&variable.name, name)))
 }
 
 /// Whether `expr` is a polynomial in small literals and in sizes that cannot change or move.

@@ -3,7 +3,6 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use proc_macro2::{Span, TokenStream};
-use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat, Stmt};
 
@@ -15,7 +14,7 @@ use crate::kernel::{self, within};
 use crate::model::{Argument, model};
 use crate::normalize;
 use crate::options::Options;
-use crate::read::{Surroundings, is_consumer, read};
+use crate::read::{Surroundings, attributes, is_consumer, read};
 use crate::refusal::{Refusal, Result};
 use crate::types::Primitive;
 
@@ -30,6 +29,10 @@ struct Visitor<'a> {
     items: Items,
     /// Innermost last.
     variables: Vec<Variable>,
+    /// How many of them are declared outside the innermost closure.
+    captured: Option<usize>,
+    /// Those of the statements and expressions around this place.
+    attributes: Vec<syn::Attribute>,
     /// The type of the next expression, if it is declared.
     expected: Option<Primitive>,
     /// Why no loop here can be replaced.
@@ -41,18 +44,17 @@ struct Visitor<'a> {
 }
 
 pub fn optimize(function: &mut syn::ItemFn, options: &Options, invocation: &Invocation) {
+    let emitter = Emitter::new(options, invocation, function);
     let signature = &mut function.sig;
     let mut visitor = Visitor {
         options,
         invocation,
-        emitter: Emitter::new(
-            options,
-            invocation,
-            signature.to_token_stream().to_string().contains("ArrayRef"),
-        ),
+        emitter,
         type_parameters: signature.generics.type_params().map(|it| it.ident.to_string()).collect(),
         items: Items::around(&signature.ident),
         variables: Vec::new(),
+        captured: None,
+        attributes: Vec::new(),
         expected: None,
         obstacle: None,
         given: Vec::new(),
@@ -104,6 +106,7 @@ impl Visitor<'_> {
             name: name.clone(),
             is_mutable,
             is_initialized: true,
+            may_be_constant: name.to_string().starts_with(char::is_uppercase),
             outline,
             formula: None,
         });
@@ -121,11 +124,14 @@ impl Visitor<'_> {
     }
 
     fn scoped(&mut self, visit: impl FnOnce(&mut Self)) {
-        let outer = (self.variables.len(), self.obstacle, self.given.len());
+        let outer =
+            (self.variables.len(), self.obstacle, self.given.len(), self.captured, self.attributes.len());
         visit(self);
         self.variables.truncate(outer.0);
         self.obstacle = outer.1;
         self.given.truncate(outer.2);
+        self.captured = outer.3;
+        self.attributes.truncate(outer.4);
     }
 
     fn attempt(&mut self, source: &Expr, expected: Option<Primitive>, span: Span) -> Result<Outcome> {
@@ -135,6 +141,7 @@ impl Visitor<'_> {
         let (options, invocation) = (self.options, self.invocation);
         let surroundings = Surroundings {
             variables: &self.variables,
+            captured: self.captured,
             type_parameters: &self.type_parameters,
             items: &self.items,
             expected,
@@ -162,15 +169,20 @@ impl Visitor<'_> {
                 Err(refusal) => return Ok(Outcome::NoGain(refusal)),
             };
         if options.report {
-            self.diagnostics.extend(emit::warning("report", &kernels[0].report.join("\n"), span, &[]));
+            self.diagnostics.extend(emit::warning(
+                "report",
+                &kernels[0].report.join("\n"),
+                span,
+                &self.attributes,
+            ));
         }
         // Kernels that have used up the budget are still worth their few tests.
         let emit = || within(&mut { DEFAULT_BUDGET }, || self.emitter.nest(&nest, &model, &kernels));
         Ok(Outcome::Accepted(gets_code.then(emit).transpose()?))
     }
 
-    fn refuse(&mut self, refusal: &Refusal, span: Span, attributes: &[syn::Attribute]) {
-        let message = refusal.message();
+    fn refuse(&mut self, refusal: &Refusal, span: Span) {
+        let (message, attributes) = (refusal.message(), &self.attributes);
         if !self.given.contains(&message) {
             self.diagnostics.extend(match self.options.strict {
                 true => emit::error(&message, span, attributes),
@@ -184,8 +196,10 @@ impl Visitor<'_> {
     fn optimize_loop(&mut self, expr: &mut Expr, expected: Option<Primitive>) -> bool {
         let Some((span, attributes)) = as_loop(expr).map(|(span, attributes)| (span, attributes.clone()))
         else {
+            self.attributes.extend_from_slice(attributes(expr));
             return false;
         };
+        self.attributes.extend(attributes.clone());
         let outcome = catch_unwind(AssertUnwindSafe(|| self.attempt(expr, expected, span)));
         match outcome.unwrap_or_else(|_| Ok(Outcome::NoGain(kernel::internal_error()))) {
             Ok(Outcome::Accepted(None)) => {}
@@ -193,9 +207,9 @@ impl Visitor<'_> {
                 as_loop(expr).into_iter().for_each(|(_, own)| own.clear());
                 *expr = emit::before(attempt, expr, attributes);
             }
-            Ok(Outcome::NoGain(refusal)) => self.refuse(&refusal, span, &attributes),
+            Ok(Outcome::NoGain(refusal)) => self.refuse(&refusal, span),
             Err(refusal) => {
-                self.refuse(&refusal, span, &attributes);
+                self.refuse(&refusal, span);
                 return false;
             }
         }
@@ -219,6 +233,7 @@ impl Visitor<'_> {
             // The test before a nest borrows a little more than the nest, which a closure that lives on may not.
             Expr::MethodCall(it) if it.method == "for_each" => {
                 self.visit_expr_mut(&mut it.receiver);
+                self.captured = Some(self.variables.len());
                 it.args.iter_mut().for_each(|function| visit_mut::visit_expr_mut(self, function));
             }
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) | Expr::Unsafe(_) => {
@@ -256,7 +271,10 @@ impl VisitMut for Visitor<'_> {
     }
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
-        self.scoped(|this| visit_mut::visit_arm_mut(this, arm));
+        self.scoped(|this| {
+            this.attributes.extend_from_slice(&arm.attrs);
+            visit_mut::visit_arm_mut(this, arm);
+        });
     }
 
     /// Other functions have attributes of their own.
@@ -266,6 +284,7 @@ impl VisitMut for Visitor<'_> {
                 |this| this.declare(&constant.ident, false, Outline::of_type(&constant.ty)),
                 Some(&constant.expr),
             );
+            self.variables.last_mut().expect("it was just declared").may_be_constant = true;
         }
     }
 
@@ -312,7 +331,10 @@ impl VisitMut for Visitor<'_> {
         };
         if let Some(init) = &mut local.init {
             self.expected = ty.as_ref().and_then(Outline::as_primitive);
-            self.visit_local_init_mut(init);
+            self.scoped(|this| {
+                this.attributes.extend_from_slice(&local.attrs);
+                this.visit_local_init_mut(init);
+            });
         }
         // Under `cfg`, the name may be that of another variable.
         let is_certain =

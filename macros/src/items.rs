@@ -1,9 +1,9 @@
-//! Structs, aliases and constants in the file around the function.
+//! Structs, aliases, constants and traits in the file around the function.
 //!
 //! An attribute is given its function alone, so these come from the file on disk, and are found by name
 //! whatever their module. That is good enough for guesses.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
@@ -21,6 +21,10 @@ pub struct Items {
     aliases: HashMap<String, Vec<Outline>>,
     /// With their values, if those are literals.
     constants: HashMap<String, Vec<(Outline, Option<i128>)>>,
+    /// The methods that traits declare and implementations define, by the name of the trait.
+    trait_methods: HashMap<String, Vec<syn::Signature>>,
+    /// The traits that numbers or containers have, each with whether the type is a plain number.
+    extensions: HashSet<(String, bool)>,
 }
 
 fn only<T>(all: impl IntoIterator<Item = T>) -> Option<T> {
@@ -63,6 +67,34 @@ impl Items {
         only(self.constants.get(&name.to_string())?)
     }
 
+    /// Whether a trait may take a call of a method of `core`. It does if its receiver needs fewer
+    /// dereferences, which cannot be if that is a number by value.
+    pub fn may_shadow(&self, method: &syn::Ident) -> bool {
+        self.extensions.iter().any(|(name, is_number)| {
+            let methods = self.trait_methods.get(name).into_iter().flatten().filter(|it| it.ident == *method);
+            let mut receivers = methods.filter_map(syn::Signature::receiver);
+            receivers.any(|it| !(*is_number && matches!(it.kind, syn::ReceiverKind::Value)))
+        })
+    }
+
+    fn note_extension(&mut self, block: &syn::ItemImpl) {
+        let Some(name) = block.trait_.as_ref().and_then(|it| it.0.segments.last()) else { return };
+        let outline = Outline::of_type(&block.self_ty);
+        let is_blanket = block
+            .generics
+            .type_params()
+            .any(|it| outline.element_name.as_ref().is_some_and(|name| it.ident == name));
+        if outline.element.is_some() || !outline.levels.is_empty() || is_blanket {
+            let is_number = outline.as_primitive().is_some() && outline.holding == Holding::Owned;
+            self.extensions.insert((name.ident.to_string(), is_number));
+            let methods = block.items.iter().filter_map(|it| match it {
+                syn::ImplItem::Fn(method) => Some(method.sig.clone()),
+                _ => None,
+            });
+            self.trait_methods.entry(name.ident.to_string()).or_default().extend(methods);
+        }
+    }
+
     /// The outline with an alias at its end replaced.
     pub fn resolved(&self, outline: Outline) -> Outline {
         let Some(inner) = outline.element_name.as_ref().and_then(|name| only(self.aliases.get(name)?)) else {
@@ -91,6 +123,14 @@ impl VisitMut for Items {
                 let owner =
                     Outline::of_type(&it.self_ty).element_name.filter(|_| it.items.iter().any(is_ours));
                 self.owners.extend(owner);
+                self.note_extension(it);
+            }
+            syn::Item::Trait(it) => {
+                let methods = it.items.iter().filter_map(|it| match it {
+                    syn::TraitItem::Fn(method) => Some(method.sig.clone()),
+                    _ => None,
+                });
+                self.trait_methods.entry(it.ident.to_string()).or_default().extend(methods);
             }
             syn::Item::Type(it) => {
                 self.aliases.entry(it.ident.to_string()).or_default().push(as_guess(&it.ty))

@@ -69,8 +69,11 @@ fn optimizer_options(
     if !invocation.names_processor {
         (optimizer.compiler.vector_bits, optimizer.compiler.widens_lanes) = (128, level.is_none());
     }
-    (optimizer.compiler.fuses, optimizer.has_heap) = (options.contract, invocation.library != Library::Core);
-    (optimizer.reassociate, optimizer.parallel) = (options.reassociate, options.parallel);
+    // Only `std` has threads, and a portable way to fuse.
+    let has_std = invocation.library == Library::Std;
+    optimizer.compiler.fuses = options.contract && (has_std || level.is_some());
+    optimizer.has_heap = invocation.library != Library::Core;
+    (optimizer.reassociate, optimizer.parallel) = (options.reassociate, options.parallel && has_std);
     optimizer.recipe.clone_from(&options.recipe);
     optimizer
 }
@@ -87,12 +90,12 @@ pub fn kernels(
     let steps = *steps_left;
     let results: Vec<_> = std::thread::scope(|scope| {
         let start = |level| {
-            let (mut optimizer, contract) = (optimizer_options(level, options, invocation), options.contract);
+            let mut optimizer = optimizer_options(level, options, invocation);
             // The rest is for pricing and for the code.
             optimizer.steps = steps / 4 * 3;
             std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 let mut left = steps;
-                let result = within(&mut left, || kernel(scop, row_tables, level, &optimizer, contract));
+                let result = within(&mut left, || kernel(scop, row_tables, level, &optimizer));
                 (result.map_err(Failure::from), left)
             })
         };
@@ -119,7 +122,6 @@ fn kernel(
     row_tables: &[usize],
     level: Option<u8>,
     options: &polyloom_optimizer::Options,
-    contract: bool,
 ) -> Result<Kernel> {
     let before = Budget::steps_taken();
     let found = polyloom_optimizer::optimize(scop, options)
@@ -128,7 +130,7 @@ fn kernel(
         return Err(no_gain(&found.remarks));
     }
     let mut lowering = polyloom_backend::Options::new("kernel", options.target.clone());
-    (lowering.contract, lowering.reassociate) = (contract, options.reassociate);
+    (lowering.contract, lowering.reassociate) = (options.compiler.fuses, options.reassociate);
     let text = polyloom_backend::embedded_rust(scop, &found.versions, &lowering, row_tables)
         .map_err(|it| Refusal::of_engine(it.is_budget_exhausted(), it))?;
     polyloom_presburger::tick(STEPS_PER_LINE * text.lines().count() as u64)?;

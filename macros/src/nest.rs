@@ -53,8 +53,10 @@ pub struct Root {
     /// Whether an element is read or written.
     pub is_touched: bool,
     pub is_written: bool,
-    /// Whether it is borrowed as `&mut *path`.
+    /// Whether it can be written only if it is a `&mut`.
     pub is_reborrowed: bool,
+    /// Whether its path starts from a variable, and so from no constant.
+    pub is_in_variable: bool,
     /// Whether it is a number that the compiler may still be inferring a type for.
     pub is_literal: bool,
 }
@@ -284,6 +286,14 @@ impl Statement {
 impl Nest {
     pub fn type_of(&self, expr: &Expr) -> Primitive {
         self.types.get(expr.ty)
+    }
+
+    /// Whether it calls a method of floats that `core` lacks.
+    pub fn calls_math(&self) -> bool {
+        let mut exprs = self.body.iter().flat_map(Statement::all).flat_map(|it| it.parts().0);
+        exprs.any(|expr| {
+            expr.any(&|it| matches!(it.kind, Kind::Math(name) if name != "fabs" && name != "copysign"))
+        })
     }
 
     pub fn new_local(&mut self, ty: TypeId, span: Span) -> Expr {

@@ -2,7 +2,7 @@
 //!
 //! A recipe makes code in a debug build too. Floats print all their bits.
 
-#![allow(clippy::needless_range_loop)]
+#![allow(clippy::needless_range_loop, clippy::unnecessary_cast)]
 
 use std::cell::Cell;
 
@@ -72,6 +72,49 @@ cases! {
         grid
     }
     f(grid()) => [0, 1];
+
+    fields_beside_one_that_is_borrowed_or_moved():
+    fn f(mut grid: Grid) -> Vec<f32> {
+        let total: &mut f32 = &mut grid.total;
+        for y in 0..grid.height {
+            *total += grid.cells[y];
+        }
+        let mut cells: Vec<f32> = grid.cells;
+        for y in 0..grid.height {
+            cells[y] += *total;
+        }
+        cells
+    }
+    f(grid()) => [0, 2];
+
+    fields_of_packed_structs_and_of_constants():
+    fn f(mut a: Vec<f32>) -> Vec<f32> {
+        #[repr(C, packed)]
+        struct Header { first: u32, tag: u8, second: u32 }
+        #[repr(align(4))]
+        struct Aligned(Header);
+        const LIMITS: (usize, usize) = (1, 9);
+        let header = &Aligned(Header { first: 7, tag: 0, second: 5 }).0;
+        for i in LIMITS.0..header.first as usize {
+            a[i] += 1.0;
+        }
+        for i in 0..header.second as usize {
+            a[i] *= 3.0;
+        }
+        a
+    }
+    f(floats(9)) => [1, 1];
+
+    raw_names_and_literals_under_casts():
+    fn f(mut a: Vec<u64>) -> Vec<u64> {
+        let x = 1_u64;
+        for i in x as usize..a.len() {
+            let r#x = a[i] & !0x8000_0000 as u64;
+            a[i] = x;
+        }
+        a
+    }
+    f(vec![u64::MAX; 9]) => [0, 1];
 
     const_generics():
     fn f<const N: usize>(a: &[[f32; N]; N], points: &[[f32; 2]]) -> [[f32; N]; N] {

@@ -53,6 +53,13 @@ fn loops_that_cannot_be_read() {
         for i in 0..n { if a[i] != 0.0 { for j in 0..n { c[j] += a[i]; } } }
         let later = || for i in 0..n { c[i] = 0.0; };
         #[allow(deprecated)] for i in 0..n { c[i] = g(a[i]); }
+        let mut t = 0.0f32; a.iter().for_each(move |x| t += x);
+        for i in 0..n { let mut t = a[i]; for x in a.iter().map(move |x| x * t) { t += x; } c[i] = t; }
+        let m = i32::default(); for i in 0..n { c[i] = m.saturating_sub(5) as f32; }
+        let guards = Vec::from_iter([String::new()]); for (x, _) in c.iter_mut().zip(guards) { *x = 0.0; }
+        c.chunks_mut(n).by_ref().for_each(|row| for i in 0..n { row[i] = a[i] * s.x[i]; });
+        trait Abs { fn abs(self) -> u32; } impl Abs for u32 { fn abs(self) -> u32 { self } } for x in k { *x = (*x as u32).abs() as i32; }
+        #[allow(deprecated)] let sum: f32 = a.iter().map(|x| g(*x)).sum();
         for i in 0..n { c[i] = a[i] * s.x[i]; }";
     check(
         "",
@@ -78,6 +85,13 @@ fn loops_that_cannot_be_read() {
             main.rs:18:1: warning: this attribute is not supported (at 18:17); help: move it out of the loop
             main.rs:19:1: warning: data decides whether an inner loop runs (at 19:20); help: drop the test if it only saves time
             main.rs:20:16: warning: it is in a closure, or in an async, const or unsafe block; help: move it into a function
+            main.rs:22:30: warning: a `move` closure may copy `t` (at 22:48); help: leave out `move`
+            main.rs:23:1: warning: a `move` closure may copy `t` (at 23:70); help: leave out `move`
+            main.rs:24:25: warning: nothing in the file tells whether `saturating_sub` works on a signed number (at 24:50); help: give it a type in a `let`
+            main.rs:25:47: warning: this may drop the elements of `guards` (at 25:74); help: borrow it with `&` or `iter`
+            main.rs:26:26: warning: the adapter `by_ref` is not supported (at 26:17); help: use a `for` loop
+            main.rs:26:41: warning: a closure captures the field `s.x` (at 26:73); help: bind it before the closure
+            main.rs:27:86: warning: this call of `u32::abs` is not supported (at 27:116); help: move it out of the loop
         "#]],
     );
 }
@@ -166,13 +180,37 @@ fn strict_crates_and_old_editions_get_no_message() {
 }
 
 #[test]
+fn unusual_surroundings_break_no_build() {
+    let text = "#![no_implicit_prelude] #![forbid(unsafe_code, trivial_numeric_casts)]
+        #![allow(non_upper_case_globals, deprecated)]
+        const r0: f32 = 1.0; pub static value: u8 = 0; pub const outcome: u8 = 1;
+        fn pair<T>(a: T, b: T) -> [T; 2] { [a, b] }
+        #[::polyloom_macros::optimize(recipe = \"plain\", target = \"x86-64-v3\", parallel)]
+        pub fn f(a: &mut [f32], b: &mut [f32], names: [&str; 3], size: &(usize,)) {
+            for x in &mut *a { let _ = &names; *x = r0; }
+            let items = a.iter_mut();
+            for x in items { *x = 2.0f32; }
+            let rows = pair(a, b);
+            for i in 0..2 { for j in 0..size.0 { rows[i][j] = 1.0f32; } }
+        }";
+    assert_eq!(messages(text, "--crate-type=lib --emit=metadata"), (true, String::new()));
+}
+
+#[test]
 fn a_program_without_std_needs_no_allocator() {
     let text = format!(
         "#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! {{ loop {{}} }} {GEMM}
         trait Float {{ fn exp(self) -> Self; }}
         impl Float for f32 {{ fn exp(self) -> f32 {{ 1.0 + self }} }}
         #[polyloom_macros::optimize(strict, recipe = \"plain\")]
-        pub fn exp(a: &mut [f32]) {{ for x in a {{ *x = x.exp(); }} }}"
+        pub fn exp(a: &mut [f32]) {{ for x in a {{ *x = x.exp(); }} }}
+        #[polyloom_macros::optimize(strict, recipe = \"plain\", target = \"x86-64-v3\", contract, parallel)]
+        pub fn fused(a: &mut [f32]) {{ for x in a {{ *x = *x * *x + 2.0; }} }}
+        mod local {{
+            #[allow(deprecated)] #[polyloom_macros::optimize(recipe = \"plain\")]
+            pub fn exp(a: &mut [f32]) {{ use super::Float; for x in a {{ *x = x.exp(); }} }}
+        }}
+        pub use local::exp as local_exp;"
     );
     assert_eq!(messages(&text, "--crate-type=staticlib -Copt-level=2 -Cpanic=abort"), (true, String::new()));
 }
@@ -207,18 +245,26 @@ fn lookalikes_run_as_written() {
             fn hygienic($outer: usize, to: &mut [f32]) { for i in 0..3 { to[i] = $outer as f32; } }
         } }
         define!(i);
+        trait Other { fn sqrt(&self) -> f32 { 7.0 } }
+        impl Other for f32 {}
+        #[polyloom_macros::optimize(recipe = \"plain\")]
+        fn roots(a: &[f32]) -> f32 { a.iter().map(|x| x.sqrt()).sum() }
         fn main() {
             let (pair, mut to) = (Pair { a: vec![1.0; 3], b: vec![0.0; 3] }.into(), [0.0; 3]);
             copy(&Backwards(vec![1.0, 2.0, 3.0]), &pair, &mut to);
             hygienic(7, &mut to);
-            print!(\"{:?} {}\", pair.borrow().b, count(&mut to));
+            print!(\"{:?} {} {}\", pair.borrow().b, count(&mut to), roots(&[4.0; 2]));
         }";
     let folder = tempfile::tempdir().unwrap();
     let (is_built, messages) = compiler::compile(folder.path(), text, "--error-format=short");
     assert!(is_built, "{messages}");
-    assert_eq!(compiler::run(folder.path()), "[4.0, 3.0, 2.0] 4.5");
-    for reason in ["this is no number, slice", "reached through `Deref`", "two variables of different macros"]
-    {
+    assert_eq!(compiler::run(folder.path()), "[4.0, 3.0, 2.0] 4.5 14");
+    for reason in [
+        "this is no number, slice",
+        "reached through `Deref`",
+        "two variables of different macros",
+        "another method `sqrt`",
+    ] {
         assert!(messages.contains(reason), "{messages}");
     }
 }

@@ -6,7 +6,7 @@ use polyloom_presburger::{Set, Space};
 use polyloom_scop::Type;
 
 use super::sizes::Sizes;
-use super::view;
+use super::{PRELUDE, view};
 use crate::invocation::Library;
 use crate::kernel::Kernel;
 use crate::model::{Argument, Model, Reach};
@@ -20,13 +20,22 @@ const HAS_VECTORS: &str =
 
 pub fn module(nest: &Nest, model: &Model, kernels: &[Kernel], library: Library) -> Result<String> {
     let mut sizes = Sizes { nest, model, converted: BTreeSet::new(), parameters: BTreeSet::new() };
-    let mut text = format!("use super::*; {} {}", run(&mut sizes, kernels)?, tested(&mut sizes, kernels)?);
+    let wanted =
+        kernels.iter().try_fold(Set::empty(&Space::unit()), |all, kernel| all.union(&kernel.sizes))?;
+    let (is_wanted, is_large) = (sizes.condition(&wanted)?, sizes.quick_test(&wanted)?);
+    let is_wanted = format!("{{ {} {is_wanted} }}", sizes.definitions()?);
+    let mut text =
+        format!("use super::*; {} {}", run(nest, &is_large), tested(&mut sizes, kernels, &is_wanted)?);
     // Without `std`, the methods of floats come from a trait that the user's module imports.
-    let imports = if library == Library::Std { "" } else { "use {::core, super::super::super::*};" };
+    let imports = match library {
+        Library::Std => "use ::std;",
+        _ if nest.calls_math() => "use super::super::super::*;",
+        _ => "",
+    };
     for (position, kernel) in kernels.iter().enumerate() {
         let condition = kernel.level.map_or("", |_| HAS_VECTORS);
         text += &format!(
-            "{condition} mod kernel_{position} {{ use super::super::zeroed; {imports} {} }}",
+            "{condition} mod kernel_{position} {{ {PRELUDE} use super::super::zeroed; {imports} {} }}",
             kernel.text
         );
     }
@@ -34,14 +43,9 @@ pub fn module(nest: &Nest, model: &Model, kernels: &[Kernel], library: Library) 
 }
 
 /// The entry, which must not change how the nest as written is compiled. So it copies all that it hands
-/// on, and lets no address of a variable escape. And it hides what its tests show about the sizes, since a
-/// loop with a second way in is optimized worse.
-fn run(sizes: &mut Sizes, kernels: &[Kernel]) -> Result<String> {
-    let nest = sizes.nest;
-    let wanted =
-        kernels.iter().try_fold(Set::empty(&Space::unit()), |all, kernel| all.union(&kernel.sizes))?;
-    let (is_wanted, is_large, definitions) =
-        (sizes.condition(&wanted)?, sizes.quick_test(&wanted)?, sizes.definitions()?);
+/// on, and lets no address of a variable escape. And it computes nothing behind its one test: the compiler
+/// would share that with the nest, and keep it in registers.
+fn run(nest: &Nest, is_large: &str) -> String {
     let [mut parameters, mut arguments, mut before, mut after] = [const { String::new() }; 4];
     let (mut result, mut value) = ("()", "()".to_owned());
     for (id, root) in nest.roots.iter().enumerate() {
@@ -60,20 +64,19 @@ fn run(sizes: &mut Sizes, kernels: &[Kernel]) -> Result<String> {
             arguments += &format!("r{id},");
         }
     }
-    Ok(format!(
+    format!(
         r#"#[inline(always)]
         pub unsafe fn run({parameters}) -> Option<{result}> {{
             if !(cfg!(target_pointer_width = "64") && {is_large}) {{ return None; }}
             core::hint::cold_path();
-            {definitions}
-            if !core::hint::black_box({is_wanted}) {{ return None; }}
-            unsafe {{ {before} tested(({arguments}))?; {after} Some({value}) }}
+            unsafe {{ {before} if_wanted(&({arguments}))?; {after} Some({value}) }}
         }}"#
-    ))
+    )
 }
 
-/// Makes all tests, and calls the widest kernel that the processor can run.
-fn tested(sizes: &mut Sizes, kernels: &[Kernel]) -> Result<String> {
+/// Makes all tests, and calls the widest kernel that the processor can run. Sizes that gain nothing are
+/// turned away first, by a function that has no registers to save.
+fn tested(sizes: &mut Sizes, kernels: &[Kernel], is_wanted: &str) -> Result<String> {
     let (nest, model) = (sizes.nest, sizes.model);
     let tests: String = tests(sizes)?.iter().map(|test| format!("if !({test}) {{ return None; }}")).collect();
     let [mut names, mut types, mut tables, mut arguments] = [const { String::new() }; 4];
@@ -124,7 +127,14 @@ fn tested(sizes: &mut Sizes, kernels: &[Kernel]) -> Result<String> {
     let calls: String = kernels.iter().enumerate().map(call).collect();
     Ok(format!(
         "#[cold] #[inline(never)]
-        unsafe fn tested(({names}): ({types})) -> Option<()> {{
+        unsafe fn if_wanted(views: &({types})) -> Option<()> {{
+            let ({names}) = *views;
+            if {is_wanted} {{ unsafe {{ tested(views) }} }} else {{ None }}
+        }}
+
+        #[cold] #[inline(never)]
+        unsafe fn tested(views: &({types})) -> Option<()> {{
+            let ({names}) = *views;
             {fit} {definitions} {tests}
             unsafe {{ {tables} {calls} }}
             None

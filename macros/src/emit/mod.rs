@@ -15,19 +15,22 @@
 //! ```
 
 mod entry;
+mod probes;
 mod sizes;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 
-use crate::declared::bare;
+use crate::declared::words;
 use crate::invocation::{Invocation, Library};
 use crate::kernel::Kernel;
 use crate::model::Model;
 use crate::nest::{Container, Nest, Root};
 use crate::options::Options;
 use crate::refusal::{Refusal, Result, ensure};
-use crate::types::Primitive;
+
+/// A crate may do without the implicit one.
+const PRELUDE: &str = "use ::core::{self, prelude::rust_2024::*};";
 
 pub struct Emitter<'a> {
     options: &'a Options,
@@ -36,15 +39,17 @@ pub struct Emitter<'a> {
     nests: Vec<String>,
     /// `ArrayRef` is missing from older releases of ndarray.
     uses_array_ref: bool,
+    /// Whether the function imports names, which the modules of its kernels cannot see.
+    has_imports: bool,
 }
 
 fn tokens(text: &str) -> TokenStream {
     text.parse().expect("generated code is made of tokens")
 }
 
-/// A span at the user's code, for a name that the user's cannot clash with.
-fn at(span: Span) -> Span {
-    Span::mixed_site().located_at(span)
+/// Hygiene alone would not keep a variable apart from the user's constants.
+fn variable(name: &str) -> Ident {
+    format_ident!("__polyloom_{name}", span = Span::mixed_site())
 }
 
 /// The attributes of a loop that apply to its diagnostics too.
@@ -76,7 +81,7 @@ pub fn error(message: &str, span: Span, attributes: &[syn::Attribute]) -> TokenS
 
 /// An expression that is `attempt` if that has a value, and else `written`.
 pub fn before(attempt: TokenStream, written: &syn::Expr, attrs: Vec<syn::Attribute>) -> syn::Expr {
-    let value = Ident::new("value", Span::mixed_site());
+    let value = variable("value");
     let choice = quote! {
         match #attempt {
             ::core::option::Option::Some(#value) => #value,
@@ -105,12 +110,21 @@ fn view(root: &Root, nest: &Nest) -> Option<String> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(options: &'a Options, invocation: &'a Invocation, uses_array_ref: bool) -> Self {
-        Self { options, invocation, nests: Vec::new(), uses_array_ref }
+    pub fn new(options: &'a Options, invocation: &'a Invocation, function: &syn::ItemFn) -> Self {
+        // Other crates have an `ArrayRef` too, without a rank.
+        let uses_array_ref =
+            words(&function.sig).iter().any(|word| (1..=3).any(|rank| *word == format!("ArrayRef{rank}")))
+                || function.sig.to_token_stream().to_string().replace(' ', "").contains("ArrayRef<");
+        let has_imports = words(&function.block).iter().any(|word| word == "use");
+        Self { options, invocation, nests: Vec::new(), uses_array_ref, has_imports }
     }
 
     /// Fails if the probes of a nest need a crate that is not there.
     pub fn check_libraries(&self, nest: &Nest) -> Result<()> {
+        ensure(!(self.has_imports && self.invocation.library != Library::Std && nest.calls_math()), || {
+            let reason = "without `std`, a method of floats may come from a `use` inside the function";
+            Refusal::new(None, reason, "move that `use` to the module")
+        })?;
         nest.roots.iter().try_for_each(|root| {
             let refusal =
                 |kind: &str, remedy| Refusal::new(root.span, format!("`{}` {kind}", root.name), remedy);
@@ -133,52 +147,8 @@ impl<'a> Emitter<'a> {
         self.nests.push(format!("pub mod {name} {{ {items} }}"));
 
         let label = syn::Lifetime::new("'attempt", Span::mixed_site());
-        let decline = quote!(break #label ::core::option::Option::None);
-        let (mut probes, mut arguments, mut owners) = (Vec::new(), Vec::new(), Vec::new());
-        for (id, root) in nest.roots.iter().enumerate() {
-            let (Some(path), Some(view)) = (&root.path, view(root, nest)) else { continue };
-            let mut chain: Vec<_> = std::iter::successors(Some(path), |it| field_owner(it)).skip(1).collect();
-            chain.retain(|owner| !owners.contains(&quote!(#owner).to_string()));
-            for owner in chain.into_iter().rev() {
-                let test = Ident::new("has_deref", at(root.span));
-                probes
-                    .push(quote!(if __polyloom::Probe::<(), _>::new(&#owner).pointee().#test() { #decline }));
-                owners.push(quote!(#owner).to_string());
-            }
-            let (borrow, method) = match (root.is_written, root.is_reborrowed) {
-                (false, _) => (quote!(&), "read"),
-                (true, is_reborrowed) => {
-                    let method = if root.dimensions() == 0 { "variable" } else { "write" };
-                    (if is_reborrowed { quote!(&mut *) } else { quote!(&mut) }, method)
-                }
-            };
-            let (variable, method) =
-                (Ident::new(&format!("r{id}"), Span::mixed_site()), Ident::new(method, at(root.span)));
-            let view = tokens(&if view.starts_with(char::is_uppercase) {
-                format!("__polyloom::{view}")
-            } else {
-                view
-            });
-            let probe = match (
-                root.is_literal && nest.types.get(root.element) != Primitive::ANY_INTEGER,
-                root.is_written,
-            ) {
-                (true, false) => {
-                    quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(*#variable)))
-                }
-                (true, true) => {
-                    quote!(__polyloom::same_type::<_, #view>(::core::option::Option::Some(&raw mut *#variable)))
-                }
-                (false, _) => quote!(__polyloom::Probe::<#view, _>::new(#variable).#method()),
-            };
-            // A constant is a temporary, which lives on only if a `let` borrows it.
-            probes.push(quote! {
-                let #variable = #borrow #path;
-                let ::core::option::Option::Some(#variable) = #probe else { #decline };
-            });
-            arguments.push(variable);
-        }
-        let outcome = Ident::new("outcome", Span::mixed_site());
+        let (probes, arguments) = probes::of(nest, &quote!(break #label ::core::option::Option::None));
+        let outcome = variable("outcome");
         // A nest with a value writes nothing, so it can run again if that value has another type.
         let result =
             if nest.result.is_some() { quote!(__polyloom::same_type(#outcome)) } else { quote!(#outcome) };
@@ -187,8 +157,8 @@ impl<'a> Emitter<'a> {
         Ok(quote!({
             #strict
             let #outcome = #label: {
-                use __polyloom::Mismatch as _;
-                #(#probes)*
+                use __polyloom::{Mismatch as _, Reborrow as _};
+                #probes
                 unsafe { __polyloom::#name::run(#(#arguments),*) }
             };
             #(#observer(#outcome.is_some());)*
@@ -216,12 +186,7 @@ impl<'a> Emitter<'a> {
             return TokenStream::new();
         }
         // Lints pass over what a macro of another crate makes, but not over what the macros in here do.
-        let allowed = "#[allow(trivial_numeric_casts, clippy::all, clippy::pedantic, clippy::nursery)]";
-        tokens(&format!("{allowed} mod __polyloom {{ {support} {} }}", self.nests.concat()))
+        let allowed = "#[allow(clippy::all, clippy::pedantic, clippy::nursery)]";
+        tokens(&format!("{allowed} mod __polyloom {{ {PRELUDE} {support} {} }}", self.nests.concat()))
     }
-}
-
-/// What a field belongs to.
-fn field_owner(path: &syn::Expr) -> Option<&syn::Expr> {
-    if let syn::Expr::Field(field) = bare(path) { Some(&field.base) } else { None }
 }

@@ -146,11 +146,7 @@ impl Sizes<'_> {
                 &format!(".wrapping_add({})", self.roughly(&Polynomial::from_iter([(monomial.clone(), 1)]))?);
         }
         Ok(match set.intersect(&model.scop.assumptions)?.min_val(&sum)? {
-            // The compiler cannot undo the product, so it learns nothing about a single size.
-            Optimum::Finite(least) => format!(
-                "{text}.wrapping_mul(3) >= {}.saturating_mul(3)",
-                self.index(&Index::Int(least.to_integer()))?
-            ),
+            Optimum::Finite(least) => format!("{text} >= {}", self.index(&Index::Int(least.to_integer()))?),
             _ => "true".to_owned(),
         })
     }

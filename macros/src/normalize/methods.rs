@@ -6,6 +6,7 @@ use polyloom_scop::MathFunction;
 
 use crate::nest::{Expr, Kind, Nest};
 use crate::refusal::{Refusal, Result};
+use crate::types::Primitive;
 
 /// The methods of floats that are one call, and that C names otherwise.
 const RENAMED: [(&str, &str); 7] = [
@@ -45,6 +46,10 @@ pub fn expand(expr: Expr, nest: &Nest) -> Result<Expr> {
     let expanded = match primitive.range() {
         _ if method == "into" => Some(expr.operands[0].cast(expr.ty)),
         None => of_float(method, &expr),
+        _ if primitive == Primitive::ANY_INTEGER && (method.starts_with("saturating") || method == "abs") => {
+            let reason = format!("nothing in the file tells whether `{method}` works on a signed number");
+            return Err(Refusal::new(expr.span, reason, "give it a type in a `let`"));
+        }
         Some(range) => of_integer(method, &expr, range),
     };
     expanded.ok_or_else(|| {
@@ -89,7 +94,7 @@ fn of_integer(method: &str, call: &Expr, (least, greatest): (i128, i128)) -> Opt
         ("min", [a, b]) => min(a, b),
         ("max", [a, b]) => max(a, b),
         ("clamp", [x, least, greatest]) => min(&max(x, least), greatest),
-        ("abs", [x]) => max(x, &checked(Sub, &x.like(0), x)),
+        ("abs", [x]) if !is_unsigned => max(x, &checked(Sub, &x.like(0), x)),
         ("pow", [x, power]) if let Kind::Integer(power @ 1..=8) = power.kind => {
             (1..power).fold(x.clone(), |product, _| checked(Mul, &product, x))
         }

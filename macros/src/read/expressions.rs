@@ -69,6 +69,18 @@ pub fn attributes(source: &syn::Expr) -> &[syn::Attribute] {
     of!(Assign Binary Block Call Cast Field ForLoop If Index Lit MethodCall Paren Path Range Reference Tuple Unary)
 }
 
+/// A literal does, also under `-` and `!` and at the end of a block.
+fn takes_type_of_cast(operand: &syn::Expr) -> bool {
+    match bare(operand) {
+        syn::Expr::Lit(_) => true,
+        syn::Expr::Unary(it) => !matches!(it.op, UnOp::Deref(_)) && takes_type_of_cast(&it.expr),
+        syn::Expr::Block(it) => {
+            matches!(it.block.stmts.last(), Some(syn::Stmt::Expr(last, None)) if takes_type_of_cast(last))
+        }
+        _ => false,
+    }
+}
+
 fn unsupported(source: &syn::Expr) -> Refusal {
     use syn::Expr::*;
     let (reason, remedy) = match source {
@@ -243,8 +255,7 @@ impl<'a> Reader<'a> {
                 "write a primitive type of up to 64 bits",
             )
         })?;
-        // A literal takes the type that it is cast to.
-        if matches!(operand.kind, Kind::Integer(_) | Kind::Float(_)) && as_name(&source.expr).is_none() {
+        if takes_type_of_cast(&source.expr) {
             self.nest.types.suggest(operand.ty, primitive);
         }
         Ok(Expr::new(Kind::Cast, [operand], self.nest.types.known(primitive), source.as_token.span))

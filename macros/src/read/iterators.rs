@@ -250,6 +250,7 @@ impl<'a> Reader<'a> {
             ("rev", []) => Iter { is_reversed: !items.is_reversed, ..items },
             ("copied" | "cloned", []) => Iter { item: Item::Copied(Box::new(items.item)), ..items },
             ("map", [function]) => {
+                self.check_captures(function)?;
                 Iter { item: Item::Mapped(Box::new(items.item), function, self.bindings.clone()), ..items }
             }
             ("enumerate", []) => {
@@ -312,6 +313,7 @@ impl<'a> Reader<'a> {
     }
 
     fn fold(&mut self, items: &Iter<'a>, initial: &'a syn::Expr, function: &'a syn::Expr) -> Result<Expr> {
+        self.check_captures(function)?;
         let total = self.number(initial).and_then(|initial| self.define(initial))?;
         self.for_each(items, |this, item| {
             let value = this.apply(function, vec![Value::Number(total.clone()), item])?;

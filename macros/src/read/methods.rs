@@ -13,6 +13,7 @@ use crate::types::{Primitive, Sort};
 
 impl<'a> Reader<'a> {
     pub(super) fn method_call(&mut self, call: &'a syn::ExprMethodCall) -> Result<Value<'a>> {
+        self.check_method(&call.method)?;
         let (name, span) = (call.method.to_string(), call.method.span());
         let receiver = match self.value(&call.receiver)? {
             Value::Iter(items) => return self.adapt(*items, call),

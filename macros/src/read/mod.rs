@@ -14,10 +14,11 @@ use proc_macro2::Span;
 use syn::spanned::Spanned;
 use syn::{Ident, Pat};
 
+pub use self::expressions::attributes;
 use self::iterators::Iter;
 pub use self::iterators::is_consumer;
 use self::places::Place;
-use crate::declared::{Outline, Variable};
+use crate::declared::{Holding, Outline, Variable, bare, is_same_name, words};
 use crate::items::Items;
 use crate::nest::{Expr, Kind, MAX_DEPTH, Nest, Statement};
 use crate::refusal::{Refusal, Result, ensure};
@@ -28,6 +29,8 @@ const MAX_STATEMENTS: usize = 2000;
 /// What is known around a nest.
 pub struct Surroundings<'a> {
     pub variables: &'a [Variable],
+    /// How many of them are declared outside the closure that the nest is in, if it is in one.
+    pub captured: Option<usize>,
     pub type_parameters: &'a [String],
     pub items: &'a Items,
     /// The type of the nest's value.
@@ -47,6 +50,7 @@ enum Value<'a> {
 #[derive(Clone)]
 struct Binding<'a> {
     name: Ident,
+    is_mutable: bool,
     value: Value<'a>,
 }
 
@@ -164,8 +168,33 @@ impl<'a> Reader<'a> {
     }
 
     fn lookup(&self, name: &Ident) -> Result<Option<Value<'a>>> {
-        let binding = self.bindings.iter().rfind(|binding| binding.name == *name);
+        let binding = self.bindings.iter().rfind(|binding| is_same_name(&binding.name, name));
         binding.map(|it| check_hygiene(name, &it.name).map(|()| it.value.clone())).transpose()
+    }
+
+    /// A `move` closure works on copies, which the reader would take for the variables themselves.
+    fn check_captures(&self, function: &syn::Expr) -> Result<()> {
+        let syn::Expr::Closure(closure @ syn::ExprClosure { capture: Some(_), .. }) = bare(function) else {
+            return Ok(());
+        };
+        let may_change = |name: &Ident| {
+            let is_value =
+                |it: &Variable| !matches!(it.outline.holding, Holding::Shared | Holding::Exclusive);
+            let mut outer = self.surroundings.variables.iter().filter(|it| it.is_mutable && is_value(it));
+            self.bindings.iter().any(|it| it.is_mutable && is_same_name(&it.name, name))
+                || outer.any(|it| is_same_name(&it.name, name))
+        };
+        words(&closure.body).into_iter().find(may_change).map_or(Ok(()), |name| {
+            Err(Refusal::new(name.span(), format!("a `move` closure may copy `{name}`"), "leave out `move`"))
+        })
+    }
+
+    /// Fails if the call may go to a trait of the user's.
+    fn check_method(&self, method: &Ident) -> Result<()> {
+        ensure(!self.surroundings.items.may_shadow(method), || {
+            let reason = format!("a trait in this file gives numbers or slices another method `{method}`");
+            Refusal::new(method.span(), reason, "rename that method")
+        })
     }
 
     fn define(&mut self, value: Expr) -> Result<Expr> {
@@ -206,7 +235,11 @@ impl<'a> Reader<'a> {
         match (pattern, value) {
             (Pat::Ident(it), value) if it.by_ref.is_none() && it.subpat.is_none() => {
                 let value = self.hold(value)?;
-                self.bindings.push(Binding { name: it.ident.clone(), value });
+                self.bindings.push(Binding {
+                    name: it.ident.clone(),
+                    is_mutable: it.mutability.is_some(),
+                    value,
+                });
                 Ok(())
             }
             (Pat::Wild(_), value) => self.discard(value),

@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 
 use super::places::Place;
 use super::{Reader, Value, check_hygiene};
-use crate::declared::{Holding, Length, MAX_GUESS, Outline, Variable, as_name, bare};
+use crate::declared::{Holding, Length, MAX_GUESS, Outline, Variable, as_name, bare, is_same_name};
 use crate::nest::{Container, Expr, Kind, Root};
 use crate::refusal::{Refusal, Result, ensure};
 use crate::types::{Primitive, Sort, TypeId};
@@ -41,6 +41,7 @@ impl Root {
             is_touched: false,
             is_written: false,
             is_reborrowed: false,
+            is_in_variable: false,
             is_literal: false,
         }
     }
@@ -50,7 +51,11 @@ impl<'a> Reader<'a> {
     /// The declaration of the variable that a path starts from, and its position.
     fn declaration(&self, path: &syn::Expr) -> Option<(usize, &'a Variable)> {
         let name = as_name(base(path))?;
-        self.surroundings.variables.iter().enumerate().rfind(|(_, variable)| variable.name == *name)
+        self.surroundings
+            .variables
+            .iter()
+            .enumerate()
+            .rfind(|(_, variable)| is_same_name(&variable.name, name))
     }
 
     fn outline(&self, path: &syn::Expr) -> Outline {
@@ -127,6 +132,13 @@ impl<'a> Reader<'a> {
         if let Some(known) = self.nest.roots.iter().position(|root| root.name == name) {
             return Ok(known);
         }
+        let variable = self.declaration(path).filter(|(_, variable)| !variable.may_be_constant);
+        // To name the type of a field's owner, the closure would capture all of that.
+        let is_captured = |count| variable.is_some_and(|(position, _)| position < count);
+        let is_field = matches!(bare(path), syn::Expr::Field(_));
+        ensure(!(is_field && self.surroundings.captured.is_some_and(is_captured)), || {
+            Refusal::new(span, format!("a closure captures the field `{name}`"), "bind it before the closure")
+        })?;
         let outline = self.outline(path);
         if let Some(generic) =
             outline.element_name.as_ref().filter(|it| self.surroundings.type_parameters.contains(it))
@@ -150,6 +162,7 @@ impl<'a> Reader<'a> {
             },
             rank: (outline.element.is_some() || outline.ndarray.is_some() || is_dense)
                 .then_some(outline.levels.len()),
+            is_in_variable: variable.is_some(),
             is_literal: outline.levels.is_empty()
                 && outline.holding == Holding::Owned
                 && matches!(outline.element, Some(Sort::Integer | Sort::Float)),
@@ -222,6 +235,16 @@ impl<'a> Reader<'a> {
             let reason = format!("this may copy a part of `{}`, which the loop writes", roots[*id].name);
             return Err(Refusal::new(*span, reason, "borrow it with `&` or `iter`"));
         }
+        let may_have_drop =
+            |root: &Root| !root.is_touched && !matches!(types.sort(root.element), Sort::Known(_));
+        if let Some((id, span)) = self.copied.iter().find(|(id, _)| may_have_drop(&roots[*id])) {
+            let reason = format!("this may drop the elements of `{}`", roots[*id].name);
+            return Err(Refusal::new(*span, reason, "borrow it with `&` or `iter`"));
+        }
+        // Nothing probes a dimension that the nest does not look into.
+        self.nest.guesses.retain(|[actual, _]| {
+            !matches!(actual.kind, Kind::Extent(id, dimension) if dimension >= roots[id].dimensions())
+        });
         let is_size = |root: &Root| root.dimensions() == 0 && !root.is_written;
         let typed = || roots.iter().filter(|root| root.is_touched || root.dimensions() > 1);
         for (root, element) in typed().filter_map(|root| Some((root, self.surroundings.element?))) {

@@ -149,9 +149,11 @@ impl<'a> Reader<'a> {
 
     /// A method that is called for what it writes.
     fn effect(&mut self, call: &'a syn::ExprMethodCall) -> Result<()> {
+        self.check_method(&call.method)?;
         let (receiver, span) = (self.value(&call.receiver)?, call.method.span());
         let arguments: Vec<_> = call.args.iter().collect();
         if let ("for_each", [function]) = (call.method.to_string().as_str(), &arguments[..]) {
+            self.check_captures(function)?;
             let (items, syn::Expr::Closure(closure)) = (self.as_iter(receiver, span)?, bare(function)) else {
                 return Err(Refusal::new(function.span(), "this is no closure", "write one"));
             };

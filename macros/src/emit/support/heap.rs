@@ -22,6 +22,7 @@ fn zeroed(bytes: usize) -> Option<Vec<u8>> {
 }
 
 // A slice of rows that have addresses of their own. The second extent is the length of the first row.
+#[derive(Clone, Copy)]
 pub struct Rows<E> {
     first: *mut (),
     shape: [i64; 2],

@@ -3,7 +3,6 @@
 // A method call prefers an inherent method whose bounds hold to a trait's. So a probe of the expected type
 // gives a view of the data, and any other compiles too, with a warning, and gives `None`.
 
-use core::convert::{TryFrom, TryInto};
 use core::marker::PhantomData;
 
 pub struct Probe<View, Borrow>(Borrow, PhantomData<View>);
@@ -45,19 +44,59 @@ impl<T> Probe<*mut T, &mut T> {
     }
 }
 
+// As a receiver, a `&mut` is reborrowed, and all else is borrowed as a `&`, which no probe writes through.
+pub trait Reborrow: Sized {
+    #[inline(always)]
+    fn __polyloom_reborrow(self) -> Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Reborrow for &T {}
+impl<T: ?Sized> Reborrow for &mut T {}
+
+// No reference may point to a field of a packed struct, unless that happens to be aligned.
+#[inline(always)]
+pub fn field<'a, T: ?Sized>(address: *const T) -> Probe<&'a T, *const T> {
+    Probe::new(address)
+}
+
+#[inline(always)]
+pub fn field_mut<'a, T: ?Sized>(address: *mut T) -> Probe<&'a mut T, *mut T> {
+    Probe::new(address)
+}
+
+impl<'a, T> Probe<&'a T, *const T> {
+    #[inline(always)]
+    pub unsafe fn aligned(self) -> Option<&'a T> {
+        if self.0.is_aligned() { Some(unsafe { &*self.0 }) } else { None }
+    }
+}
+
+impl<'a, T> Probe<&'a mut T, *mut T> {
+    #[inline(always)]
+    pub unsafe fn aligned(self) -> Option<&'a mut T> {
+        if self.0.is_aligned() { Some(unsafe { &mut *self.0 }) } else { None }
+    }
+}
+
 // A field that is reached through the user's `Deref` could be another place each time.
 pub trait Pointer: core::ops::Deref {}
 impl<T: ?Sized> Pointer for &T {}
 impl<T: ?Sized> Pointer for &mut T {}
 
-impl<'a, T: Pointer> Probe<(), &'a T> {
+pub fn type_of<T: ?Sized>(_: *const T) -> PhantomData<T> {
+    PhantomData
+}
+
+impl<T: Pointer> Probe<(), PhantomData<T>> {
     #[inline(always)]
-    pub fn pointee(self) -> Probe<(), &'a T::Target> {
-        Probe::new(&**self.0)
+    pub fn pointee(self) -> Probe<(), PhantomData<T::Target>> {
+        Probe::new(PhantomData)
     }
 }
 
-impl<T: ?Sized + core::ops::Deref> Probe<(), &T> {
+impl<T: ?Sized + core::ops::Deref> Probe<(), PhantomData<T>> {
     #[deprecated(
         note = "this loop is left as written: this field may be reached through `Deref`; help: bind it before the loop"
     )]
@@ -86,6 +125,11 @@ pub trait Mismatch<View>: Sized {
     #[deprecated(note = "this loop is left as written: this is no number \
         of the expected type; help: bind it before the loop, with its type")]
     fn variable(self) -> Option<View> {
+        None
+    }
+
+    #[deprecated(note = "this loop is left as written: this field is unsized; help: borrow it before the loop")]
+    unsafe fn aligned(self) -> Option<View> {
         None
     }
 
@@ -142,7 +186,8 @@ macro_rules! numbers {
         $(impl Read<AnyInteger> for $integer {
             #[inline(always)]
             fn view(&self) -> Option<AnyInteger> {
-                (<$integer>::BITS >= 32 && (0..1 << 31).contains(&(*self as i128))).then_some(AnyInteger(*self as u32))
+                let value = u32::try_from(i32::try_from(*self).ok()?).ok()?;
+                (<$integer>::BITS >= 32).then_some(AnyInteger(value))
             }
         })*
     };
@@ -151,6 +196,7 @@ macro_rules! numbers {
 numbers!(bool f32 f64 i8 i16 i32 i64 isize u8 u16 u32 u64 usize; i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize);
 
 // A slice whose elements do not matter.
+#[derive(Clone, Copy)]
 pub struct Length {
     shape: [i64; 1],
 }
@@ -163,6 +209,7 @@ impl<T> Read<Length> for [T] {
 }
 
 // If it is in row-major order, each dimension but the first has room for `pitch` subscripts.
+#[derive(Clone, Copy)]
 pub struct Grid<E, const RANK: usize> {
     first: *mut E,
     shape: [i64; RANK],

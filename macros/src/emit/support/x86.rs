@@ -3,6 +3,7 @@
 
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2", not(target_env = "sgx")))]
 mod x86 {
+    use super::*;
     use core::arch::x86_64::{__cpuid_count, _xgetbv};
     use core::sync::atomic::{AtomicU8, Ordering};
 
