@@ -2,7 +2,8 @@
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (kernels, folder) = (std::fs::read_to_string("src/kernels.rs")?, std::env::var("OUT_DIR")?);
-    for (file, attribute) in [("written", ""), ("optimized", "#[polyloom_macros::optimize]")] {
+    let attribute = if cfg!(feature = "control") { "" } else { "#[polyloom_macros::optimize]" };
+    for (file, attribute) in [("written", ""), ("optimized", attribute)] {
         let text = kernels.replace("pub fn", &format!("{attribute} #[inline(never)] pub fn"));
         std::fs::write(format!("{folder}/{file}.rs"), text)?;
     }

@@ -1,6 +1,6 @@
 //! Times each kernel with and without the attribute, and checks that both give the same bits.
 //!
-//! Usage: `cargo run --release [-- PART_OF_A_NAME]`
+//! Usage: `cargo run --release [-- PART_OF_A_NAME]`. With `--once SIZE`, it only calls each kernel, for a profiler.
 
 mod cases;
 #[cfg(feature = "libraries")]
@@ -53,6 +53,11 @@ pub fn seconds<const N: usize>(mut runs: [Run; N]) -> [f64; N] {
 
 fn main() {
     let wanted = std::env::args().nth(1).unwrap_or_default();
+    if wanted == "--once" {
+        let size =
+            std::env::args().nth(2).and_then(|size| size.parse().ok()).expect("a size follows `--once`");
+        return cases::all().into_iter().for_each(|(_, _, case)| drop(case(size)));
+    }
     let small: String = SMALL_SIZES.iter().map(|size| format!(" at {size} |")).collect();
     println!("| kernel | size | as written, ms | optimized, ms | speedup |{small}");
     println!("|---{}|", "|--:".repeat(4 + SMALL_SIZES.len()));
