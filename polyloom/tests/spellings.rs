@@ -121,6 +121,18 @@ fn loops_that_count_as_one_are_joined() {
 }
 
 #[test]
+fn joined_loops_leave_an_absent_array_alone() {
+    for region in [
+        "for (int s = 0; s < n; s++) for (int t = 0; t < n; t++) for (int j = 0; j < 20; j++)
+           c[(s * n + t) * 20 + j] = bias ? bias[j][0] : 0;",
+        "for (int ii = 0; ii < n; ii += 8) for (int j = 0; j < n; j++) for (int i = ii; i < ii + 8 && i < n; i++)
+           c[i * n + j] = bias ? bias[i][j] : 1;",
+    ] {
+        compare("", &kernel("int n, double *c, double **bias", region), "f(19, C, 0);").is_fast();
+    }
+}
+
+#[test]
 fn tiles_stay_where_they_decide_the_result() {
     let region = "for (int ii = 0; ii < n; ii += 4) for (int jj = 0; jj < n; jj += 4)
         for (int i = ii; i < MIN(ii + 4, n); i++) for (int j = jj; j < MIN(jj + 4, n); j++) c[0] = c[0] * 0.5 + a[i * n + j];";

@@ -26,7 +26,6 @@ mod located;
 mod model;
 #[doc(hidden)]
 pub mod nest;
-mod survey;
 mod target;
 mod validate;
 

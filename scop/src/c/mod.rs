@@ -36,6 +36,7 @@ mod scanner;
 mod source_map;
 mod splice;
 mod staleness;
+mod survey;
 mod syntax;
 mod tokens;
 mod types;

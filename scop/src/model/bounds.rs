@@ -16,10 +16,6 @@ impl Bounds {
         Bounding { inputs, instances, known: Vec::new(), choices: 0 }.bounds(expr)
     }
 
-    pub fn is_closed(&self) -> bool {
-        self.0.iter().all(Option::is_some)
-    }
-
     /// From each instance to the values between its bounds.
     pub fn values(&self, instances: &Set) -> Result<Map> {
         let line = Space::set(1);

@@ -10,6 +10,7 @@ use super::arrays::Accesses;
 use super::paths::Root;
 use super::statements::{Draft, Order, statement_id};
 use super::{Extracted, Extractor, Outcome};
+use crate::c::syntax::Obstacle;
 use crate::{
     AccessKind, Array, ArrayId, Body, Expr, ExprKind, InputId, Origin, Program, Scop, Statement, Storage,
     Subscript,
@@ -154,7 +155,7 @@ impl Extractor<'_> {
             }
         }
         for (input, statement, guard, value) in surveys {
-            let (program, _) = crate::survey::greatest(&statement, guard.as_ref(), &value, &arrays)?;
+            let (program, _) = crate::c::survey::greatest(&statement, guard.as_ref(), &value, &arrays)?;
             self.inputs[input.0].input.origin = Origin::Survey(Box::new(program));
         }
         drop_unused(&mut arrays, &mut statements);
@@ -196,11 +197,18 @@ impl Extractor<'_> {
                 pending.extend(accesses.map(|access| access.path.root));
             }
         }
-        drafts.retain(|(index, draft)| {
-            self.surveys.iter().any(|survey| survey.draft == *index)
+        let mut sets_errno = |part: &Expr| matches!(part.kind(), ExprKind::Call(..)) && part.can_trap();
+        for (index, draft) in drafts {
+            if self.surveys.iter().any(|survey| survey.draft == index)
                 || draft.accesses.iter().any(|a| a.kind != AccessKind::Read && seen.contains(&a.path.root))
-        });
-        drafts.into_iter().for_each(|(index, draft)| self.drafts[index] = draft);
+            {
+                self.drafts[index] = draft;
+            } else if draft.body.is_some_and(|body| body.value.any(&mut sets_errno)) {
+                let obstacle =
+                    Obstacle::new(draft.token, "this value is not used, but its call may set `errno`");
+                return Err(obstacle.help("remove the call").into());
+            }
+        }
         Ok(())
     }
 

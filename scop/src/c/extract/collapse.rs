@@ -9,7 +9,7 @@ use super::formula::Formula;
 use super::polynomial::{Atom, Poly};
 use super::statements::{Draft, Order, holds};
 use super::untile::{instances, sees_counters_only_in_sums};
-use super::{Extractor, Outcome, Place};
+use super::{Extractor, Outcome};
 use crate::InputId;
 
 /// The backend joins a nest of two by itself, where its rows turn out to have no gaps.
@@ -80,9 +80,7 @@ impl Extractor<'_> {
         // The other dimensions still say that both lengths are positive, so no two negative ones make a product.
         let line = [Formula::Zero(slow.into()), Formula::within(&fast.into(), &total)];
         for ((index, mut draft), others) in inside.iter().zip(joined).zip(others) {
-            let instances = self.restrict(&others, &line)?;
-            let place = Place { iterations: instances.clone(), instances };
-            draft.accesses.iter_mut().for_each(|access| access.place = place.clone());
+            self.set_instances(&mut draft, &self.restrict(&others, &line)?)?;
             self.drafts[*index] = draft;
         }
         Ok(())

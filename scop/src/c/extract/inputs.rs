@@ -115,12 +115,11 @@ impl Extractor<'_> {
                 "rename one of them",
             );
         }
-        let key = InputKey::Argument(text);
-        if !self.input_ids.contains_key(&key) && !self.is_visible(symbol) {
+        if !self.is_visible(symbol) {
             let cause = format!("the `{name}` that a called function uses cannot be named here");
             return self.refuse_with(at, cause, "mark the loops inside that function instead");
         }
-        Ok(self.intern(key, name, ty, Origin::Argument))
+        Ok(self.intern(InputKey::Argument(text), name, ty, Origin::Argument))
     }
 
     pub(super) fn address_of(&mut self, at: ExprId, symbol: SymbolId) -> Outcome<InputId> {

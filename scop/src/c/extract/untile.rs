@@ -102,33 +102,6 @@ fn times(order: &[Order], domains: &BTreeMap<usize, Set>) -> Outcome<UnionMap> {
     Ok(ScheduleTree::new(sets.into_iter().collect(), node)?.flat_schedule()?)
 }
 
-/// The statement with the counter at `inner` greater by `factor` times that at `outer`.
-fn skewed(draft: &Draft, [outer, inner]: [usize; 2], factor: i128) -> Outcome<Option<Draft>> {
-    let Some(before) = Poly::from(Atom::Counter(outer))
-        .mul(&factor.into())
-        .map(|shift| Poly::from(Atom::Counter(inner)).sub(&shift))
-    else {
-        return Ok(None);
-    };
-    let space = instances(draft).space();
-    let back = Aff::var(space, Dim::Set, inner)?.sub(&Aff::var(space, Dim::Set, outer)?.scale(factor))?;
-    let instances =
-        instances(draft).preimage(&MultiAff::identity(&space.map_from_set())?.set_at(inner, &back)?)?;
-    let mut draft = draft.clone();
-    for access in &mut draft.accesses {
-        access.place = Place { instances: instances.clone(), iterations: instances.clone() };
-        for level in &mut access.path.levels {
-            let Some(index) =
-                level.index.substitute(|atom| (atom == Atom::Counter(inner)).then(|| before.clone()))
-            else {
-                return Ok(None);
-            };
-            level.index = index;
-        }
-    }
-    Ok(Some(draft))
-}
-
 /// An inner counter that the statement adds a multiple of the outer one to, and that multiple.
 fn partner(draft: &Draft, outer: usize) -> Option<(usize, i128)> {
     let mut indices = draft.accesses.iter().flat_map(|access| &access.path.levels).map(|level| &level.index);
@@ -144,6 +117,44 @@ fn partner(draft: &Draft, outer: usize) -> Option<(usize, i128)> {
 }
 
 impl Extractor<'_> {
+    /// Each access keeps its own conditions, which must mention no counter.
+    pub(super) fn set_instances(&self, draft: &mut Draft, instances: &Set) -> Outcome<()> {
+        for access in &mut draft.accesses {
+            access.place = Place {
+                instances: self.restrict(instances, &access.conditions)?,
+                iterations: instances.clone(),
+            };
+        }
+        Ok(())
+    }
+
+    /// The statement with the counter at `inner` greater by `factor` times that at `outer`.
+    fn skewed(&self, draft: &Draft, [outer, inner]: [usize; 2], factor: i128) -> Outcome<Option<Draft>> {
+        let Some(before) = Poly::from(Atom::Counter(outer))
+            .mul(&factor.into())
+            .map(|shift| Poly::from(Atom::Counter(inner)).sub(&shift))
+        else {
+            return Ok(None);
+        };
+        let space = instances(draft).space();
+        let back = Aff::var(space, Dim::Set, inner)?.sub(&Aff::var(space, Dim::Set, outer)?.scale(factor))?;
+        let instances =
+            instances(draft).preimage(&MultiAff::identity(&space.map_from_set())?.set_at(inner, &back)?)?;
+        let mut draft = draft.clone();
+        self.set_instances(&mut draft, &instances)?;
+        for access in &mut draft.accesses {
+            for level in &mut access.path.levels {
+                let Some(index) =
+                    level.index.substitute(|atom| (atom == Atom::Counter(inner)).then(|| before.clone()))
+                else {
+                    return Ok(None);
+                };
+                level.index = index;
+            }
+        }
+        Ok(Some(draft))
+    }
+
     /// Where a loop counts tiles and others count within one, as in `a[ii + i]`, lets those count from the
     /// start of the array. That changes no order.
     pub(super) fn join_counters(&mut self, order: &[Order], depth: usize) -> Outcome<()> {
@@ -155,7 +166,7 @@ impl Extractor<'_> {
             let mut joined: Vec<(usize, (usize, i128), Draft)> = Vec::new();
             for &index in inside.iter().filter(|_| self.surveys.is_empty()) {
                 let Some(shift @ (inner, factor)) = partner(&self.drafts[index], depth) else { break };
-                let Some(draft) = skewed(&self.drafts[index], [depth, inner], factor)? else { break };
+                let Some(draft) = self.skewed(&self.drafts[index], [depth, inner], factor)? else { break };
                 // All statements of the inner loop must move alike.
                 let shares_loop =
                     |other: usize, at: usize| holds(body_around(body, other, at - depth), index);
@@ -232,8 +243,8 @@ impl Extractor<'_> {
                 }
                 _ => None,
             };
+            self.set_instances(draft, &instances)?;
             for access in &mut draft.accesses {
-                access.place = Place { instances: instances.clone(), iterations: instances.clone() };
                 for level in &mut access.path.levels {
                     level.index = level.index.substitute(moved).expect("new names keep a polynomial tame");
                 }

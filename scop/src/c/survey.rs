@@ -169,7 +169,7 @@ impl Scop {
             return Ok(());
         }
         let mut value = value.clone();
-        if !Bounds::of(&value, &self.inputs, &space)?.is_closed() {
+        if Bounds::of(&value, &self.inputs, &space)?.0.iter().any(Option::is_none) {
             let Some([below, above]) = self.survey_both_ways(position, at, &value)? else { return Ok(()) };
             // The clamp changes nothing. It shows the bounds to whoever reads the model.
             let (low, high) = (Expr::new(Type::I64, ExprKind::Unary(UnaryOp::Neg, below)), above);
