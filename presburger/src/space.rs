@@ -445,6 +445,10 @@ impl Hash for Space {
 impl Error {
     #[cold]
     pub(crate) fn mismatch(left: &Space, right: &Space) -> Self {
+        if left == right {
+            let cause = format!("the space {left} does not have the tuples that this operation needs");
+            return Self::new(ErrorKind::SpaceMismatch, cause);
+        }
         let mut ids = Vec::new();
         let tuples = [left, right].into_iter().flat_map(|space| space.input.iter().chain(&space.output));
         tuples.for_each(|tuple| tuple.collect_ids(&mut ids));

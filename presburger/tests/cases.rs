@@ -1,7 +1,8 @@
 //! Small cases with known answers, each of a kind that broke some polyhedral engine.
 
 use polyloom_presburger::{
-    Aff, BasicSet, Dim, Id, Int, Map, Optimum, PwMultiAff, Result, Set, Space, UnionMap, UnionPwAff, UnionSet,
+    Aff, BasicSet, Dim, Id, Int, Map, Optimum, PwMultiAff, PwQPolynomial, Result, Set, Space, UnionMap,
+    UnionPwAff, UnionSet,
 };
 
 #[track_caller]
@@ -174,5 +175,28 @@ fn a_rival_may_win_on_one_part_of_a_domain_only() -> Result<()> {
 fn a_projection_keeps_its_holes() -> Result<()> {
     let tiles: Set = "{ [i, t] : 5t <= i <= 5t + 2 }".parse()?;
     assert_set(&tiles.project_out(Dim::Set, 1, 1)?, "{ [i] : i mod 5 <= 2 }");
+    Ok(())
+}
+
+#[test]
+fn the_preimage_of_a_map_under_a_function_of_the_parameters_is_a_map() -> Result<()> {
+    let (map, function): (Map, _) = ("{ S[i] -> S[i + 1] }".parse()?, "[n] -> { S[n] }".parse()?);
+    assert!(map.preimage_domain(&function)?.is_equal(&"[n] -> { [] -> S[n + 1] }".parse()?)?);
+    assert!(map.preimage_range(&function)?.is_equal(&"[n] -> { S[n - 1] -> [] }".parse()?)?);
+    Ok(())
+}
+
+#[test]
+fn polynomials_compare_by_their_values() -> Result<()> {
+    for (a, b, are_equal) in [
+        ("[n] -> { [i, j] -> i * j : 0 <= i, j <= n }", "{ [i, j] -> 0 }", false),
+        ("[n] -> { [i] -> n * i^2 : 0 <= i <= 1 }", "[n] -> { [i] -> n * i : 0 <= i <= 1 }", true),
+        ("[n] -> { [i] -> n * i^2 : 0 <= i <= 2 }", "[n] -> { [i] -> n * i : 0 <= i <= 2 }", false),
+        ("[n] -> { floor(n/3) + floor((n + 1)/3) + floor((n + 2)/3) }", "[n] -> { n }", true),
+        ("[n] -> { n * (n mod 2) * ((n + 1) mod 2) }", "[n] -> { 0 }", true),
+        ("[n] -> { floor(n/1000000) : n >= 0 }", "[n] -> { floor(n/1000001) : n >= 0 }", false),
+    ] {
+        assert_eq!(a.parse::<PwQPolynomial>()?.is_equal(&b.parse()?)?, are_equal, "{a}");
+    }
     Ok(())
 }

@@ -28,12 +28,12 @@ macro_rules! any_map {
 
             /// The pairs `x -> y` for which `function(x) -> y` is in the map.
             pub fn preimage_domain(&self, function: &$function) -> Result<Self> {
-                function.0.graph()?.apply_range(&self.0).map(Self)
+                function.0.graph()?.as_range().apply_range(&self.0).map(Self)
             }
 
             /// The pairs `x -> y` for which `x -> function(y)` is in the map.
             pub fn preimage_range(&self, function: &$function) -> Result<Self> {
-                self.0.apply_range(&function.0.graph()?.reverse()).map(Self)
+                self.0.apply_range(&function.0.graph()?.as_range().reverse()).map(Self)
             }
 
             forward! {

@@ -180,6 +180,11 @@ macro_rules! piecewise {
             pub fn domain_space(&self) -> &Space {
                 &self.0.space
             }
+
+            forward! {
+                /// The same function on a space with as many parameters and dimensions.
+                fn reset_domain_space(space: &Space) -> Result<Self>;
+            }
         }
 
         impl $union {
@@ -250,8 +255,8 @@ macro_rules! arithmetic {
                 fn sub(other: &Self) -> Result<Self>;
                 /// The product at each point. One factor may be a function of the parameters alone.
                 fn mul(other: &Self) -> Result<Self>;
-                /// Whether both have the same value at each point. Where their forms differ and no point
-                /// is found that tells them apart, it fails with `ErrorKind::Inexact`.
+                /// Whether both have the same value at each point. Where their forms differ, the proof
+                /// has an allowance of steps, past which it fails with `ErrorKind::Inexact`.
                 fn is_equal(other: &Self) -> Result<bool>;
                 /// The negation at each point.
                 fn neg() -> Self;

@@ -9,11 +9,8 @@ use super::polynomial::Polynomial;
 use super::sum::sum;
 use crate::conjunct::{Part, Parts, Piece, coalesce, compute_divs, make_disjoint};
 use crate::function::Piecewise;
-use crate::relation::{Family, Located, Relation, Union};
-use crate::{Error, ErrorKind, Int, Rational, Result, Space, tick};
-
-/// The points of a cell at which a function is compared with zero.
-const MAX_TRIED_POINTS: usize = 32;
+use crate::relation::{Family, Relation, Union};
+use crate::{Int, Rational, Result, Space, tick};
 
 impl Value for Polynomial {
     fn is_neutral(&self) -> bool {
@@ -96,24 +93,6 @@ impl Cells<Polynomial> {
 
     pub fn eval(&self, space: &Space, values: &[Int]) -> Result<Rational> {
         Ok(self.locate(space, values)?.map_or_else(Rational::default, |(value, point)| value.eval(&point)))
-    }
-
-    /// Equal functions can differ in form, so the difference is tried at some points of each cell.
-    pub fn is_equal(&self, other: &Self) -> Result<bool> {
-        let (difference, mut is_decided) = (self.sub(other)?.coalesce()?, true);
-        for (mut untried, _) in difference.split() {
-            for _ in 0..MAX_TRIED_POINTS {
-                let Some(Located { space, values }) = untried.sample_point()? else { break };
-                if difference.eval(&space, &values)? != Rational::default() {
-                    return Ok(false);
-                }
-                untried = untried.subtract(&Relation::point(space, &values))?;
-            }
-            is_decided &= untried.is_empty()?;
-        }
-        let undecided =
-            || Error::new(ErrorKind::Inexact, "no proof was found that the functions are equal, or differ");
-        is_decided.then_some(true).ok_or_else(undecided)
     }
 
     pub fn sum(&self) -> Result<Self> {

@@ -5,6 +5,7 @@
 mod barvinok;
 mod bernoulli;
 mod bound;
+mod equality;
 mod fold;
 mod functions;
 mod piecewise;

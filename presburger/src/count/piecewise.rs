@@ -93,6 +93,11 @@ impl<V: Value> Cells<V> {
         Self { cells: self.cells.iter().map(cell).collect(), space }
     }
 
+    pub fn reset_domain_space(&self, space: &Space) -> Result<Self> {
+        let space = Relation::empty(self.space.clone()).reset_space(space)?.space;
+        Ok(Self { space, cells: self.cells.clone() })
+    }
+
     /// Both functions in one space. One of them may be of the parameters alone.
     pub(super) fn matched(&self, other: &Self) -> Result<(Self, Self)> {
         let space = Affine::common_domain(&self.space, &other.space)?;
@@ -313,7 +318,7 @@ fn borders(part: &Conjunct, others: &[Part]) -> Result<bool> {
 }
 
 /// For each variable that an equality of the normal form gives in terms of others, its value.
-fn fixed_variables(part: &Conjunct) -> Result<Vec<Option<Polynomial>>> {
+pub(super) fn fixed_variables(part: &Conjunct) -> Result<Vec<Option<Polynomial>>> {
     let mut values = vec![None; part.n_var()];
     for row in part.equalities.rows() {
         if let Some(column) = row.last_nonzero().filter(|column| (1..=part.n_var()).contains(column)) {
