@@ -43,7 +43,7 @@ impl LoopType {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Member {
-    /// The value of each instance; instances run in increasing order of it.
+    /// The value of each instance, an integer; instances run in increasing order of it.
     pub schedule: UnionPwAff,
     /// Whether instances with different values are independent, given equal outer values.
     pub coincident: bool,

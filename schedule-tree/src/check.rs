@@ -98,6 +98,11 @@ pub(crate) fn check_band(band: &Band, instances: &UnionSet, depth: usize) -> Res
     for (position, member) in band.members.iter().enumerate() {
         let left_out = instances.subtract(&member.schedule.domain())?;
         require_none(&left_out, &format!("member {position} of the band has no value for"))?;
+        // An instance with a fraction for a value would have no time, and so no dependence.
+        if !member.schedule.floor().plain_is_equal(&member.schedule) {
+            let between = instances.subtract(&member.schedule.to_union_map()?.domain()?)?;
+            require_none(&between, &format!("member {position} of the band is not an integer for"))?;
+        }
     }
     band.isolate.iter().try_for_each(|set| {
         check_dimensions("isolated set", set.space().dim(Dim::Set), depth + band.members.len())

@@ -140,6 +140,9 @@ fn rewriting_goes_bottom_up_and_leaves_the_old_tree() -> Result<(), Error> {
 #[test]
 fn edits_that_break_an_invariant_are_errors() -> Result<(), Error> {
     assert_refused(nest().insert_band(Band::new([read("{ A[i, j] -> [(i)] }")])), "no value for");
+    let halves = || read("{ A[i, j] -> [(i/2)]; B[i, j] -> [(i)] }");
+    assert_refused(nest().insert_band(Band::new([halves()])), "not an integer for");
+    assert_refused(nest().shift(&[halves(), halves()]), "not an integer for");
     assert_refused(nest().insert_sequence([read("{ A[i, j] }")]), "no filter selects");
     assert_refused(
         nest().insert_set([read("{ A[i, j]; B[0, j] }"), read("{ B[i, j] }")]),
