@@ -165,6 +165,8 @@ class AstBuild(Immutable):
 
     def _finish(self, generated: Any, domain: UnionSet) -> AstNode:
         taken = {id.name for id in self._iterators} | set(_names(generated))
+        # A callback may bring in a parameter that the code itself does not use.
+        taken.update(name for known in (self._context, domain) for name in known.get_var_dict(dim_type.param))
         prefix = "c"
         while any(name.startswith(prefix) and name[len(prefix) :].isdigit() for name in taken):
             prefix += "_"

@@ -119,7 +119,7 @@ class Id(Native):
 
     def get_user(self) -> Any:
         """The object, or `None`."""
-        return _native.user_of(self)
+        return self.user
 
     @property
     def name(self) -> str:
@@ -129,7 +129,8 @@ class Id(Native):
     @property
     def user(self) -> Any:
         """The object, or `None`."""
-        return _native.user_of(self)
+        holder = _native.holder_of(self)
+        return holder[0] if holder else None
 
     __str__ = get_name
 
@@ -140,7 +141,11 @@ class Id(Native):
         return hash(self.name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Id, (self.name, self.user)
+        return _held_id, (self.name, _native.holder_of(self) or ())
+
+
+def _held_id(name: str, holder: tuple[object, ...]) -> Id:
+    return Id(name, holder[0] if holder else None)
 
 
 IdLike: TypeAlias = "Id | str"

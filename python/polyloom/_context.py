@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from ._native import pop_budget, push_budget
 
+_MOST = 2**64 - 1
+
 
 @contextmanager
 def budget(*, steps: int | None = None, seconds: float | None = None, memory: int | None = None) -> Iterator[None]:
@@ -18,7 +20,7 @@ def budget(*, steps: int | None = None, seconds: float | None = None, memory: in
     for name, limit in (("steps", steps), ("seconds", seconds), ("memory", memory)):
         if limit is not None and not limit >= 0:
             raise ValueError(f"{name} must be at least 0, not {limit}")
-    push_budget(steps, seconds, memory)
+    push_budget(steps and min(steps, _MOST), seconds, memory and min(memory, _MOST))
     try:
         yield
     finally:

@@ -156,7 +156,7 @@ class OnOneSpace(Arithmetic):
 
     def insert_dims(self, type: dim_type, first: int, n: int) -> Self:
         """Inserts unnamed variables."""
-        if n == 0:
+        if n == 0 and self.get_domain_space().is_params():
             return self
         return self._reshape(
             lambda set: set.insert_dims(_in_set(type), first, n), lambda aff: aff.insert_dims(type, first, n)
@@ -168,7 +168,7 @@ class OnOneSpace(Arithmetic):
 
     def move_dims(self, dst_type: dim_type, dst_pos: int, src_type: dim_type, src_pos: int, n: int) -> Self:
         """Moves variables between the parameters and the inputs."""
-        if n == 0:
+        if n == 0 and self.get_domain_space().is_params():
             return self
         return self._reshape(
             lambda set: set.move_dims(_in_set(dst_type), dst_pos, _in_set(src_type), src_pos, n),
@@ -189,7 +189,7 @@ class OnOneSpace(Arithmetic):
 
     def drop_dims(self, type: dim_type, first: int, n: int) -> Self:
         """Removes variables, which must not occur."""
-        if n == 0:
+        if n == 0 and self.get_domain_space().is_params():
             return self
         if self.involves_dims(type, first, n):
             raise Error(f"a variable that is to be dropped occurs in {self}")
@@ -199,6 +199,8 @@ class OnOneSpace(Arithmetic):
 
 
 def _in_set(kind: dim_type) -> dim_type:
+    if kind == dim_type.out:
+        raise Error("this applies to the parameters and inputs of a function, not to its outputs")
     return dim_type.set if kind == dim_type.in_ else kind
 
 
@@ -365,7 +367,8 @@ class PwQPolynomial(Count["Set", "PwQPolynomialFold"], OnOneSpace, HasPieces[QPo
 
     def fix_val(self, type: dim_type, pos: int, v: ValLike) -> PwQPolynomial:
         """Keeps only what is on the points where a variable equals `v`."""
-        return self.intersect_domain(self.get_domain_space().universe_set().fix_val(_in_set(type), pos, v))
+        kind = dim_type.set if type == dim_type.in_ else type
+        return self.intersect_domain(self.get_domain_space().universe_set().fix_val(kind, pos, v))
 
     def to_union_pw_qpolynomial(self) -> UnionPwQPolynomial:
         """The same function, on several spaces."""
@@ -413,11 +416,11 @@ class UnionPwQPolynomial(Count["UnionSet", "UnionPwQPolynomialFold"]):
         return call("extract", self, space.domain())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _sum_of, (call("members", self),)
+        return _sum_of, (self.space, call("members", self))
 
 
-def _sum_of(members: list[PwQPolynomial]) -> UnionPwQPolynomial:
-    return reduce(UnionPwQPolynomial.add, members, UnionPwQPolynomial("{ }"))
+def _sum_of(params: Space, members: list[PwQPolynomial]) -> UnionPwQPolynomial:
+    return reduce(UnionPwQPolynomial.add, members, UnionPwQPolynomial(QPolynomial.zero_on_domain(params)))
 
 
 class QPolynomialFold:
@@ -435,8 +438,8 @@ class Fold(Restrictable[Domain], Native):
     """A bound. Two are `==` if they are written alike."""
 
     def eval(self, pnt: Point) -> Val:
-        """The value at a point; NaN if there is none."""
-        return Val(call("eval", self, pnt))
+        """The value at a point. As in isl, it is 0 outside the pieces."""
+        return Val(call("eval", self, pnt) or 0)
 
     def fold(self, other: Self | str) -> Self:
         """The minimum or the maximum of both."""
@@ -447,9 +450,6 @@ class Fold(Restrictable[Domain], Native):
 
     def __hash__(self) -> int:
         return hash(str(self))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (str(self),)
 
 
 @register
@@ -464,6 +464,15 @@ class PwQPolynomialFold(Fold["Set"], HasPieces[QPolynomialFold]):
         """Each set with its polynomials."""
         return [(set, QPolynomialFold(values)) for set, values in call("pieces", self)]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The notation loses user data and unusual names, so those travel in the space.
+        space = self.get_domain_space()
+        return _read_fold, (str(call("reset_domain_space", self, space._without_names())), space)
+
+
+def _read_fold(text: str, domain: Space) -> PwQPolynomialFold:
+    return call("reset_domain_space", PwQPolynomialFold(text), domain)
+
 
 @register
 class UnionPwQPolynomialFold(Fold["UnionSet"]):
@@ -476,3 +485,11 @@ class UnionPwQPolynomialFold(Fold["UnionSet"]):
     def extract_pw_qpolynomial_fold(self, space: Space) -> PwQPolynomialFold:
         """The part in `space`, which includes the output."""
         return call("extract", self, space.domain())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _fold_of, (self.space, call("members", self))
+
+
+def _fold_of(params: Space, members: list[PwQPolynomialFold]) -> UnionPwQPolynomialFold:
+    nothing = UnionPwQPolynomialFold(call("extract", UnionPwQPolynomialFold("{ }"), params))
+    return reduce(lambda total, member: call("fold", total, member), members, nothing)

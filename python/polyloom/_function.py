@@ -33,7 +33,7 @@ def reciprocal(divisor: ValLike) -> Val:
     """What to scale by in order to divide."""
     if Val(divisor).is_zero():
         raise Error("the divisor is zero")
-    return Val(divisor).inv()
+    return Val(Val(divisor).to_fraction()).inv()
 
 
 class Function(HasSpace, Comparable, Generic[Piecewise, Domain]):
@@ -236,7 +236,9 @@ class OnOneSpace(Function[Piecewise, "Set"], HasTuples):
 
     def set_tuple_id(self, type: dim_type, id: IdLike) -> Self:
         """Names the input or the output tuple."""
-        if type != dim_type.in_:
+        if type not in (dim_type.in_, dim_type.out):
+            raise Error("only the inputs and the outputs are tuples")
+        if type == dim_type.out:
             return self._set_range_tuple_id(id)
         return call("set_domain_tuple_id", self.from_range() if self.get_domain_space().is_params() else self, id)
 

@@ -398,12 +398,7 @@ class InOneSpace(Relation[Operand, Many, Hull], HasTuples):
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The notation loses user data and unusual names, so those travel in the space.
-        space, plain = self.space, Space.params_alloc(self.get_ctx(), self.dim(dim_type.param))
-        if space.is_map():
-            plain = plain.add_unnamed_tuple_ui(self.dim(dim_type.in_))
-        if not space.is_params():
-            plain = plain.add_unnamed_tuple_ui(self.dim(dim_type.out))
-        return _read_in_space, (type(self), str(self.reset_space(plain)), space)
+        return _read_in_space, (type(self), str(self.reset_space(self.space._without_names())), self.space)
 
 
 def _read_in_space(cls: type[InOneSpace[Any, Any, Any]], text: str, space: Space) -> InOneSpace[Any, Any, Any]:

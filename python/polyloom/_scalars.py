@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ._base import IdLike, register, required, visit
@@ -70,23 +71,27 @@ class ScalarOnOneSpace(Scalar["PwAff", "Set"], OnOneSpace["PwAff"], HasPieces["A
 
     def div(self, other: PwAffLike) -> Self:
         """The quotient, without rounding. The divisor must be constant."""
+        return self._divided(other, lambda dividend, divisor: dividend.scale_down_val(divisor))
+
+    def _divided(self, other: PwAffLike | int, divide: Callable[[Any, Val], Any]) -> Any:
+        """Divides by each constant of `other`, on the set of its piece."""
+        if isinstance(other, int):
+            return divide(self, Val(other))
         divisor = PwAff(other)
         if not divisor.is_cst():
             raise Error(f"the divisor {divisor} is not constant")
         if divisor.isa_aff():
-            return self.scale_down_val(divisor.as_aff().get_constant_val())
-        pieces = [
-            self.intersect_domain(set).scale_down_val(value.get_constant_val()) for set, value in divisor.get_pieces()
-        ]
+            return divide(self, divisor.as_aff().get_constant_val())
+        pieces = [divide(self.intersect_domain(set), value.get_constant_val()) for set, value in divisor.get_pieces()]
         return from_members(PwAff, self.space, pieces)
 
     def tdiv_q(self, divisor: PwAffLike | int) -> PwAff:
         """The quotient by a constant, rounded towards zero."""
-        return call("tdiv_q", self, _constant(divisor))
+        return self._divided(divisor, partial(call, "tdiv_q"))
 
     def tdiv_r(self, divisor: PwAffLike | int) -> PwAff:
         """The remainder of `tdiv_q`."""
-        return call("tdiv_r", self, _constant(divisor))
+        return self._divided(divisor, partial(call, "tdiv_r"))
 
     def min(self, other: PwAffLike) -> PwAff:
         """The smaller value, where both are defined."""
@@ -187,15 +192,6 @@ class ScalarOnOneSpace(Scalar["PwAff", "Set"], OnOneSpace["PwAff"], HasPieces["A
     def ge_map(self, other: PwAffLike) -> Map:
         """`x -> y` where `self(x) >= other(y)`."""
         return call("lex_ge_map", self, other)
-
-
-def _constant(divisor: PwAffLike | int) -> Val:
-    if isinstance(divisor, int):
-        return Val(divisor)
-    aff = PwAff(divisor).as_aff()
-    if not aff.is_cst():
-        raise Error(f"the divisor {aff} is not constant")
-    return aff.get_constant_val()
 
 
 @register

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -36,14 +37,33 @@ class Subtree(Native):
         kind, content = call("content", self)
         return kind, content, call("children", self)
 
+    def _nodes(self) -> list[tuple[str, list[Any], int]]:
+        """The kind, the content and the number of children of each node, breadth first.
+
+        Python's limit on recursion is too low for the deepest trees.
+        """
+        nodes, subtrees = [], [self]
+        for subtree in subtrees:
+            kind, content, children = subtree.parts()
+            nodes.append((kind, content, len(children)))
+            subtrees += children
+        return nodes
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Subtree) and self.parts() == other.parts()
+        return isinstance(other, Subtree) and self._nodes() == other._nodes()
 
     def __hash__(self) -> int:
-        return hash((self.parts()[0], *self.parts()[2]))
+        return hash(tuple((kind, n_children) for kind, _, n_children in self._nodes()))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Subtree.of, self.parts()
+        return _from_nodes, (self._nodes(),)
+
+
+def _from_nodes(nodes: list[tuple[str, list[Any], int]]) -> Subtree:
+    orphans: deque[Subtree] = deque()
+    for kind, content, n_children in reversed(nodes):
+        orphans.append(Subtree.of(kind, content, [orphans.popleft() for _ in range(n_children)][::-1]))
+    return orphans.pop()
 
 
 @register
@@ -230,7 +250,10 @@ class ScheduleNode(Native):
 
     def get_ancestor_child_position(self, ancestor: ScheduleNode) -> int:
         """The position of the child of `ancestor` that leads here."""
-        return self._path()[ancestor.get_tree_depth()]
+        path, above = self._path(), ancestor._path()
+        if len(above) >= len(path) or path[: len(above)] != above:
+            raise Error("the other node is no ancestor of this one")
+        return path[len(above)]
 
     def has_previous_sibling(self) -> bool:
         """Whether a sibling comes before it."""
@@ -375,8 +398,8 @@ class ScheduleNode(Native):
     # Edits.
 
     def insert_partial_schedule(self, schedule: MultiUnionPwAff | str) -> ScheduleNode:
-        """Inserts a band here."""
-        return call("insert_band", self, schedule)
+        """Inserts a band here. As in isl, its members are rounded down."""
+        return call("insert_band", self, MultiUnionPwAff(schedule).floor())
 
     def insert_filter(self, filter: UnionSetLike) -> ScheduleNode:
         """Inserts a filter here."""
@@ -414,13 +437,18 @@ class ScheduleNode(Native):
         """Makes one instance of all that reach the node with the same outer values."""
         return call("group", self, group_id)
 
+    def _order(self, name: str, filter: UnionSetLike) -> ScheduleNode:
+        """With nothing on one side, the tree stays as it is."""
+        domain = self.get_domain()
+        return self if domain.is_disjoint(filter) or domain.is_subset(filter) else call(name, self, filter)
+
     def order_before(self, filter: UnionSetLike) -> ScheduleNode:
         """Runs the instances in `filter` before the others, and moves to the others."""
-        return call("order_before", self, filter)
+        return self._order("order_before", filter)
 
     def order_after(self, filter: UnionSetLike) -> ScheduleNode:
         """Runs the instances in `filter` after the others, and moves to the others."""
-        return call("order_after", self, filter)
+        return self._order("order_after", filter)
 
     def _graft(self, name: str, graft: ScheduleNode) -> ScheduleNode:
         top = graft.root().child(0)

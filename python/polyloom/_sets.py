@@ -189,6 +189,11 @@ class AnySet(Relation[UnionSetLike, Many, Hull], Generic[Many, Hull, Maps]):
         return problem.set_validity(validity).set_proximity(proximity).compute_schedule()
 
 
+def _expect_set_dimensions(kind: dim_type) -> None:
+    if kind != dim_type.set:
+        raise Error(f"this does not apply to a set's dimensions of the kind {dim_type(kind).name}")
+
+
 def _set_space(space: SpaceLike) -> Space:
     found = Space(space)
     if found.is_map():
@@ -314,6 +319,7 @@ class SetInOneSpace(AnySet["Set", "BasicSet", Maps], InOneSpace[UnionSetLike, "S
     def _has_bound(self, question: str, type: dim_type, pos: int) -> bool:
         if type == dim_type.param:
             return call(question, self.params().move_dims(dim_type.set, 0, type, pos, 1), 0)
+        _expect_set_dimensions(type)
         return call(question, self, pos)
 
     def dim_has_lower_bound(self, type: dim_type, pos: int) -> bool:
@@ -384,6 +390,7 @@ class SetInOneSpace(AnySet["Set", "BasicSet", Maps], InOneSpace[UnionSetLike, "S
 
     def project_onto_map(self, type: dim_type, first: int, n: int) -> Map:
         """The map from each point to some of its dimensions."""
+        _expect_set_dimensions(type)
         return call("project_onto_map", self, first, n)
 
     def indicator_function(self) -> PwAff:

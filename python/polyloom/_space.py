@@ -53,6 +53,8 @@ class Shape(HasTuples):
 
     def set_tuple_id(self, type: dim_type, id: IdLike) -> Self:
         """Names a tuple."""
+        if type == dim_type.param:
+            raise Error("only the inputs and the outputs are tuples")
         return self._with(call("space_set_tuple_id", self._having(type), type, id))
 
     def insert_dims(self, type: dim_type, pos: int, n: int) -> Self:
@@ -229,6 +231,13 @@ class Space(Shape, Native):
     def reset_tuple_id(self, type: dim_type) -> Space:
         """Removes the name of a tuple."""
         return call("space_reset_tuple_id", self, type)
+
+    def _without_names(self) -> Space:
+        """As many dimensions of each kind, with no names and no nesting."""
+        plain = Space.params_alloc(self.get_ctx(), self.dim(dim_type.param))
+        if self.is_map():
+            plain = plain.add_unnamed_tuple_ui(self.dim(dim_type.in_))
+        return plain if self.is_params() else plain.add_unnamed_tuple_ui(self.dim(dim_type.out))
 
     def _universe(self) -> Set | Map:
         return self.universe_map() if self.is_map() else self.universe_set()

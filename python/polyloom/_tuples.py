@@ -164,7 +164,8 @@ class MultiAff(Tuple[Aff], VectorOnOneSpace["PwMultiAff"], HasPieces["MultiAff"]
     @staticmethod
     def multi_val_on_domain_space(space: SpaceLike, mv: MultiVal | str) -> MultiAff:
         """A constant function."""
-        return call("to_multi_aff", MultiVal(mv)).insert_domain(space)
+        constant: MultiAff = call("to_multi_aff", MultiVal(mv))
+        return constant.align_params(space) if Space(space).is_params() else constant.insert_domain(space)
 
     multi_val_on_space = multi_val_on_domain_space
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -326,4 +327,4 @@ def _is_function(value: object) -> bool:
 def _read(text: str) -> int | Fraction | float:
     if text.strip() in _SPECIAL:
         return _SPECIAL[text.strip()]
-    return Val(call("convert", text.replace(" ", ""), "Number"))._number
+    return Val(call("convert", re.sub(r"\s*([-/])\s*", r"\1", text.strip()), "Number"))._number

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use polyloom::presburger::{Dim, Id, Space, WeakId, limits};
+use polyloom::presburger::*;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 
 use crate::failure::{Result, refuse};
 use crate::object::{Object, to_python};
@@ -17,6 +18,7 @@ static WITH_USER: LazyLock<Mutex<HashMap<(String, usize), WeakId>>> = LazyLock::
 #[pyfunction]
 pub fn id_with_user<'py>(name: &str, user: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     let (py, key) = (user.py(), (name.to_owned(), user.as_ptr() as usize));
+    let holder = PyTuple::new(py, [user])?;
     let mut known = WITH_USER.lock().unwrap_or_else(PoisonError::into_inner);
     let id = known.get(&key).and_then(WeakId::upgrade).unwrap_or_else(|| {
         if known.len() == known.capacity() {
@@ -24,7 +26,7 @@ pub fn id_with_user<'py>(name: &str, user: Bound<'py, PyAny>) -> PyResult<Bound<
             let alive = known.len();
             known.reserve(alive);
         }
-        let id = Id::with_user(name, user.clone().unbind());
+        let id = Id::with_user(name, holder.clone().unbind());
         known.insert(key, id.downgrade());
         id
     });
@@ -32,10 +34,12 @@ pub fn id_with_user<'py>(name: &str, user: Bound<'py, PyAny>) -> PyResult<Bound<
     to_python(py, Value::Id(id))
 }
 
-/// The object of an identifier, or `None`.
+/// The tuple that holds the object of an identifier, if it has one.
+///
+/// A pickle keeps the identity of a tuple, but not that of a number.
 #[pyfunction]
-pub fn user_of(py: Python, id: &Object) -> PyResult<Option<Py<PyAny>>> {
-    Ok(id.0.get::<&Id>()?.user::<Py<PyAny>>().map(|user| user.clone_ref(py)))
+pub fn holder_of(py: Python, id: &Object) -> PyResult<Option<Py<PyTuple>>> {
+    Ok(id.0.get::<&Id>()?.user::<Py<PyTuple>>().map(|holder| holder.clone_ref(py)))
 }
 
 /// The data of a placeholder. isl allows parameters without a name, and the engine does not.
@@ -86,4 +90,45 @@ pub fn names_for_move(
     }
     let ids = placeholders(space, position, unnamed.len())?;
     Ok(unnamed.into_iter().zip(ids).collect())
+}
+
+/// For the results of calls that shift parameters.
+pub trait Renumber: Sized {
+    /// The same value, with each unnamed parameter under the placeholder of its position.
+    fn renumbered(self) -> Result<Self>;
+}
+
+/// The positions whose placeholders are those of other positions.
+fn misplaced(space: &Space) -> Vec<usize> {
+    let ids = space.param_ids().iter().enumerate();
+    ids.filter(|(at, id)| {
+        id.user::<Unnamed>().is_some() && PLACEHOLDERS.get(*at).is_some_and(|own| own != *id)
+    })
+    .map(|(at, _)| at)
+    .collect()
+}
+
+macro_rules! renumber {
+    ($value:ident: $($($type:ident)* => $space:expr, $rename:ident;)*) => {$($(
+        impl Renumber for $type {
+            fn renumbered(self) -> Result<Self> {
+                let mut $value = self;
+                let positions = misplaced($space);
+                // Names must be distinct at each step, so all step aside first.
+                let aside = positions.iter().map(|&at| (at, Id::with_user("", Unnamed)));
+                for (at, id) in aside.chain(positions.iter().map(|&at| (at, PLACEHOLDERS[at].clone()))) {
+                    $value = $value.$rename(Dim::Param, at, &id)?;
+                }
+                Ok($value)
+            }
+        }
+    )*)*};
+}
+
+renumber! {
+    value:
+    Space => &value, set_dim_id;
+    BasicSet Set BasicMap Map => value.space(), set_dim_id;
+    Aff => value.domain_space(), set_domain_dim_id;
+    PwAff MultiAff PwMultiAff MultiPwAff => value.space(), set_domain_dim_id;
 }

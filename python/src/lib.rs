@@ -28,7 +28,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(object::register, module)?)?;
     module.add_function(wrap_pyfunction!(table::call, module)?)?;
     module.add_function(wrap_pyfunction!(ids::id_with_user, module)?)?;
-    module.add_function(wrap_pyfunction!(ids::user_of, module)?)?;
+    module.add_function(wrap_pyfunction!(ids::holder_of, module)?)?;
     module.add_function(wrap_pyfunction!(work::push_budget, module)?)?;
     module.add_function(wrap_pyfunction!(work::pop_budget, module)?)?;
     module.add_function(wrap_pyfunction!(optimizer::optimize, module)?)?;

@@ -91,8 +91,9 @@ fn python_integer<'py>(py: Python<'py>, number: &Int) -> PyResult<Bound<'py, PyA
 }
 
 pub fn to_python(py: Python<'_>, value: Value) -> PyResult<Bound<'_, PyAny>> {
-    let all =
-        |items: Vec<Value>| items.into_iter().map(|item| to_python(py, item)).collect::<PyResult<Vec<_>>>();
+    // A list can be millions long.
+    let convert = |item| py.check_signals().and_then(|()| to_python(py, item));
+    let all = |items: Vec<Value>| items.into_iter().map(convert).collect::<PyResult<Vec<_>>>();
     Ok(match value {
         Value::None => py.None().into_bound(py),
         Value::Bool(truth) => PyBool::new(py, truth).to_owned().into_any(),

@@ -9,7 +9,7 @@ use polyloom::{Emit, Options, Source, Target};
 use pyo3::prelude::*;
 
 use crate::failure::{Failure, Result, refuse};
-use crate::work::{self, Lock};
+use crate::work;
 
 /// The keywords of `polyloom.optimize`.
 #[derive(FromPyObject)]
@@ -49,10 +49,11 @@ impl Request {
 /// The code, the report as text, and the report as JSON.
 #[pyfunction]
 pub fn optimize(py: Python, text: String, request: Request) -> PyResult<(String, String, String)> {
-    work::run(py, Lock::Released, || {
+    work::run_in_stages(py, Options::DEFAULT_STEPS, move |budget| {
         let emit = Emit::from_str(&request.emit, false)
             .or_else(|_| refuse(format!("cannot emit {:?}", request.emit)))?;
-        let options = request.options()?;
+        let mut options = request.options()?;
+        options.budget = budget;
         let mut reading = c::Options::default();
         reading.compiler = Compiler::from_variable("CC").with_flags(&request.cflags);
         reading.auto = request.auto;

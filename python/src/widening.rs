@@ -82,6 +82,7 @@ impl Type {
     pub fn fits(self, wanted: Self) -> bool {
         self == wanted
             || wanted == Self::Any
+            || (self, wanted) == (Self::Bool, Self::Number)
             || (self == Self::Text && !matches!(wanted, Self::Bool | Self::List))
             || steps_to(wanted).iter().any(|(narrow, _)| self.fits(*narrow))
     }
@@ -95,6 +96,9 @@ impl Value {
         }
         if let Self::Text(text) = self {
             return read(text, wanted).map(Cow::Owned);
+        }
+        if let (Self::Bool(truth), Type::Number) = (self, wanted) {
+            return usize::from(*truth).into_value().map(Cow::Owned);
         }
         let step = steps_to(wanted).iter().find(|(narrow, _)| own.fits(*narrow));
         let (narrow, widen) = step.ok_or_else(|| self.is_no(wanted))?;

@@ -58,6 +58,48 @@ def test_a_signal_handler_may_use_the_engine_and_end_the_call(on_alarm):
         LINE.get_points()
 
 
+LOOP = "void clear(int n, int *a) { for (int i = 0; i < n; i++) a[i] = 0; }"
+
+
+@pytest.fixture
+def stalled_compiler(tmp_path, monkeypatch):
+    """A compiler that fails only once the test is over."""
+    script = tmp_path / "cc"
+    script.write_text(f"#!/bin/sh\nwhile [ -e '{script}' ]; do sleep 0.05; done\nexit 1\n")
+    script.chmod(0o700)
+    monkeypatch.setenv("CC", str(script))
+    yield
+    script.unlink()
+
+
+def test_a_deadline_ends_the_optimizer(stalled_compiler):
+    with pytest.raises(isl.BudgetError, match="deadline"), isl.budget(seconds=0.2):
+        isl.optimize(LOOP, auto=True)
+
+
+def test_ctrl_c_ends_the_optimizer(stalled_compiler):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+            isl.optimize(LOOP, auto=True)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def test_the_optimizer_keeps_to_the_steps_of_a_block():
+    marked = LOOP.replace("{ ", "{\n#pragma scop\n").replace(" }", "\n#pragma endscop\n}")
+    with isl.budget(steps=1):
+        result = isl.optimize(marked)
+    assert result.code == marked
+    assert "budget" in result.report
+
+
+def test_limits_may_be_of_any_size():
+    with isl.budget(steps=10**30, seconds=float("inf"), memory=10**30):
+        assert len(isl.Set("{ [0:99] }").get_points()) == 100
+
+
 def test_ctrl_c_ends_a_call():
     script = """
 import os, signal, threading, polyloom

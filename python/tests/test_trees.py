@@ -200,3 +200,12 @@ def test_the_scheduler_skews_a_stencil_into_a_permutable_band():
     times = islpy.UnionMap(str(band.band_get_partial_schedule_union_map()))
     distances = islpy.UnionMap(str(dependences)).apply_domain(times).apply_range(times).deltas()
     assert distances.is_subset(islpy.UnionSet("{ [a, b] : a >= 0 and b >= 0 and a + b > 0 }"))
+
+
+def test_a_counter_hides_no_parameter_of_the_context():
+    def at_call(node, build):
+        assert build.get_schedule().domain() == polyloom.UnionSet("[c0] -> { S[0:3] : c0 > 5 }")
+        return node
+
+    build, _ = polyloom.AstBuild.from_context("[c0] -> { : c0 > 5 }").set_at_each_domain(at_call)
+    assert str(build.node_from_schedule_map("{ S[i] -> [i] : 0 <= i < 4 }").for_get_iterator()) != "c0"

@@ -23,6 +23,10 @@ DERIVED = """
     isl.QPolynomial.from_aff(a) ** 2, isl.PwQPolynomial("[n] -> { [i] -> i^2 : 0 <= i <= n }").bound(isl.fold.max)[0],
     tree, tree.get_root().child(0).band_tile([4, 4]).child(0).insert_mark("points"), isl.ScheduleConstraints.on_domain(us),
     isl.UnionAccessInfo.from_sink(um).set_schedule(tree), isl.AstBuild.alloc(ctx).node_from_schedule(tree), ctx,
+    isl.UnionSet.empty(p.space).card(), um.card().bound(isl.fold.min)[0], isl.UnionSet.empty(p.space).card().bound(isl.fold.max)[0],
+    isl.Map("[n] -> { [x] -> [0:x] }").set_tuple_name(IN, "a b").card().intersect_domain("{ : }").add_dims(PARAM, 1),
+    isl.Map("[n] -> { [0:3] -> [0:n] }").set_dim_name(PARAM, 0, "a b").card().bound(isl.fold.max)[0],
+    m.preimage_domain_multi_aff("[n] -> { S[n, 2] }"), f.add_dims(PARAM, 2).project_out(PARAM, 0, 1),
 """
 
 
@@ -58,6 +62,16 @@ def test_hashes_ignore_how_a_value_is_written(seed):
     for a, b in eval(f"[{REWRITTEN}]", Operands(isl, seed)):
         assert a == b
         assert hash(a) == hash(b)
+
+
+def test_the_deepest_trees_compare_and_pickle():
+    node = isl.ScheduleNode.from_domain("{ A[]; B[]; C[] }").child(0).insert_sequence(["{ A[] }", "{ B[]; C[] }"])
+    node = node.grandchild(1, 0).insert_set(["{ C[] }", "{ B[] }"]).grandchild(0, 0)
+    for _ in range(245):
+        node = node.insert_mark("m")
+    twin = pickle.loads(pickle.dumps(node))
+    assert (str(twin), twin) == (str(node), node)
+    assert twin != node.delete().insert_mark("other")
 
 
 def test_hashes_tell_usual_values_apart():
@@ -109,6 +123,16 @@ def test_identifiers_carry_objects():
     assert weak() is None
 
 
+@pytest.mark.parametrize("user", [12345, 0.5, "text", (1, 2), Statement()])
+def test_a_pickle_keeps_an_identifier_one(user):
+    function = isl.PwAff("[n] -> { [i] -> [n] : 0 <= i < n }").set_dim_id(dim_type.param, 0, isl.Id("n", user))
+    values = (function, isl.PwQPolynomial.from_pw_aff(function).bound(isl.fold.max)[0], function.domain())
+    twins = pickle.loads(pickle.dumps(values))
+    assert list(map(str, twins)) == list(map(str, values))
+    [id] = {id for twin in twins for id in twin.get_var_ids(dim_type.param)}
+    assert type(id.user) is type(user)
+
+
 def test_operands_convert():
     digits = isl.BasicSet("{ [i] : 0 <= i <= 9 }")
     assert type(digits & "{ [i] : i > 3 }") is isl.BasicSet
@@ -134,6 +158,15 @@ def test_operands_convert():
         ("s.fix_val(SET, 0, isl.Val('infty'))", isl.Error, "infty"),
         ("a.get_coefficient_val(IN, 2)", isl.Error, "position 2"),
         ("a // 0", isl.Error, "divisor is zero"),
+        ("a.scale_down_val(isl.Val('infty'))", isl.Error, "infty"),
+        ("isl.Val('1 2')", isl.Error, "no number"),
+        ("s.project_onto_map(PARAM, 0, 1)", isl.Error, "kind param"),
+        ("s.dim_has_lower_bound(IN, 0)", isl.Error, "kind in_"),
+        ("ma.set_tuple_name(PARAM, 'X')", isl.Error, "are tuples"),
+        ("m.set_tuple_name(PARAM, 'X')", isl.Error, "are tuples"),
+        ("q.add_dims(OUT, 1)", isl.Error, "not to its outputs"),
+        ("m.fixed_power_val(2)", isl.Error, "does not have the tuples"),
+        ("(root := isl.ScheduleNode.from_domain(us)).get_ancestor_child_position(root)", isl.Error, "no ancestor"),
         ("isl.Val('1/0')", isl.Error, "no number"),
         ("(s - s).sample_point().get_coordinate_val(SET, 0)", isl.Error, "void"),
         ("s.intersect_params(t)", isl.Error, "do not match"),

@@ -44,6 +44,7 @@ pub fn add(table: &mut Table) {
         members(a: &Union) => a.functions();
         extract(a: &Union, domain: &Space);
         domain_space(a: &P) => a.domain_space().clone();
+        reset_domain_space(a: &P, space: &Space);
     });
     calls!(table, Released, {
         is_equal(a: &PwQPolynomial, b: &PwQPolynomial) =>

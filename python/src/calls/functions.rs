@@ -4,7 +4,7 @@ use polyloom::presburger::*;
 
 use super::condition;
 use crate::failure::{Result, refuse};
-use crate::ids::{names_for_move, with_unnamed_params};
+use crate::ids::{Renumber, names_for_move, with_unnamed_params};
 use crate::table::{Table, calls};
 use crate::value::{greatest, least};
 
@@ -169,18 +169,23 @@ fn add_domain_edits(table: &mut Table) {
         set_dim_id(a: &F, kind: Dim, position: usize, id: &Id) =>
             a.set_domain_dim_id(in_domain(kind)?, position, id);
         set_domain_tuple_id(a: &F, id: &Id);
-        drop_dims(a: &F, kind: Dim, first: usize, n: usize) =>
-            if n == 0 { a.clone() } else { a.drop_domain_dims(in_domain(kind)?, first, n)? };
+        drop_dims(a: &F, kind: Dim, first: usize, n: usize) => match n {
+            0 if kind != Dim::In || a.inputs().is_params() => a.clone(),
+            _ => a.drop_domain_dims(in_domain(kind)?, first, n)?.renumbered()?,
+        };
         insert_dims(a: &F, kind: Dim, position: usize, n: usize) => match in_domain(kind)? {
-            Dim::Param => a.align_params(&with_unnamed_params(&a.inputs(), position, n)?),
-            _ if n == 0 => a.clone(),
+            Dim::Param => a.align_params(&with_unnamed_params(&a.inputs(), position, n)?).renumbered()?,
+            _ if n == 0 && a.inputs().is_params() => a.clone(),
             _ => a.insert_inputs(position, n)?,
         };
         move_dims(a: &F, to: Dim, position: usize, from: Dim, first: usize, n: usize) => {
             let (to, from) = (in_domain(to)?, in_domain(from)?);
             let names = names_for_move(&a.inputs(), (to, position), (from, first), n)?;
             let named = names.iter().try_fold(a.clone(), |a, (at, id)| a.set_domain_dim_id(from, *at, id))?;
-            if n == 0 { named } else { named.move_domain_dims(to, position, from, first, n)? }
+            match n {
+                0 if a.inputs().is_params() => named,
+                _ => named.move_domain_dims(to, position, from, first, n)?.renumbered()?,
+            }
         };
     });
     calls!(table, Released, for F in [Aff, PwAff, MultiAff, PwMultiAff, MultiPwAff] {

@@ -5,7 +5,7 @@ use polyloom::presburger::*;
 
 use super::condition;
 use crate::failure::{Result, refuse};
-use crate::ids::{names_for_move, with_unnamed_params};
+use crate::ids::{Renumber, names_for_move, with_unnamed_params};
 use crate::table::{Table, calls};
 use crate::value::{KINDS, Value, greatest, least};
 
@@ -90,9 +90,9 @@ fn add_dimensions(table: &mut Table) {
         order_lt(a: &T, kind: Dim, position: usize, other_kind: Dim, other: usize);
         add_constraint(a: &T, aff: &Aff, is_equality: bool) =>
             a.add_constraint(&if is_equality { Constraint::equality(aff) } else { Constraint::inequality(aff) });
-        project_out(a: &T, kind: Dim, first: usize, n: usize);
+        project_out(a: &T, kind: Dim, first: usize, n: usize) => a.project_out(kind, first, n)?.renumbered();
         project_out_rational(a: &T, kind: Dim, first: usize, n: usize) =>
-            if n == 0 { a.clone() } else { a.project_out_rational(kind, first, n)? };
+            if n == 0 { a.clone() } else { a.project_out_rational(kind, first, n)?.renumbered()? };
         eliminate(a: &T, kind: Dim, first: usize, n: usize);
         eliminate_rational(a: &T, kind: Dim, first: usize, n: usize);
         remove_divs_involving_dims(a: &T, kind: Dim, first: usize, n: usize);
@@ -106,13 +106,13 @@ fn add_dimensions(table: &mut Table) {
         reset_space(a: &T, space: &Space);
         flatten(a: &T);
         insert_dims(a: &T, kind: Dim, position: usize, n: usize) => match kind {
-            Dim::Param => a.align_params(&with_unnamed_params(a.space(), position, n)?),
+            Dim::Param => a.align_params(&with_unnamed_params(a.space(), position, n)?).renumbered()?,
             _ => a.insert_dims(kind, position, n)?,
         };
         move_dims(a: &T, to: Dim, position: usize, from: Dim, first: usize, n: usize) => {
             let names = names_for_move(a.space(), (to, position), (from, first), n)?;
             let named = names.iter().try_fold(a.clone(), |a, (at, id)| a.set_dim_id(from, *at, id))?;
-            named.move_dims(to, position, from, first, n)
+            named.move_dims(to, position, from, first, n)?.renumbered()
         };
     });
     calls!(table, Held, for T in [Set, Map] {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use polyloom::presburger::*;
 
 use crate::failure::{Result, refuse};
-use crate::ids::{given_id, with_unnamed_params};
+use crate::ids::{Renumber, given_id, with_unnamed_params};
 use crate::table::{Table, calls};
 use crate::value::{KINDS, Operand, Type, Value};
 
@@ -119,9 +119,10 @@ pub fn add(table: &mut Table) {
         space_set_dim_id(a: &Space, kind: Dim, position: usize, id: &Id) => a.set_dim_id(kind, position, id);
         space_set_tuple_id(a: &Space, kind: Dim, id: &Id) => a.set_tuple_id(kind, id);
         space_reset_tuple_id(a: &Space, kind: Dim) => a.reset_tuple_id(kind);
-        space_drop_dims(a: &Space, kind: Dim, first: usize, n: usize) => a.drop_dims(kind, first, n);
+        space_drop_dims(a: &Space, kind: Dim, first: usize, n: usize) =>
+            a.drop_dims(kind, first, n)?.renumbered();
         space_insert_dims(a: &Space, kind: Dim, position: usize, n: usize) => match kind {
-            Dim::Param => a.align_params(&with_unnamed_params(a, position, n)?),
+            Dim::Param => a.align_params(&with_unnamed_params(a, position, n)?).renumbered()?,
             _ => a.insert_dims(kind, position, n)?,
         };
 
