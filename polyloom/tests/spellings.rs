@@ -133,6 +133,24 @@ fn joined_loops_leave_an_absent_array_alone() {
 }
 
 #[test]
+fn local_variables_come_back_from_their_copies() {
+    let function = |pointer: &str| {
+        format!(
+            "void f(int n) {{ double row[40] = {{7}}, sum = 1, *from = {pointer}; int i = -5;
+#pragma scop
+              for (i = 1; i < n; i++) {{ row[i] += from[i - 1]; sum += row[i]; }}
+#pragma endscop
+              for (int at = 0; at < 40; at++) C[at] += row[at] + sum * i; }}"
+        )
+    };
+    compare("", &function("A"), "f(30); f(39);").is_fast();
+    // A copy would hide that these reach the array.
+    for pointer in ["row", "&row[0]", "&(row[1]) - 1"] {
+        compare("", &function(pointer), "f(30);").declines("may overlap");
+    }
+}
+
+#[test]
 fn tiles_stay_where_they_decide_the_result() {
     let region = "for (int ii = 0; ii < n; ii += 4) for (int jj = 0; jj < n; jj += 4)
         for (int i = ii; i < MIN(ii + 4, n); i++) for (int j = jj; j < MIN(jj + 4, n); j++) c[0] = c[0] * 0.5 + a[i * n + j];";

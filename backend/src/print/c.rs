@@ -41,6 +41,12 @@ pub fn definition(function: &Function, dialect: &CDialect, linkage: &str) -> Str
     let tests = Printer::new(&sizes, dialect).body();
     let entry =
         format!("{linkage} int {name}({parameters}) {{\n{tests}  return {name}_run({arguments});\n}}\n");
+    let entry = match &dialect.size_test {
+        Some(test) => {
+            format!("{entry}__extension__\nstatic int {test}({parameters}) {{\n{tests}  return 1;\n}}\n")
+        }
+        None => entry,
+    };
     printer.preamble()
         + &printer.outlined.concat()
         + &format!("__extension__\n{before}{run}__extension__\n{entry}")

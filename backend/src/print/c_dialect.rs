@@ -45,6 +45,8 @@ pub struct CDialect {
     /// What to call the region in the messages that `POLYLOOM_TRACE` asks for. Without it there are none,
     /// and the code needs neither `getenv` nor `write`.
     pub traced_as: Option<String>,
+    /// The name for one more static function, which says whether the sizes alone let the first run.
+    pub size_test: Option<String>,
 }
 
 impl CDialect {

@@ -55,6 +55,8 @@ pub const TABLE_CYCLES: f64 = 150.0;
 pub const ROW_CYCLES: f64 = 60.0;
 /// How many times the time of a survey counts. It is lost whenever it sends the region to the source.
 pub const SURVEY_FACTOR: f64 = 3.0;
+/// What `memcpy` moves within L1 and L2.
+pub const COPIED_BYTES_PER_CYCLE: f64 = 16.0;
 /// Cycles of `malloc` and `free`, and to clear a line.
 pub const ALLOCATION_CYCLES: f64 = 80.0;
 pub const CLEAR_CYCLES: f64 = 2.0;

@@ -50,6 +50,8 @@ pub struct Compiler {
     pub has_threads: bool,
     /// Whether its vectors have instructions that widen and shuffle narrow lanes, which SSE2 lacks.
     pub widens_lanes: bool,
+    /// The bytes that the caller copies for generated code.
+    pub copied_bytes: u64,
 }
 
 impl Compiler {
@@ -64,6 +66,7 @@ impl Compiler {
             has_vector_math: false,
             has_threads: false,
             widens_lanes: true,
+            copied_bytes: 0,
         }
     }
 }
@@ -281,6 +284,7 @@ impl<'a> Model<'a> {
         let is_buffer = |array: &Array| array.rank() > 0 && !matches!(array.storage, Storage::Memory { .. });
         ENTRY_CYCLES
             + arrays.sum::<f64>()
+            + self.compiler.copied_bytes as f64 / COPIED_BYTES_PER_CYCLE
             + ALLOCATION_CYCLES * f64::from(self.program.arrays.iter().any(is_buffer))
     }
 

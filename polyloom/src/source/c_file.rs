@@ -42,6 +42,8 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
                     options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
                     let data = if is_usual { ", for data that skips no loop" } else { "" };
                     options.c.traced_as = file.can_trace().then(|| format!("{place}{data}"));
+                    options.optimizer.compiler.copied_bytes = model.copied_bytes();
+                    options.c.size_test = size_test(model, &name);
                     match transform(region.marked && !is_usual, model, &name, emit, caller, &options) {
                         Ok(product) => {
                             listings += &product.listing;
@@ -76,10 +78,10 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
         });
     }
     let work = start.elapsed();
-    let host = has_host.then(|| splice(file, &functions, Kernel::c_declaration));
+    let host = has_host.then(|| splice(file, &functions, false));
     let compiled = functions.iter().map(|(.., compiled)| compiled);
     let text = match emit {
-        Emit::C => splice(file, &functions, Kernel::to_static_c),
+        Emit::C => splice(file, &functions, true),
         Emit::Rust => compiled.map(Compiled::to_rust).collect::<String>().into(),
         Emit::Llvm => polyloom_backend::llvm_module(compiled.map(Compiled::kernel)).into(),
         _ => listings.into(),
@@ -102,14 +104,21 @@ fn function_name(file: &SourceFile, region: &Region, index: usize, emit: Emit, h
     }
 }
 
-fn splice(
-    file: &SourceFile,
-    functions: &[(&Model, String, Compiled)],
-    print: fn(&Kernel) -> String,
-) -> Vec<u8> {
-    let texts: Vec<String> = functions.iter().map(|(.., compiled)| print(compiled.kernel())).collect();
-    let replacements =
-        functions.iter().zip(&texts).map(|((model, name, _), text)| Replacement::new(model, name, text));
+fn size_test(model: &Model, function: &str) -> Option<String> {
+    (model.copied_bytes() > 0).then(|| format!("{function}_suits"))
+}
+
+/// The file with the definitions of the functions, or only with their declarations.
+fn splice(file: &SourceFile, functions: &[(&Model, String, Compiled)], defines: bool) -> Vec<u8> {
+    let print = if defines { Kernel::to_static_c } else { Kernel::c_declaration };
+    let texts = functions.iter().map(|(model, name, compiled)| {
+        (print(compiled.kernel()), size_test(model, name).filter(|_| defines))
+    });
+    let texts: Vec<_> = texts.collect();
+    let replacements = functions.iter().zip(&texts).map(|((model, name, _), (text, size_test))| {
+        let plain = Replacement::new(model, name, text);
+        size_test.as_deref().map_or(plain, |test| plain.with_size_test(test))
+    });
     file.rewrite(&replacements.collect::<Vec<_>>())
 }
 

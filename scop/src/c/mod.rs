@@ -36,6 +36,7 @@ mod scanner;
 mod source_map;
 mod splice;
 mod staleness;
+mod stand_ins;
 mod survey;
 mod syntax;
 mod tokens;
@@ -158,10 +159,16 @@ pub struct Model {
     pub usual: Option<Box<Model>>,
     /// A C expression for each input that is an argument.
     arguments: Vec<String>,
+    stand_ins: Vec<stand_ins::StandIn>,
     site: Result<Site, Refusal>,
 }
 
 impl Model {
+    /// The bytes that a call copies, to keep the addresses of local variables to itself.
+    pub fn copied_bytes(&self) -> u64 {
+        self.stand_ins.iter().map(|it| it.bytes * (1 + u64::from(it.is_written))).sum()
+    }
+
     /// Why no call can be put in front of the region, so that [`SourceFile::rewrite`] leaves it alone.
     pub fn misplacement(&self) -> Option<&Refusal> {
         self.site.as_ref().err()

@@ -202,7 +202,14 @@ impl<'a> Finder<'a> {
                 budget.run(|| extract::extract(around, &normal, tokens.clone(), skips))?;
             let mut build = build.clone();
             build.rounds_products = joins_products;
-            Ok::<_, Obstacle>((Model { scop, build, usual: None, arguments, site: site.clone() }, skips))
+            // In the user's file, the copy of a variable that has no value yet would draw a warning.
+            let mut stand_ins =
+                super::stand_ins::of((self.tokens, self.unit, function), tokens.start, &scop, &arguments);
+            stand_ins.retain(|_| self.options.rewrites_unit);
+            Ok::<_, Obstacle>((
+                Model { scop, build, usual: None, arguments, stand_ins, site: site.clone() },
+                skips,
+            ))
         };
         let (general, skips) = model(&[])?;
         let usual = (!skips.is_empty()).then(|| model(&skips).ok()).flatten();

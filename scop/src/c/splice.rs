@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::literals::quoted;
+use super::stand_ins::StandIn;
 use super::{Model, Site, SourceFile, staleness};
 
 /// Generated code for one region.
@@ -13,6 +14,7 @@ pub struct Replacement<'a> {
     pub(super) model: &'a Model,
     function: &'a str,
     pub(super) definition: &'a str,
+    size_test: Option<&'a str>,
 }
 
 impl<'a> Replacement<'a> {
@@ -20,7 +22,14 @@ impl<'a> Replacement<'a> {
     /// arguments, pointers as `void *`, and returns an `int` that says whether it did the work.
     /// All the names in it should start with [`SourceFile::prefix`].
     pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
-        Self { model, function, definition }
+        Self { model, function, definition, size_test: None }
+    }
+
+    /// Names a second function of the definition. It takes the same arguments, looks at no pointer, and
+    /// returns 0 only if the first would. Local variables are then [copied](Model::copied_bytes) for the first.
+    #[must_use]
+    pub fn with_size_test(self, function: &'a str) -> Self {
+        Self { size_test: Some(function), ..self }
     }
 
     /// Each replacement that has a place, with that place.
@@ -31,7 +40,24 @@ impl<'a> Replacement<'a> {
     /// What goes in front of the region's statements, which also run if `test` says so.
     /// [`CLOSER`] goes after them.
     pub(super) fn opener(&self, test: &str) -> String {
-        format!("{{ if ({test}!{}({})) {{", self.function, self.model.arguments.join(", "))
+        let (Self { function, .. }, mut arguments) = (self, self.model.arguments.clone());
+        let Some(size_test) = self.size_test.filter(|_| !self.model.stand_ins.is_empty()) else {
+            return format!("{{ if ({test}!{function}({})) {{", arguments.join(", "));
+        };
+        let (mut sizes, mut copies, mut inward, mut outward) =
+            (arguments.clone(), String::new(), String::new(), String::new());
+        for StandIn { argument, variable, is_written, bytes } in &self.model.stand_ins {
+            let copy = format!("{function}_copy{argument}");
+            copies += &format!("char {copy}[{bytes}] __attribute__((__aligned__(16))); ");
+            inward += &format!("__builtin_memcpy({copy}, &{variable}, {bytes}); ");
+            if *is_written {
+                outward += &format!("__builtin_memcpy(&{variable}, {copy}, {bytes}); ");
+            }
+            (sizes[*argument], arguments[*argument]) = ("0".to_owned(), copy);
+        }
+        let (sizes, arguments, ran) = (sizes.join(", "), arguments.join(", "), format!("{function}_ran"));
+        let call = format!("{copies}int {ran}; {inward}{ran} = {function}({arguments}); {outward}{ran};");
+        format!("{{ if ({test}!({size_test}({sizes}) && __extension__({{ {call} }}))) {{")
     }
 }
 

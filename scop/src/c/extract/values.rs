@@ -295,7 +295,9 @@ impl Extractor<'_> {
                 poly.as_constant().map_or_else(affine, |value| Ok(constant(ty, value))).map(Some)
             }
             Meaning::Assigned { value, .. } => {
-                if !self.makes_room(symbol, value) {
+                // A mere copy, as of an argument, would hide where a sum ends up.
+                let is_copy = self.code.loaded_variable(value).is_some_and(|other| other != symbol);
+                if !(is_copy && !self.must_stay(value) || self.makes_room(symbol, value)) {
                     return Ok(None);
                 }
                 self.joins_products |= self.code.is_product(value);
