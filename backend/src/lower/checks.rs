@@ -23,6 +23,7 @@ impl<'a> Lowering<'a> {
         let nowhere = Set::empty(&Space::unit());
         let wanted =
             versions.iter().try_fold(nowhere, |all, version| all.union(&version.condition))?.coalesce()?;
+        let mut tested = None;
         for (position, input) in scop.inputs.iter().enumerate() {
             let so_far = |set: &Set| {
                 scop.inputs[position..]
@@ -35,10 +36,11 @@ impl<'a> Lowering<'a> {
                 }
                 origin => matches!(origin, Origin::Argument),
             };
-            if let Origin::Survey(_) = input.origin {
-                let may_be_wanted = self.parameter_condition(&so_far(&wanted)?.coalesce()?, &known)?;
-                self.require(may_be_wanted, NO_GAIN);
-                remarks.push(format!("surveys the data for `{}`", input.name));
+            let is_survey = matches!(input.origin, Origin::Survey(_));
+            remarks.extend(is_survey.then(|| format!("surveys the data for `{}`", input.name)));
+            // A call that is too small pays for no load and no survey.
+            if is_survey || !is_total && tested.is_none() {
+                self.test_sizes(so_far(&wanted)?.coalesce()?, &mut tested, &known)?;
             }
             if !is_total {
                 // Only under the assumptions does the model say when the original gets this far.
@@ -54,8 +56,7 @@ impl<'a> Lowering<'a> {
             }
         }
         // The cheapest test comes first, so that a tiny call pays for no other.
-        let is_wanted = self.parameter_condition(&wanted, &known)?;
-        self.require(is_wanted, NO_GAIN);
+        self.test_sizes(wanted, &mut tested, &known)?;
         let open = scop.assumptions.gist(&known)?;
         if !open.plain_is_universe() {
             remarks
@@ -65,6 +66,16 @@ impl<'a> Lowering<'a> {
         let valid = known.intersect(&scop.context)?;
         self.check_overlap(&mut overlaps, &valid)?;
         Ok(valid)
+    }
+
+    /// Leaves the function outside `wanted`, unless the last such test was the same.
+    fn test_sizes(&mut self, wanted: Set, last: &mut Option<Set>, known: &Set) -> Result<()> {
+        if !last.as_ref().map_or(Ok(false), |last| last.is_subset(&wanted))? {
+            let is_wanted = self.parameter_condition(&wanted, known)?;
+            self.require(is_wanted, NO_GAIN);
+        }
+        *last = Some(wanted);
+        Ok(())
     }
 
     fn assume(&mut self, assumption: &Set, known: &mut Set) -> Result<()> {

@@ -230,11 +230,14 @@ impl Extractor<'_> {
         let prerequisites: Vec<_> = (0..ids.len()).map(|input| self.prerequisites(InputId(input))).collect();
         // A survey also needs the strides of its arrays, which were found after it. So it waits for all that can go first.
         let is_survey = |input: usize| self.surveys.iter().any(|survey| survey.input.0 == input);
+        // Arguments come first, so that sizes can be tested before anything is loaded.
+        let is_argument = |input: usize| matches!(self.inputs[input].input.origin, Origin::Argument);
         for next in 0..ids.len() {
             let is_ready = |input: &usize| {
                 ids[*input].is_none() && prerequisites[*input].iter().all(|it| ids[it.0].is_some())
             };
-            let ready = (0..ids.len()).filter(is_ready).min_by_key(|input| is_survey(*input));
+            let ready =
+                (0..ids.len()).filter(is_ready).min_by_key(|input| (is_survey(*input), !is_argument(*input)));
             ids[ready.expect("no input needs itself")] = Some(InputId(next));
         }
         ids.into_iter().flatten().collect()
