@@ -41,10 +41,13 @@ pub struct Note {
     /// What the user could change.
     pub help: Option<String>,
     #[serde(skip)]
-    width: usize,
+    pub(crate) width: usize,
 }
 
 impl Note {
+    /// Why an unmarked region stays as written although a recipe is ahead.
+    pub(crate) const TOO_LITTLE: &str = "it would gain too little for its code";
+
     pub(crate) fn done(message: String) -> Self {
         Self { line: None, column: None, missed: false, message, help: None, width: 0 }
     }

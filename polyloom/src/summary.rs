@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use crate::{Error, Report, Result, Status};
+use crate::{Error, Note, Report, Result, Status};
 
 /// How many reasons are listed.
 const MAX_REASONS: usize = 12;
@@ -86,7 +86,10 @@ impl Summary {
             }
             for region in regions.iter().filter(|region| region.status != Status::Optimized) {
                 let (note, remedy) = match region.status {
-                    Status::Unchanged => (None, "none is needed: the compiler already does as well"),
+                    Status::Unchanged => (
+                        region.notes.first().filter(|note| note.message == Note::TOO_LITTLE),
+                        "none is needed: the compiler already does as well",
+                    ),
                     _ => (
                         region.notes.first(),
                         "move this construct out of the loop, or mark the loops further in",

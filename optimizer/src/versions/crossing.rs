@@ -24,6 +24,11 @@ const MIN_SPEEDUP: f64 = 1.15;
 /// The least mean gain, as a logarithm, that pays for a further version, and for a further test of sizes.
 const MIN_VERSION_GAIN: f64 = 0.05;
 const MIN_BOX_GAIN: f64 = 0.015;
+/// Below this speedup, code must also pay for the compiler's time: by a mean gain for each of its
+/// statements, of which at least and at most so many count.
+const CLEAR_SPEEDUP: f64 = 2.5;
+const MIN_STATEMENT_GAIN: f64 = 0.01;
+const COUNTED_STATEMENTS: [usize; 2] = [6, 30];
 const MAX_VERSIONS: usize = 3;
 const MAX_BOXES: usize = 5;
 /// Cycles beyond which nobody runs the source, so that a gain there counts for nothing.
@@ -155,6 +160,15 @@ impl<'a> Crossing<'a> {
     /// Whether a candidate gains enough at some size.
     pub fn pays(&self, candidate: usize) -> bool {
         self.best_speedup(candidate) >= MIN_SPEEDUP
+    }
+
+    /// Whether the boxes that were chosen last are worth building, for a region of so many statements.
+    pub fn is_worth_building(&self, statements: usize) -> bool {
+        let gain: f64 = self.samples.iter().map(|sample| sample.gain(sample.source, sample.best)).sum();
+        let weights: f64 = self.samples.iter().map(|sample| sample.weight).sum();
+        let counted = statements.clamp(COUNTED_STATEMENTS[0], COUNTED_STATEMENTS[1]);
+        gain >= weights * MIN_STATEMENT_GAIN * counted as f64
+            || self.choices.iter().any(|choice| self.best_speedup(choice.candidate) >= CLEAR_SPEEDUP)
     }
 
     /// The boxes, of which later ones take precedence. `is_allowed` says which candidates may be chosen.

@@ -72,7 +72,8 @@ pub fn select(
             break versions;
         }
     };
-    let pays = versions.iter().any(|(position, _)| crossing.pays(*position));
+    let pays = versions.iter().any(|(position, _)| crossing.pays(*position))
+        && (options.has_overrides() || crossing.is_worth_building(scop.program.statements.len()));
     let estimates = |point: Point| {
         let applying = candidates.iter().zip(&priced).filter(|(_, one)| point.holds(&one.applies));
         let each =

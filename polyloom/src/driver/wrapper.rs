@@ -163,7 +163,7 @@ impl<'a> Wrapper<'a> {
         let (mut command, mut units) = (with_cpu_limit(&self.compiler.command()), units.iter().enumerate());
         // New code moves the user's loops, and a short one that straddles a cache line takes a third longer.
         // A later flag of the user's overrides this.
-        command.arg("-falign-loops=32");
+        command.arg("-falign-loops=64");
         let mut language = OsString::from("none");
         for argument in self.arguments.iter().filter(|argument| argument.role != Role::SideOutput) {
             if argument.role == Role::Language {

@@ -142,7 +142,12 @@ fn transform(
     // A module has a function for each marked region, since its caller may have no loops of its own.
     let is_wanted = is_marked && (emit.is_module() || !plan.is_as_written());
     if !is_wanted && !plan.is_profitable {
-        return unchanged(plan.report().iter().filter(|note| note.missed).cloned().collect());
+        let mut notes: Vec<_> = plan.report().iter().filter(|note| note.missed).cloned().collect();
+        if !plan.is_as_written() {
+            let help = Some("mark the region, if it is hot".to_owned());
+            notes.insert(0, Note { help, ..Note::missed(Note::TOO_LITTLE.to_owned()) });
+        }
+        return unchanged(notes);
     }
     let compiled = emit.is_code().then(|| plan.lower_for(name, caller)).transpose()?;
     let notes = compiled.as_ref().map_or(plan.report(), Compiled::report).to_vec();
