@@ -56,12 +56,12 @@ fn a_refused_region_is_a_warning_unless_strict() {
     assert_eq!(text(&output.stdout), REFUSED);
     expect_test::expect![[r#"
         warning: a region in `f` cannot be modelled, and stays as written
-         --> in.c:3:2
+         --> in.c:3:9
           |
-        3 |     while (n) n--;
-          |     ^^^^^ a `while` loop is not modelled
+        3 |     while (n) n /= 2;
+          |            ^ the condition reads `n`, which does not change by a fixed step
           |
-          = help: a region may hold assignments, declarations, `if` and counting `for` loops
+          = help: step a counter or a pointer toward a bound, by the same amount in each iteration
 
     "#]]
     .assert_eq(&text(&output.stderr));
