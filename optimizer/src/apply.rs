@@ -17,10 +17,12 @@ use crate::{Fusion, Options, Result};
 /// Iterations of an outermost loop that share expanded scalars. A multiple of every register tile's
 /// height and of every vector's length.
 const STRIP: i64 = 192;
+/// No target has narrower registers.
+const MIN_VECTOR_BITS: u32 = 128;
 
 impl Recipe {
     /// The generators. Each does without something that this recipe has `used`, and that pays only at
-    /// some sizes: a copy, a micro-kernel, tiles, unrolling, memory for scalars, or any reordering.
+    /// some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors, memory for scalars, or any reordering.
     pub fn alternatives(self, used: &Outcome) -> Vec<Self> {
         let strips = Self { name: "strips", expansion: Expansion::InStrips(STRIP), ..self };
         // What is meant for other sizes must not be held to those at which whole arrays fit.
@@ -28,13 +30,16 @@ impl Recipe {
         let nest = Self { name: "jammed", micro_kernels: false, ..base };
         let untiled = Self { name: "untiled", tiles: false, transposes: false, fusion: Fusion::Min, ..nest };
         let unexpanded = Self { name: "unexpanded", expansion: Expansion::Temporaries, ..self };
+        let half_packed = Self { name: "half-packed", packing: Packing::Columns, ..base };
+        let narrow = Self { name: "narrow", vector_bits: self.vector_bits / 2, ..half_packed };
         let proposals = [
             (used.has_growing_scalars, strips),
-            (used.has_products, Self { name: "half-packed", packing: Packing::Columns, ..base }),
+            (used.has_products, half_packed),
             (used.has_products, Self { name: "unpacked", packing: Packing::Neither, ..base }),
             (used.has_products, nest),
             (true, untiled),
             (true, Self { name: "plain", jams: false, ..untiled }),
+            (narrow.vector_bits >= MIN_VECTOR_BITS, narrow),
             (used.has_growing_scalars, unexpanded),
             (true, Self { name: "source-order", reorders: false, ..self }),
         ];
@@ -79,7 +84,14 @@ impl<'a> Applier<'a> {
         let (mut program, mut outcome) = Planner { recipe, ..planner.clone() }.plan()?;
         webs.iter().try_for_each(|web| scalars::contract(&mut program, web))?;
         let valid = scop.context.intersect(&scop.assumptions)?;
-        let fits = memory::within_caches(&program, scop.program.arrays.len(), &valid, &self.options.target)?;
+        let expanded: Vec<_> = webs.iter().map(|web| web.array).collect();
+        let fits = memory::within_caches(
+            &program,
+            scop.program.arrays.len(),
+            &expanded,
+            &valid,
+            &self.options.target,
+        )?;
         let grows = |web: &Expanded| program.arrays[web.array.0].rank() > 1 && !fits.plain_is_universe();
         outcome.has_growing_scalars = webs.iter().any(grows);
         let condition = outcome.requirements.iter().try_fold(fits, |all, one| all.intersect(one))?;

@@ -39,6 +39,8 @@ pub struct Recipe {
     pub transposes: bool,
     /// Whether outer loops are unrolled and jammed.
     pub jams: bool,
+    /// The width of its vectors.
+    pub vector_bits: u32,
 }
 
 impl Recipe {
@@ -55,6 +57,7 @@ impl Recipe {
             packing: if copies { Packing::Both } else { Packing::Neither },
             transposes: copies && options.vectorize,
             jams: true,
+            vector_bits: options.target.vector_bits,
         }
     }
 }

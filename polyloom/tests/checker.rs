@@ -73,7 +73,11 @@ fn a_buffer_that_is_too_small_or_shared_is_rejected() {
 #[test]
 fn a_register_tile_whose_extra_points_could_do_harm_is_rejected() {
     let claimed = |update: &str, loops: [&str; 3]| {
-        let (scop, _) = product(update, false);
+        let region = format!(
+            "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) {update}"
+        );
+        let (scop, _) =
+            optimized("int n, double C[n][n], double A[n][n], double B[n][n], double **R", &region, false);
         let statement = &scop.program.statements[0].name;
         let band = |counter: &str| format!("schedule: \"[{{ {statement}[i, j, k] -> [({counter})] }}]\"");
         let [steps, rows, columns] = loops.map(band);
@@ -91,6 +95,7 @@ fn a_register_tile_whose_extra_points_could_do_harm_is_rejected() {
     for (update, loops, complaint) in [
         (PLAIN, ["i", "k", "j"], "has two points for one element"),
         ("C[j][k] += A[i][j] * C[i][k];", ["i", "j", "k"], "reads an element of another point"),
+        ("if (i != 2) C[i][j] += R[i][k] * B[k][j];", ["k", "i", "j"], "skips a row"),
         ("C[i][j] += (int)A[i][k] / (int)B[k][j];", ["k", "i", "j"], "can trap"),
     ] {
         let (scop, version) = claimed(update, loops);

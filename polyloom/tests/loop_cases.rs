@@ -349,6 +349,6 @@ fn a_power_of_one_half_is_no_square_root() {
 fn an_operand_that_is_sometimes_the_accumulator_is_not_packed() {
     let region = "for (int i = 0; i < n; i++) for (int j = i; j < n; j++) for (int k = 0; k <= i; k++)
         a[k * 40 + i] += a[j * 40 + k] / 64 * b[j * 40 + i];";
-    let outcome = compare_at_sizes("--strict --recipe blocked", "", region);
+    let outcome = compare_at_sizes("--strict", "", region);
     assert!(!outcome.report.contains("rejected"), "{}", outcome.report);
 }

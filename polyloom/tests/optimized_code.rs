@@ -306,6 +306,16 @@ fn vectors_are_reported_if_and_only_if_they_come_out() {
 }
 
 #[test]
+fn scalars_of_a_fixed_size_share_the_cache() {
+    // Each array of sums fits the 256 KiB of the target, but the three together do not.
+    let region = "for (int i = 0; i < 160; i++) for (int j = 0; j < 160; j++) { double s = 0, t = 0, u = 0;
+        for (int k = 0; k < 160; k++) { s += A[i][k] * A[k][j]; t += A[k][i] * A[k][j]; u += A[i][k] * A[j][k]; }
+        C[i][j] = s * t - u; }";
+    let (_, report) = choose(&kernel("double C[][160], double A[][160]", region), "");
+    assert!(!report.contains("the recipe `blocked`"), "{report}");
+}
+
+#[test]
 fn memory_for_scalars_does_not_grow_with_the_sizes() {
     let region = "for (int i = 0; i < n; i++) { float s = 0;
         for (int j = 0; j < n; j++) { float d = x[j] - x[i]; float r = 1 / (d * d + 1); s += d * r; }

@@ -145,9 +145,20 @@ fn local_variables_come_back_from_their_copies() {
     };
     compare("", &function("A"), "f(30); f(39);").is_fast();
     // A copy would hide that these reach the array.
-    for pointer in ["row", "&row[0]", "&(row[1]) - 1"] {
+    for pointer in ["row", "&row[0]", "&__real__ row[0]", "&(row[1]) - 1"] {
         compare("", &function(pointer), "f(30);").declines("may overlap");
     }
+}
+
+#[test]
+fn the_copy_of_a_local_array_is_gone_before_the_next_call() {
+    // Twice these frames would overflow the usual stack of 8 MiB.
+    let function = "double f(int depth, int n) { double row[256] = {depth};
+#pragma scop
+        for (int j = 0; j < 256; j++) for (int i = 0; i < n; i++) row[j] += A[i * 256 + j];
+#pragma endscop
+        double rest = depth ? f(depth - 1, n) : 0; return rest + row[depth % 256]; }";
+    compare("", function, "C[0] = f(2500, 3);").is_fast();
 }
 
 #[test]

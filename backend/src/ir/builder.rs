@@ -203,7 +203,12 @@ impl Builder {
             }
         }
         let (a, b) = self.widen_both(a, b);
-        self.op(self.ty(a), Op::Binary(op, a, b))
+        match (op, self.as_int(a), self.as_int(b)) {
+            (BinaryOp::And | BinaryOp::Or, ..) if a == b => a,
+            (BinaryOp::Add | BinaryOp::Sub, _, Some(0)) | (BinaryOp::Mul, _, Some(1)) => a,
+            (BinaryOp::Add, Some(0), _) | (BinaryOp::Mul, Some(1), _) => b,
+            _ => self.op(self.ty(a), Op::Binary(op, a, b)),
+        }
     }
 
     pub fn not(&mut self, condition: Value) -> Value {

@@ -2,17 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use polyloom_scop::nest::Loop;
+use polyloom_scop::nest::{Loop, is_invariant};
 
 use super::{Lowering, identifier};
 use crate::ir::Linear;
+
+/// A loop that only moves the bounds of another counts the tiles of that.
+fn counter_name(scan: &Loop) -> Option<String> {
+    scan.source_counter().map(str::to_owned).or_else(|| {
+        let mut moved = scan.body.loops().filter(|inner| !is_invariant(&inner.lower, scan.depth));
+        Some(format!("{}_tile", counter_name(moved.next()?)?.trim_end_matches("_tile")))
+    })
+}
 
 impl Lowering<'_> {
     /// Outermost and innermost loops get a comment.
     pub(super) fn describe(&mut self, scan: &Loop, counter: &Linear, lanes: u32) {
         let Some(counter) = counter.as_value() else { return };
-        if let Some(name) = scan.source_counter() {
-            self.builder.name(counter, identifier(name));
+        if let Some(name) = counter_name(scan) {
+            self.builder.name(counter, identifier(&name));
         }
         let is_outermost = self.enclosing.is_empty();
         if !is_outermost && scan.body.loops().any(|inner| inner.unroll.is_none()) {

@@ -127,6 +127,9 @@ impl<'a> Expressions<'a> {
                 let sign = if *op == UnaryOp::Neg { '-' } else { '~' };
                 format!("(({name}){sign}{})", self.unsigned(*a))
             }
+            Op::Binary(BinaryOp::Xor, a, b) if ty == Ty::BOOL && self.value(*b) == "1" => {
+                format!("(!{})", self.value(*a))
+            }
             Op::Binary(op, a, b) => self.binary(ty, *op, [*a, *b], may_be_signed),
             Op::MulAdd(a, b, c) => format!("({} * {} + {})", self.value(*a), self.value(*b), self.value(*c)),
             Op::Compare(comparison, a, b) => {

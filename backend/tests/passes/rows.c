@@ -1,5 +1,6 @@
-void f(int n, int i, float **a) {
+void f(float **restrict a, float *restrict sums) {
 #pragma scop
-  for (int j = 0; j < n; j++) a[i][j] += 1;
+  for (int i = 0; i < 9; i++)
+    for (int j = 0; j < 9; j++) sums[j] += a[i][j];
 #pragma endscop
 }

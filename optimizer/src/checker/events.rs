@@ -186,6 +186,10 @@ impl<'a> Timeline<'a> {
 
     fn add_leaves(&mut self, at: Descent) -> Result<()> {
         for mut present in at.present {
+            // What never runs needs no proof, and may have lost its copies.
+            if present.domain.is_empty()? {
+                continue;
+            }
             let mut times = present.now().clone();
             let padding = std::iter::repeat(Some(0));
             for (coordinate, value) in

@@ -5,17 +5,23 @@
 //!
 //! 1. two of its instances in one tile write the same element exactly if they have the same row and column;
 //! 2. it reads no other element of that array;
-//! 3. it cannot trap.
+//! 3. it cannot trap;
+//! 4. where data leads to an operand, no row is missing between two others.
 //!
 //! By (1) each element has one stand-in, which gets the same updates in the same order. By (2) nothing
 //! looks at an element while it is stale. The extra points write only stand-ins that are not copied
-//! back, and by (3) do nothing else.
+//! back, and by (3) do nothing else. They load what the first or the last row does, or what lies between.
 
 use polyloom_presburger::{Dim, Map};
+use polyloom_scop::{Access, Expr, Layout, Subscript};
 
 use super::events::{Leaf, Timeline};
 use super::require;
 use crate::{Error, Result};
+
+fn data_subscripts(access: &Access) -> impl Iterator<Item = &Expr> {
+    access.subscripts.iter().filter_map(|it| if let Subscript::Data(value) = it { Some(value) } else { None })
+}
 
 impl Timeline<'_> {
     pub fn check_register_tiles(&self) -> Result<()> {
@@ -51,7 +57,21 @@ impl Timeline<'_> {
                 || other.relation.intersect_domain(&leaf.domain)?.is_subset(&write.relation)?;
             require(is_own, || fault("reads an element of another point"))?;
         }
-        let mut parts = body.guard.iter().chain([&body.value]);
+        let is_indirect = |access: &Access| {
+            data_subscripts(access).next().is_some()
+                || matches!(self.program.arrays[access.array.0].layout, Layout::Rows { .. })
+        };
+        if statement.accesses.iter().any(is_indirect) {
+            let row = leaf.path.len() - 2;
+            let times = leaf.instances.domain()?;
+            let rows = times.project_out(Dim::Set, row + 1, times.dim(Dim::Set) - row - 1)?;
+            let same_step = Map::equal_first(rows.space(), row)?;
+            let later = same_step.order_lt(Dim::In, row, Dim::Out, row)?;
+            let between = rows.apply(&later)?.intersect(&rows.apply(&later.reverse())?)?;
+            require(between.is_subset(&rows)?, || fault("skips a row"))?;
+        }
+        let subscripts = statement.accesses.iter().flat_map(data_subscripts);
+        let mut parts = body.guard.iter().chain([&body.value]).chain(subscripts);
         let can_trap = parts.any(|expr| expr.any(&mut |part| part.can_trap() || part.divides_by_data()));
         require(!can_trap, || fault("can trap"))
     }

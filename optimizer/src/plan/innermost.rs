@@ -52,11 +52,11 @@ impl Planner<'_> {
         let lanes = if order.is_independent {
             lanes.map(LoopMark::Vector)
         } else {
-            self.sum_lanes(group, order).map(LoopMark::Sum)
+            self.lanes(group, order, true).filter(|_| self.is_free_sum(group, order)).map(LoopMark::Sum)
         };
-        if let Some(carried) =
-            row.carried(&order.inner)?.filter(|_| self.options.vectorize && lanes.is_none())
-        {
+        // A sum that may be reordered waits for nothing. It is left to the C compiler.
+        let is_stuck = lanes.is_none() && !self.is_free_sum(group, order);
+        if let Some(carried) = row.carried(&order.inner)?.filter(|_| self.options.vectorize && is_stuck) {
             let message = format!("not vectorized: {}", self.example(&carried)?);
             let help = "a loop whose iterations are independent, around this one, would give it vectors or several chains";
             self.remark(Remark::missed(self.line(group), message).with_help(help));
@@ -77,17 +77,18 @@ impl Planner<'_> {
         Ok(marked(lanes, band, body))
     }
 
-    /// The width of the vectors for a lone statement that adds to one element, if it may do so in any order.
-    fn sum_lanes(&self, group: &Group, order: &Order) -> Option<u32> {
-        let [statement] = group.statements().collect::<Vec<_>>()[..] else { return None };
-        let (body, footprints) = (self.source[statement].body.as_ref()?, &self.footprints[statement]);
+    /// Whether the group is a lone statement that adds to one element, and may do so in any order.
+    fn is_free_sum(&self, group: &Group, order: &Order) -> bool {
+        let [statement] = group.statements().collect::<Vec<_>>()[..] else { return false };
+        let (Some(body), footprints) = (&self.source[statement].body, &self.footprints[statement]) else {
+            return false;
+        };
         let target = &footprints[body.target];
-        let is_sum = matches!(body.value.kind(), ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..))
-            && target.stride(&direction(group, statement, &order.axes(), order.outer.len())?)
-                == Stride::Still
-            && footprints.iter().filter(|f| f.array == target.array).count() == 2;
-        self.lanes(group, order, true)
-            .filter(|_| is_sum && (self.options.reassociate || body.value.ty().is_integer()))
+        matches!(body.value.kind(), ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..))
+            && direction(group, statement, &order.axes(), order.outer.len())
+                .is_some_and(|step| target.stride(&step) == Stride::Still)
+            && footprints.iter().filter(|f| f.array == target.array).count() == 2
+            && (self.options.reassociate || body.value.ty().is_integer())
     }
 
     /// The width of the vectors that would pay if the iterations were independent.
@@ -113,7 +114,7 @@ impl Planner<'_> {
             && bodies.iter().all(|body| !body.value.any(&mut is_call))
             && group.statements().all(|s| self.has_uniform_guard(group, order, s))
             && widest <= 2 * narrowest;
-        Some(self.options.target.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
+        Some(self.recipe.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
     }
 
     /// Whether all iterations of the innermost loop pass the statement's guard, or none.

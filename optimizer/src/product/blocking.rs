@@ -29,7 +29,7 @@ impl Planner<'_> {
         let target = &self.options.target;
         let value = self.source[product.statement].body.as_ref().map(|body| &body.value);
         let element = self.footprints[product.statement][product.target].bytes;
-        let lanes = (i64::from(target.vector_bits / 8)
+        let lanes = (i64::from(self.recipe.vector_bits / 8)
             / value.map_or(element, |value| widths(value).1.into()))
         .max(1);
         let counts = [Side::Rows, Side::Columns].map(|side| product.operands_of(side).count().max(1) as i64);
@@ -52,7 +52,7 @@ impl Planner<'_> {
         // Accumulators cost more to load and store in a contraction, most of whose blocks are partial,
         // and where each is a whole line. These sum twice as deep, and keep as many rows, since each
         // block of them packs anew.
-        let stretch = if product.reduction.len() > 1 || target.vector_bits >= 512 { 2 } else { 1 };
+        let stretch = if product.reduction.len() > 1 || self.recipe.vector_bits >= 512 { 2 } else { 1 };
         let depth = depth.or(asked(2)).unwrap_or((fitting / 16 * 16).clamp(stretch * MIN_DEPTH, MAX_DEPTH));
         let shares = [
             (cache_bytes(target, 2) / 2).min(stretch * MAX_PANEL_BYTES),

@@ -251,7 +251,10 @@ impl Planner<'_> {
         statement.body.as_ref().is_some_and(|body| {
             let footprints = Footprint::all(statement, &self.arrays);
             let target = &footprints[body.target];
-            !body.value.any(&mut |part| part.can_trap() || part.divides_by_data())
+            let is_table =
+                |f: &Footprint| matches!(self.arrays[f.array].layout, polyloom_scop::Layout::Rows { .. });
+            (statement.domain.n_basic_set() == 1 || !footprints.iter().any(is_table))
+                && !body.value.any(&mut |part| part.can_trap() || part.divides_by_data())
                 && footprints.iter().all(|other| other.array != target.array || other.same_element(target))
         })
     }
@@ -267,10 +270,7 @@ impl Planner<'_> {
             // Short rows of the caller's arrays end before the processor has noticed the walk along them.
             (!packs_rows && accumulators >= MIN_PREFETCHING_ACCUMULATORS, Prefetch::Rows),
             // Where each vector is a whole line, a tile drains its panel faster than L1 fills by itself.
-            (
-                self.options.target.vector_bits >= 512 && accumulators >= MIN_STREAMING_ACCUMULATORS,
-                Prefetch::Panel,
-            ),
+            (self.recipe.vector_bits >= 512 && accumulators >= MIN_STREAMING_ACCUMULATORS, Prefetch::Panel),
             // A copy has no arithmetic to hide its misses behind.
             (packing != Packing::Neither && layout.blocking.depth >= MIN_PREFETCHED_STEPS, Prefetch::Copy),
         ];

@@ -161,7 +161,7 @@ impl Planner<'_> {
         let mut steps: Vec<usize> = product.reduction.iter().map(|step| step.0).collect();
         // Isolation needs no outer values here: only the edge of the whole domain makes a panel partial.
         let mut copies = self.group_of(&copy);
-        let lanes = i64::from(self.options.target.vector_bits / 8 / operand.ty().bytes());
+        let lanes = i64::from(self.recipe.vector_bits / 8 / operand.ty().bytes());
         let node = if in_panels {
             let (last, register) = (own.len() - 1, layout.blocking.register[side as usize]);
             let is_gathered = !mostly_contiguous(product.register_dimension(side));

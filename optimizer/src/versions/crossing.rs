@@ -19,6 +19,8 @@ use crate::cost::{Cost, Model, Point};
 const NOISE: f64 = 0.03;
 /// Two candidates whose estimates differ by less, as a logarithm, count as equal.
 const RESOLUTION: f64 = 0.2;
+/// The share by which two mean gains may differ, and count as equal.
+const TIE: f64 = 0.01;
 /// The least speedup, at some size, for which code is worth generating.
 const MIN_SPEEDUP: f64 = 1.15;
 /// The least mean gain, as a logarithm, that pays for a further version, and for a further test of sizes.
@@ -213,13 +215,11 @@ impl<'a> Crossing<'a> {
                 });
                 (*candidate, each.sum::<f64>() / weights)
             };
-            // Of two that gain the same, the earlier recipe is taken.
-            let gains = allowed.iter().rev().filter(|one| !chosen.is_empty() || self.pays(**one)).map(gain);
+            let gains = allowed.iter().filter(|one| !chosen.is_empty() || self.pays(**one)).map(gain);
             let least = if chosen.is_empty() { 0.0 } else { MIN_VERSION_GAIN };
-            let Some((candidate, _)) = gains.filter(|one| one.1 > least).max_by(|a, b| a.1.total_cmp(&b.1))
-            else {
-                break;
-            };
+            // Of two that gain about the same, the earlier recipe is taken.
+            let better = |a: (usize, f64), b: (usize, f64)| if b.1 > a.1 * (1.0 + TIE) { b } else { a };
+            let Some((candidate, _)) = gains.filter(|one| one.1 > least).reduce(better) else { break };
             for (sample, best) in self.samples.iter().zip(&mut best) {
                 *best = best.min(sample.safe_cost(candidate).unwrap_or(*best));
             }

@@ -1,7 +1,7 @@
 //! Bounds the memory that a version asks for.
 
 use polyloom_presburger::{Aff, Optimum, PwAff, Set, Space};
-use polyloom_scop::{Program, Target};
+use polyloom_scop::{ArrayId, Program, Target};
 
 use crate::Result;
 
@@ -25,12 +25,18 @@ fn greatest(extent: &PwAff, valid: &Set, limit: i64) -> Result<Option<i64>> {
     Ok((most <= limit).then_some(most))
 }
 
-/// The parameters for which the arrays from `first` on fit the last cache together. Those that have
-/// the same bound at all sizes are blocks for the caches already.
-pub fn within_caches(program: &Program, first: usize, valid: &Set, target: &Target) -> Result<Set> {
+/// The parameters for which the arrays from `first` on fit the last cache together. Those that have the same
+/// bound at all sizes are blocks for the caches already, unless they are `expanded` scalars.
+pub fn within_caches(
+    program: &Program,
+    first: usize,
+    expanded: &[ArrayId],
+    valid: &Set,
+    target: &Target,
+) -> Result<Set> {
     let bytes = target.caches.last().map_or(0, |cache| cache.bytes).min(MAX_BYTES) as i64;
-    let mut growing = Vec::new();
-    for array in &program.arrays[first..] {
+    let (mut growing, mut left) = (Vec::new(), bytes);
+    for (id, array) in program.arrays.iter().enumerate().skip(first) {
         let (mut fixed, mut extents) = (i64::from(array.element.bytes()), Vec::new());
         for extent in array.extents.iter().flatten() {
             match greatest(extent, valid, bytes / fixed)? {
@@ -38,11 +44,15 @@ pub fn within_caches(program: &Program, first: usize, valid: &Set, target: &Targ
                 None => extents.push(extent),
             }
         }
+        left -= if extents.is_empty() && expanded.contains(&ArrayId(id)) { fixed } else { 0 };
         growing.extend((!extents.is_empty()).then_some((fixed, extents)));
+    }
+    if left < 0 {
+        return Ok(Set::empty(&Space::unit()));
     }
     let mut fits = Set::universe(&Space::unit());
     for (fixed, extents) in &growing {
-        let room = bytes / fixed / growing.len() as i64;
+        let room = left / fixed / growing.len() as i64;
         let side = (room as f64).powf(1.0 / extents.len() as f64) as i64;
         // A square, and for a matrix also a wide and a tall one.
         let stretches: &[(i64, i64)] = if extents.len() == 2 { &[(1, 1), (8, 1), (1, 8)] } else { &[(1, 1)] };

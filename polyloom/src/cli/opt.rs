@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::scop::c::{self, Compiler};
-use crate::{Emit, Options, Report, Source, Status};
+use crate::{Emit, Report, Source, Status};
 
 use super::output::write;
 use super::tuning::Tuning;
@@ -77,9 +77,7 @@ impl Job {
     pub fn read(&self, path: &Path, compiler: Compiler) -> Result<Source, Box<dyn Error>> {
         let mut reading = c::Options::default();
         (reading.compiler, reading.auto) = (compiler, self.auto);
-        if self.tuning.budget != Options::DEFAULT_STEPS {
-            reading.steps = self.tuning.budget;
-        }
+        reading.steps = self.tuning.budget.unwrap_or(reading.steps);
         if path != Path::new("-") {
             return Ok(Source::read(path, &reading)?);
         }

@@ -52,9 +52,9 @@ pub struct Tuning {
     /// Run this recipe at all sizes, whatever the cost model expects
     #[arg(long, value_name = "NAME", value_parser = crate::optimizer::RECIPES)]
     recipe: Option<String>,
-    /// The most steps of work for one stage of one region
-    #[arg(long, value_name = "STEPS", default_value_t = Options::DEFAULT_STEPS)]
-    pub budget: u64,
+    /// The most steps of work for one stage of one region; without it, each stage has its own limit
+    #[arg(long, value_name = "STEPS")]
+    pub budget: Option<u64>,
     /// Say on standard error what was done to each region, and why not more
     #[arg(long, value_name = "FORMAT")]
     report: Option<Format>,
@@ -82,12 +82,10 @@ fn micro_kernel(text: &str) -> Result<MicroKernel, &'static str> {
 impl Tuning {
     pub fn options(&self) -> Result<Options, Box<dyn Error>> {
         let mut options = Options::new(super::target::load(&self.target)?);
-        options.budget = Budget::new().with_steps(self.budget);
+        options.budget = Budget::new().with_steps(self.budget.unwrap_or(Options::DEFAULT_STEPS));
         options.contract = self.contract;
         let optimizer = &mut options.optimizer;
-        if self.budget != Options::DEFAULT_STEPS {
-            optimizer.steps = self.budget;
-        }
+        optimizer.steps = self.budget.unwrap_or(optimizer.steps);
         optimizer.recipe.clone_from(&self.recipe);
         optimizer.parallel = self.parallel;
         optimizer.reassociate = self.reassociate;

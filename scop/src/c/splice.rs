@@ -6,6 +6,8 @@ use super::literals::quoted;
 use super::stand_ins::StandIn;
 use super::{Model, Site, SourceFile, staleness};
 
+const MAX_BYTES_IN_FRAME: u64 = 64;
+
 /// Generated code for one region.
 ///
 /// See [`SourceFile::rewrite`] for an example.
@@ -48,7 +50,15 @@ impl<'a> Replacement<'a> {
             (arguments.clone(), String::new(), String::new(), String::new());
         for StandIn { argument, variable, is_written, bytes } in &self.model.stand_ins {
             let copy = format!("{function}_copy{argument}");
-            copies += &format!("char {copy}[{bytes}] __attribute__((__aligned__(16))); ");
+            // With a length that the compiler cannot see, an array leaves the stack after the call. The
+            // function may go on to call itself.
+            let length = if *bytes > MAX_BYTES_IN_FRAME {
+                copies += &format!("long {copy}_length = {bytes}; __asm__(\"\" : \"+r\"({copy}_length)); ");
+                format!("{copy}_length")
+            } else {
+                bytes.to_string()
+            };
+            copies += &format!("char {copy}[{length}] __attribute__((__aligned__(16))); ");
             inward += &format!("__builtin_memcpy({copy}, &{variable}, {bytes}); ");
             if *is_written {
                 outward += &format!("__builtin_memcpy(&{variable}, {copy}, {bytes}); ");

@@ -8,8 +8,8 @@ use super::tokens::Tokens;
 use super::types::{Kind, Type};
 use crate::{InputId, Origin, Scop};
 
-/// A larger array takes too long to copy, and too much of the stack.
-const MAX_BYTES: u64 = 16 << 10;
+/// More would take too long to copy, and too much of the stack.
+const MAX_BYTES: u64 = 32 << 10;
 
 #[derive(Clone, Debug)]
 pub struct StandIn {
@@ -29,9 +29,10 @@ pub fn of(
 ) -> Vec<StandIn> {
     // Threads may share a variable, and these words can take an address without `&` beside the name.
     let has_threads = ["_OPENMP", "_OPENACC"].iter().any(|name| tokens.macros.contains_key(name))
-        && !tokens.pragmas_before(function.tokens.start..start).is_empty();
-    let hides_address =
-        |text: &str| text.contains("asm") || ["_Generic", "__builtin_choose_expr"].contains(&text);
+        && !tokens.pragmas_before(function.tokens.clone()).is_empty();
+    let hides_address = |text: &str| {
+        text.contains("asm") || ["_Generic", "__builtin_choose_expr", "__builtin_addressof"].contains(&text)
+    };
     if has_threads || tokens.list[function.tokens.clone()].iter().any(|token| hides_address(token.text)) {
         return Vec::new();
     }
@@ -49,14 +50,16 @@ pub fn of(
             access.is_write()
                 && matches!(storage, crate::Storage::Memory { base, .. } if base == InputId(input))
         });
-        (is_alone && bytes <= MAX_BYTES && is_reached_only_by_name(tokens, symbol)).then(|| StandIn {
+        (is_alone && is_reached_only_by_name(tokens, symbol)).then(|| StandIn {
             argument,
             variable: name.to_owned(),
             is_written,
             bytes,
         })
     };
-    arguments.iter().zip(inputs).enumerate().filter_map(stand_in).collect()
+    let mut room = MAX_BYTES;
+    let fits = |it: &StandIn| room.checked_sub(it.bytes).inspect(|left| room = *left).is_some();
+    arguments.iter().zip(inputs).enumerate().filter_map(stand_in).filter(fits).collect()
 }
 
 /// Whether no pointer to a local variable can exist: for an array, that each use names one of its numbers.
@@ -79,7 +82,7 @@ fn is_reached_only_by_name(tokens: &Tokens, symbol: &Symbol) -> bool {
             };
             after.next() == Some("[") && after.any(&mut closes)
         };
-        before.find(|text| !["(", "__extension__"].contains(text)) != Some("&")
+        before.find(|text| *text != "(" && !text.starts_with("__")) != Some("&")
             && (0..rank).all(|_| skips_subscript())
     };
     symbol.storage == Storage::Automatic

@@ -316,7 +316,8 @@ impl Parser<'_> {
         let name = name.trim_start_matches("__builtin_");
         // These take types, or yield an object.
         let operands = if let "_Generic" | "choose_expr" | "va_arg" | "offsetof" | "types_compatible_p"
-        | "convertvector" | "bit_cast" | "has_attribute" | "assoc_barrier" = name
+        | "convertvector" | "bit_cast" | "has_attribute" | "assoc_barrier"
+        | "addressof" = name
         {
             self.skip_opaque("(")?;
             Vec::new()
