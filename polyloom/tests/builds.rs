@@ -197,7 +197,11 @@ fn objects_repeat_and_lead_back_to_the_source() {
         let objects = [(); 2].map(|()| {
             let sandbox = Sandbox::with(&[("in.c", CANCELLING)]);
             let map = format!("-ffile-prefix-map={}=.", sandbox.path().display());
-            assert!(is_optimized(&wrapped(&sandbox, "", &format!("{cc} -O2 -g {map} -Wp,-MD,in.d -c in.c"))));
+            assert!(is_optimized(&wrapped(
+                &sandbox,
+                "",
+                &format!("{cc} -O2 -g {map} -Wp,-MD,in.d -c ./in.c")
+            )));
             assert!(!sandbox.read("in.d").contains("polyloom"));
             assert_eq!(std::fs::read_dir(sandbox.path()).unwrap().count(), 3);
             sandbox.read("in.o")

@@ -37,6 +37,8 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
                     .in_header
                     .clone()
                     .unwrap_or_else(|| format!("{}:{}", file.name(), region.location.line));
+                // The folder would keep objects from repeating.
+                let place = place.rsplit(['/', '\\']).next().unwrap_or_default();
                 let mut run = |model: &'a Model, name: String, is_usual: bool| {
                     let mut options = options.following(&model.build);
                     options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
