@@ -306,6 +306,22 @@ fn vectors_are_reported_if_and_only_if_they_come_out() {
 }
 
 #[test]
+fn a_region_with_many_sizes_gets_a_version() {
+    let product = |[c, a, b]: [&str; 3], [rows, columns, steps]: [&str; 3]| {
+        format!(
+            "for (int i = 0; i < {rows}; i++) for (int j = 0; j < {columns}; j++) {{ {c}[i][j] = 0;
+               for (int k = 0; k < {steps}; k++) {c}[i][j] += {a}[i][k] * {b}[k][j]; }}"
+        )
+    };
+    let region = product(["E", "A", "B"], ["p", "q", "r"])
+        + &product(["F", "C", "D"], ["q", "s", "t"])
+        + &product(["G", "E", "F"], ["p", "s", "q"]);
+    let arrays = ["A", "B", "C", "D", "E", "F", "G"].map(|name| format!("double {name}[][1200]")).join(", ");
+    let (_, report) = choose(&kernel(&format!("int p, int q, int r, int s, int t, {arrays}"), &region), "");
+    assert!(report.contains("optimized a region"), "{report}");
+}
+
+#[test]
 fn scalars_of_a_fixed_size_share_the_cache() {
     // Each array of sums fits the 256 KiB of the target, but the three together do not.
     let region = "for (int i = 0; i < 160; i++) for (int j = 0; j < 160; j++) { double s = 0, t = 0, u = 0;

@@ -200,6 +200,24 @@ impl Line {
     }
 }
 
+/// Whether the loop writes along a row of which it also reads one element, as with a pivot. Unless its bounds
+/// follow that element, the compiler's test for overlap then fails.
+fn passes_over_its_operand(call: &Instance, scan: &Loop) -> bool {
+    let (accesses, target) = (&call.statement.accesses, call.body.target);
+    let Some((_, row)) = call.subscripts[target].split_last().filter(|_| !call.stays(target, scan.depth))
+    else {
+        return false;
+    };
+    (0..accesses.len()).filter(|at| accesses[*at].array == accesses[target].array).any(|at| {
+        let Some((Some(column), own_row)) = call.subscripts[at].split_last() else { return false };
+        let is_free = |depth| {
+            !is_invariant(column, depth)
+                && [&scan.lower, &scan.upper].iter().all(|it| is_invariant(it, depth))
+        };
+        own_row == row && call.stays(at, scan.depth) && (0..scan.depth).any(is_free)
+    })
+}
+
 /// The lanes with which the C compiler runs a loop that has no recurrence.
 fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
     let compiler = &model.compiler;
@@ -211,6 +229,7 @@ fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
         let fits = (compiler.has_vector_math || !call.body.value.any(&mut is_call))
             && (!is_masked || model.is_source && compiler.vector_bits >= 256)
             && field_step(call, target, scan.depth).is_some()
+            && !passes_over_its_operand(call, scan)
             // A reduction needs no test for overlap.
             && (compiler.versions_loops || has_constant_length(scan) && call.stays(target, scan.depth));
         if !fits

@@ -37,8 +37,9 @@ const MAX_BOXES: usize = 5;
 const MAX_CYCLES: f64 = 1e12;
 /// Unsafe corners that join the samples before a box is peeled again.
 const CORNERS_AT_ONCE: usize = 8;
-/// How often a box is peeled again. With many sizes, new corners may fail without end.
-const MAX_PEELINGS: usize = 48;
+/// How often a box is peeled from the whole grid. With many sizes, each new box may have new corners that
+/// fail, so after that it only shrinks.
+const MAX_FRESH_PEELINGS: usize = 12;
 /// Samples spread over the grid, for each size.
 const SAMPLES_EACH: usize = 50;
 /// The samples that one counts for at which arrays of fixed size are used whole, as they mostly are.
@@ -248,8 +249,11 @@ impl<'a> Crossing<'a> {
 
     /// The best box of a candidate whose corners are safe, if its mean gain is above `to_beat`.
     fn verified_box(&mut self, candidate: usize, to_beat: f64) -> Result<Option<(f64, Choice)>> {
-        for _ in 0..MAX_PEELINGS {
-            let Some((gain, choice)) = self.peeled_box(candidate)?.filter(|found| found.0 > to_beat) else {
+        let mut last = None;
+        for peelings in 0.. {
+            let within = last.take().filter(|_| peelings >= MAX_FRESH_PEELINGS);
+            let Some((gain, choice)) = self.peeled_box(candidate, within)?.filter(|found| found.0 > to_beat)
+            else {
                 break;
             };
             let known = self.samples.len();
@@ -263,6 +267,7 @@ impl<'a> Crossing<'a> {
             if self.samples.len() == known {
                 return Ok(Some((gain, choice)));
             }
+            last = Some(choice);
         }
         Ok(None)
     }
@@ -298,7 +303,7 @@ impl<'a> Crossing<'a> {
     }
 
     /// A box without unsafe samples, and its mean gain.
-    fn peeled_box(&self, candidate: usize) -> Result<Option<(f64, Choice)>> {
+    fn peeled_box(&self, candidate: usize, within: Option<Choice>) -> Result<Option<(f64, Choice)>> {
         // For each sample: its cell, what the candidate gains there, and whether that is unsafe.
         let mut inside: Vec<(&Cell, f64, bool)> = Vec::new();
         for sample in &self.samples {
@@ -307,8 +312,13 @@ impl<'a> Crossing<'a> {
             }));
         }
         let all = inside.clone();
-        let mut choice =
-            Choice { candidate, low: vec![0; self.sizes.last.len()], high: self.sizes.last.clone() };
+        let whole = within.unwrap_or_else(|| Choice {
+            candidate,
+            low: vec![0; self.sizes.last.len()],
+            high: self.sizes.last.clone(),
+        });
+        let mut choice = whole.clone();
+        inside.retain(|sample| choice.holds(sample.0));
         loop {
             polyloom_presburger::tick(1 + (inside.len() * choice.low.len()) as u64 / 16)?;
             let is_clean = inside.iter().all(|sample| !sample.2);
@@ -342,14 +352,15 @@ impl<'a> Crossing<'a> {
             (choice.low[size], choice.high[size]) = (low, high);
             inside.retain(|sample| (low..=high).contains(&sample.0[size]));
         }
-        widen(&mut choice, &all, &self.sizes.last);
+        widen(&mut choice, &all, &whole);
         let gain: f64 = all.iter().filter(|sample| choice.holds(sample.0)).map(|sample| sample.1).sum();
         Ok(Some((gain / self.samples.iter().map(|sample| sample.weight).sum::<f64>(), choice)))
     }
 }
 
 /// Gives back the slices that later cuts have made harmless.
-fn widen(choice: &mut Choice, samples: &[(&Cell, f64, bool)], last: &Cell) {
+fn widen(choice: &mut Choice, samples: &[(&Cell, f64, bool)], whole: &Choice) {
+    let Choice { low: first, high: last, .. } = whole;
     for (size, upwards) in (0..last.len()).flat_map(|size| [(size, true), (size, false)]) {
         let (mut wider, mut gain, mut best) = (choice.clone(), 0.0, 0.0);
         // The samples that the box would hold if it spanned all of this size.
@@ -359,7 +370,7 @@ fn widen(choice: &mut Choice, samples: &[(&Cell, f64, bool)], last: &Cell) {
             slices[cell[size]] = (slices[cell[size]].0 + gain, slices[cell[size]].1 || *is_unsafe);
         }
         wider.clone_from(choice);
-        while if upwards { wider.high[size] < last[size] } else { wider.low[size] > 0 } {
+        while if upwards { wider.high[size] < last[size] } else { wider.low[size] > first[size] } {
             let end = if upwards { &mut wider.high[size] } else { &mut wider.low[size] };
             *end = if upwards { *end + 1 } else { *end - 1 };
             let (more, is_unsafe) = slices[*end];
