@@ -19,11 +19,13 @@ use crate::{Fusion, Options, Result};
 const STRIP: i64 = 192;
 /// No target has narrower registers.
 const MIN_VECTOR_BITS: u32 = 128;
+/// With more, generating the same loops for a second width takes most of the time.
+const MAX_NARROW_STATEMENTS: usize = 8;
 
 impl Recipe {
     /// The generators. Each does without something that this recipe has `used`, and that pays only at
     /// some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors, memory for scalars, or any reordering.
-    pub fn alternatives(self, used: &Outcome) -> Vec<Self> {
+    pub fn alternatives(self, used: &Outcome, statements: usize) -> Vec<Self> {
         let strips = Self { name: "strips", expansion: Expansion::InStrips(STRIP), ..self };
         // What is meant for other sizes must not be held to those at which whole arrays fit.
         let base = if used.has_growing_scalars { strips } else { self };
@@ -39,7 +41,7 @@ impl Recipe {
             (used.has_products, nest),
             (true, untiled),
             (true, Self { name: "plain", jams: false, ..untiled }),
-            (narrow.vector_bits >= MIN_VECTOR_BITS, narrow),
+            (narrow.vector_bits >= MIN_VECTOR_BITS && statements <= MAX_NARROW_STATEMENTS, narrow),
             (used.has_growing_scalars, unexpanded),
             (true, Self { name: "source-order", reorders: false, ..self }),
         ];

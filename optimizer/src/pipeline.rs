@@ -109,7 +109,7 @@ impl Search<'_> {
         };
         let mut candidates = Vec::from_iter(apply(first, 3)?);
         let used = candidates.first().map(|first| first.outcome.clone()).unwrap_or_default();
-        let mut others = first.alternatives(&used);
+        let mut others = first.alternatives(&used, statements.len());
         match &options.recipe {
             Some(name) if others.iter().any(|recipe| recipe.name == name) => {
                 others.retain(|recipe| recipe.name == name);
