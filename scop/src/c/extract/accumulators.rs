@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use polyloom_presburger::Dim;
 
+use super::drafts::{Draft, DraftAccess, Order, body_around, holds};
 use super::formula::Formula;
 use super::paths::{Level, Path, Root};
 use super::polynomial::{Atom, Poly};
-use super::statements::{Draft, DraftAccess, Order, body_around, holds};
 use super::{Extractor, Outcome};
 use crate::{AccessKind, Body, ExprKind};
 

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 
 use polyloom_presburger::{Dim, Id, Map, Set, Space};
 
+use super::drafts::{Draft, DraftAccess, statement_id};
+use super::expressions::{constant, convert};
 use super::formula::Formula;
 use super::paths::{Data, Level, Path, Root, Size};
 use super::polynomial::Poly;
-use super::statements::{Draft, DraftAccess, statement_id};
-use super::values::{constant, convert};
 use super::{Extractor, Outcome};
 use crate::c::liveness;
 use crate::c::syntax::Obstacle;

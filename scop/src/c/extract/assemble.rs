@@ -7,8 +7,8 @@ use polyloom_presburger::{Aff, Dim, PwAff, Set, UnionPwAff, UnionSet};
 use polyloom_schedule_tree::{Band, Node, ScheduleTree};
 
 use super::arrays::Accesses;
+use super::drafts::{Draft, Order, statement_id};
 use super::paths::Root;
-use super::statements::{Draft, Order, statement_id};
 use super::{Extracted, Extractor, Outcome};
 use crate::c::syntax::Obstacle;
 use crate::{

@@ -3,8 +3,19 @@
 use polyloom_presburger::Set;
 
 use super::formula::Formula;
-use super::inputs::Hoist;
+use super::paths::Root;
 use super::{Certainty, Extractor, Outcome, Place};
+use crate::InputId;
+use crate::c::syntax::ExprId;
+
+/// One use of a load or a computation that moves before the region.
+#[derive(Clone, Copy)]
+pub struct Hoist {
+    pub expr: ExprId,
+    pub input: InputId,
+    /// For a load, the pointer that the source follows.
+    pub root: Option<Root>,
+}
 
 pub enum Duty {
     /// This must hold wherever the expression is evaluated.

@@ -3,12 +3,13 @@
 use polyloom_presburger::Set;
 
 use super::definitions::{Meaning, Point, Scope};
+use super::drafts::Order;
+use super::expressions::{compare_with_zero, constant, convert, select};
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::polynomial::{Atom, Poly};
-use super::statements::{MIN_PRODUCT_LOOPS, Order};
+use super::statements::MIN_PRODUCT_LOOPS;
 use super::surveys::Dynamic;
-use super::values::{compare_with_zero, constant, convert, select};
 use super::{Certainty, Extractor, Lesson, Outcome, Place};
 use crate::c::normal::{If, Step, has_loop};
 use crate::c::syntax::{ExprId, ExprKind};

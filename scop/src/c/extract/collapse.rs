@@ -5,9 +5,9 @@
 
 use polyloom_presburger::{Dim, Set};
 
+use super::drafts::{Draft, Order, holds};
 use super::formula::Formula;
 use super::polynomial::{Atom, Poly};
-use super::statements::{Draft, Order, holds};
 use super::untile::{instances, sees_counters_only_in_sums};
 use super::{Extractor, Outcome};
 use crate::InputId;

@@ -5,8 +5,8 @@
 
 use polyloom_presburger::{Dim, Set};
 
+use super::assumptions::Hoist;
 use super::formula::Formula;
-use super::inputs::Hoist;
 use super::polynomial::{Atom, Poly};
 use super::{Certainty, Extractor, Outcome};
 use crate::Origin;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use polyloom_presburger::{Id, Set, Space};
 
-use super::assumptions::Duty;
+use super::assumptions::{Duty, Hoist};
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::polynomial::{Atom, Poly};
@@ -28,15 +28,6 @@ pub enum InputKey {
     Computed(String),
     Product(Vec<InputId>),
     Survey(usize),
-}
-
-/// One use of a load or a computation that moves before the region.
-#[derive(Clone, Copy)]
-pub struct Hoist {
-    expr: ExprId,
-    input: InputId,
-    /// For a load, the pointer that the source follows.
-    root: Option<Root>,
 }
 
 /// Hands out identifiers that differ from each other and from the keywords of the set notation.
@@ -262,11 +253,11 @@ impl Extractor<'_> {
     pub(super) fn as_input(&mut self, poly: &Poly) -> Option<InputId> {
         let mut sum = None;
         for (monomial, coefficient) in poly.terms() {
-            let mut term = super::values::constant(Type::U64, coefficient.rem_euclid(1 << 64));
+            let mut term = super::expressions::constant(Type::U64, coefficient.rem_euclid(1 << 64));
             match monomial[..] {
                 [Atom::Input(input)] if *poly == Atom::Input(input).into() => return Some(input),
                 [Atom::Input(input)] => {
-                    let factor = super::values::convert(self.input_value(input), Type::U64);
+                    let factor = super::expressions::convert(self.input_value(input), Type::U64);
                     term = Expr::new(Type::U64, Op::Binary(BinaryOp::Mul, term, factor));
                 }
                 [] => {}
@@ -276,7 +267,7 @@ impl Extractor<'_> {
                 sum.map_or(term.clone(), |sum| Expr::new(Type::U64, Op::Binary(BinaryOp::Add, sum, term))),
             );
         }
-        let value = super::values::convert(sum?, Type::I64);
+        let value = super::expressions::convert(sum?, Type::I64);
         Some(self.total_function(InputKey::Computed(format!("{value:?}")), "stride", value))
     }
 
@@ -317,7 +308,7 @@ impl Extractor<'_> {
         for &factor in &factors {
             let poly = Poly::from(Atom::Input(factor));
             bounds.extend([Formula::at_most(&most.neg(), &poly), Formula::at_most(&poly, &most)]);
-            let factor = super::values::convert(self.input_value(factor), Type::I64);
+            let factor = super::expressions::convert(self.input_value(factor), Type::I64);
             value = Some(match value {
                 Some(value) => Expr::new(Type::I64, Op::Binary(BinaryOp::Mul, value, factor)),
                 None => factor,

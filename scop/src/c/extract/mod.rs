@@ -8,8 +8,12 @@
 //! all their accesses have been seen.
 //!
 //! The walk is optimistic. Where a later step shows that a choice was wrong, it starts again with that [`Lesson`].
+//!
+//! What it builds is plain data, in `polynomial`, `formula`, `paths`, `expressions` and `drafts`. Each other
+//! module adds one concern to the [`Extractor`].
 
 mod accumulators;
+mod addresses;
 mod affine;
 mod arrays;
 mod assemble;
@@ -19,6 +23,8 @@ mod collapse;
 mod definitions;
 mod delinearize;
 mod departures;
+mod drafts;
+mod expressions;
 mod formula;
 mod inputs;
 mod loops;
@@ -37,15 +43,15 @@ use std::ops::Range;
 
 use polyloom_presburger::{Set, Space, tick};
 
-use self::assumptions::Obligation;
+use self::assumptions::{Hoist, Obligation};
 use self::branches::Guard;
 use self::definitions::{Definition, Moved, Point, Scope};
 use self::departures::Hoisted;
+use self::drafts::Draft;
 use self::formula::{Formula, Term};
-use self::inputs::{Hoist, InputKey, Slot};
+use self::inputs::{InputKey, Slot};
 use self::loops::FlatLoop;
 use self::polynomial::Poly;
-use self::statements::Draft;
 use self::surveys::Survey;
 use super::flags::Flags;
 use super::normal::{Code, Normal, Otherwise, Step, Surroundings, any_step};

@@ -1,11 +1,11 @@
 //! Pointers as numbers: tests for null, comparisons, differences, and values that leave the region.
 
 use super::assumptions::Duty;
+use super::expressions::{compare_with_zero, constant, convert};
 use super::formula::Formula;
 use super::inputs::InputKey;
 use super::paths::{Path, Root};
 use super::polynomial::Poly;
-use super::values::{compare_with_zero, constant, convert};
 use super::{Extractor, Outcome};
 use crate::c::syntax::{ExprId, ExprKind};
 use crate::c::types::Kind;

@@ -2,8 +2,8 @@
 
 use polyloom_presburger::{Aff, Dim, MultiAff, Set};
 
+use super::drafts::{Draft, DraftAccess, Order};
 use super::polynomial::{Atom, Poly};
-use super::statements::{Draft, DraftAccess, Order};
 use super::{Extractor, Outcome, Place};
 use crate::{Body, Expr, ExprKind};
 

@@ -1,64 +1,19 @@
 //! Walks steps, and drafts one statement of the model for each store.
 
-use polyloom_presburger::{Dim, Id, Space};
+use polyloom_presburger::{Dim, Space};
 
 use super::definitions::{MAX_DEFINITION, Meaning};
-use super::formula::Formula;
+use super::drafts::{Order, statement_id};
+use super::expressions::{constant, select};
 use super::paths::{Path, Root};
-use super::values::{constant, select};
-use super::{Certainty, Extractor, Lesson, MAX_STATEMENTS, Outcome, Place};
+use super::{Certainty, Extractor, Lesson, MAX_STATEMENTS, Outcome};
 use crate::c::normal::{If, Otherwise, Step};
 use crate::c::syntax::{ExprId, ExprKind, Obstacle, SymbolId};
 use crate::c::types::Kind;
-use crate::{AccessKind, Body, Expr, Type};
+use crate::{AccessKind, Body, Expr};
 
 /// A shallower nest holds no product.
 pub const MIN_PRODUCT_LOOPS: usize = 3;
-
-/// A statement whose arrays have no shape yet.
-#[derive(Clone, Default)]
-pub struct Draft {
-    pub accesses: Vec<DraftAccess>,
-    pub body: Option<Body>,
-    pub token: usize,
-}
-
-#[derive(Clone)]
-pub struct DraftAccess {
-    pub kind: AccessKind,
-    pub path: Path,
-    pub element: Type,
-    pub place: Place,
-    pub conditions: Vec<Formula>,
-    pub conditional: bool,
-}
-
-/// The order of the original program.
-#[derive(Clone)]
-pub enum Order {
-    Statement(usize),
-    Loop { step: i64, body: Vec<Order> },
-}
-
-pub fn holds(order: &[Order], statement: usize) -> bool {
-    order.iter().any(|item| match item {
-        Order::Statement(index) => *index == statement,
-        Order::Loop { body, .. } => holds(body, statement),
-    })
-}
-
-/// The body that so many loops around a statement lead to.
-pub fn body_around(order: &[Order], statement: usize, depth: usize) -> &[Order] {
-    let inside = order.iter().find_map(|item| match item {
-        Order::Loop { body, .. } if depth > 0 && holds(body, statement) => Some(body),
-        _ => None,
-    });
-    inside.map_or(order, |body| body_around(body, statement, depth - 1))
-}
-
-pub fn statement_id(index: usize) -> Id {
-    Id::new(format!("S{index}"))
-}
 
 impl Extractor<'_> {
     pub(super) fn statement_space(&self) -> Space {

@@ -4,11 +4,11 @@
 use polyloom_presburger::Dim;
 
 use super::definitions::{Meaning, Point};
+use super::drafts::Order;
+use super::expressions::{constant, convert, select};
 use super::formula::Formula;
 use super::paths::{Path, Root};
 use super::polynomial::{Atom, Poly};
-use super::statements::Order;
-use super::values::{constant, convert, select};
 use super::{Certainty, Extractor, Lesson, Outcome};
 use crate::c::syntax::{Binary, ExprId, ExprKind, Head, Unary};
 use crate::{AccessKind, BinaryOp, Comparison, Expr, ExprKind as Op, InputId, Type};
@@ -152,7 +152,7 @@ impl Extractor<'_> {
                 matches!(root, Root::Local(_) | Root::Temporary(_))
                     || writes().any(|write| write.path.root == root)
             };
-            let depth = |write: &super::statements::DraftAccess| write.place.instances.dim(Dim::Set);
+            let depth = |write: &super::drafts::DraftAccess| write.place.instances.dim(Dim::Set);
             let deepest = writes().map(depth).max().unwrap_or(0);
             let mut atoms: Vec<Atom> = reads()
                 .flat_map(|read| &read.path.levels)

@@ -7,9 +7,9 @@ use polyloom_schedule_tree::ScheduleTree;
 
 use super::arrays::Accesses;
 use super::assemble::schedule;
+use super::drafts::{Draft, Order, body_around, holds, statement_id};
 use super::polynomial::{Atom, Poly};
 use super::reroll::simplified;
-use super::statements::{Draft, Order, body_around, holds, statement_id};
 use super::{Extractor, Outcome, Place};
 use crate::{Expr, ExprKind};
 

@@ -1,9 +1,10 @@
 //! Translates expressions into those of the model, and records the reads that they make.
 
 use super::definitions::{Definition, MAX_DEFINITION, Meaning};
+use super::drafts::DraftAccess;
+use super::expressions::{compare_with_zero, constant, convert, select};
 use super::formula::Formula;
 use super::paths::Path;
-use super::statements::DraftAccess;
 use super::{Certainty, Extractor, Outcome, Place};
 use crate::c::syntax::{Binary, ExprId, ExprKind, SymbolId, Unary};
 use crate::c::types::{Kind, Type as CType};
@@ -11,27 +12,6 @@ use crate::{AccessKind, BinaryOp, Comparison, Expr, ExprKind as Op, MathFunction
 
 /// The most operations of definitions that are written into one statement.
 const MAX_WRITTEN_OUT: usize = 160;
-
-pub fn constant(ty: Type, value: i128) -> Expr {
-    Expr::new(ty, if ty.is_float() { Op::Float(value as f64) } else { Op::Int(value) })
-}
-
-pub fn convert(value: Expr, to: Type) -> Expr {
-    match value.kind() {
-        _ if value.ty() == to => value,
-        Op::Int(small @ 0..=127) => constant(to, *small),
-        _ => Expr::new(to, Op::Cast(value)),
-    }
-}
-
-pub fn select(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    Expr::new(then.ty(), Op::Select(condition, then, otherwise))
-}
-
-pub fn compare_with_zero(comparison: Comparison, value: Expr) -> Expr {
-    let zero = constant(value.ty(), 0);
-    Expr::new(Type::Bool, Op::Compare(comparison, value, zero))
-}
 
 fn arithmetic(operator: Binary) -> Option<BinaryOp> {
     Some(match operator {
