@@ -1,17 +1,11 @@
-//! Finds the overload of a call that its operands fit.
+//! The overloads of each call, and how to list them.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::LazyLock;
 
-use pyo3::exceptions::PyLookupError;
-use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-
-use crate::failure::{Failure, Result};
-use crate::object::{from_python, to_python};
+use crate::failure::Result;
 use crate::value::{Type, Value};
-use crate::work::{self, Lock};
+use crate::work::Lock;
 
 pub struct Overload {
     pub signature: &'static [Type],
@@ -26,6 +20,10 @@ pub struct Table(HashMap<&'static str, Vec<Overload>>);
 impl Table {
     pub fn add(&mut self, name: &'static str, overload: Overload) {
         self.0.entry(name).or_default().push(overload);
+    }
+
+    pub fn overloads(&self, name: &str) -> Option<&[Overload]> {
+        self.0.get(name).map(Vec::as_slice)
     }
 }
 
@@ -58,37 +56,3 @@ macro_rules! calls {
     (@body $name:ident $operands:tt $body:expr) => { $body };
 }
 pub(crate) use calls;
-
-static TABLE: LazyLock<Table> = LazyLock::new(crate::calls::table);
-
-/// Runs the engine's call `name`.
-#[pyfunction]
-#[pyo3(signature = (name, /, *operands))]
-pub fn call<'py>(name: &str, operands: &Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
-    let overloads = TABLE.0.get(name).ok_or_else(|| PyLookupError::new_err(format!("no call `{name}`")))?;
-    let objects: Vec<_> = operands.iter().collect();
-    let values = objects.iter().map(from_python).collect::<PyResult<Vec<_>>>()?;
-    let result = work::run(operands.py(), overloads[0].lock, || dispatch(name, overloads, &values))?;
-    to_python(operands.py(), result)
-}
-
-fn dispatch(name: &str, overloads: &[Overload], operands: &[Cow<Value>]) -> Result<Value> {
-    let mut misread = None;
-    for Overload { signature, run, .. } in overloads {
-        let pairs = || operands.iter().zip(*signature);
-        if signature.len() != operands.len() || !pairs().all(|(value, wanted)| value.type_of().fits(*wanted))
-        {
-            continue;
-        }
-        match pairs().map(|(value, wanted)| value.widened(*wanted)).collect::<Result<Vec<_>>>() {
-            Ok(widened) => return run(&widened),
-            // A text that is no basic set may be a set. The complaint of the widest reader counts.
-            Err(failure @ Failure::Refused(_)) => misread = Some(failure),
-            Err(failure) => return Err(failure),
-        }
-    }
-    Err(misread.unwrap_or_else(|| {
-        let types: Vec<_> = operands.iter().map(|value| format!("{:?}", value.type_of())).collect();
-        Failure::WrongTypes(format!("`{name}` does not take ({})", types.join(", ")))
-    }))
-}
