@@ -11,7 +11,18 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-CRATES = ["presburger", "schedule-tree", "astgen", "scheduling", "backend", "polyloom"]
+CRATES = [
+    "presburger",
+    "schedule-tree",
+    "astgen",
+    "scheduling",
+    "scop",
+    "backend",
+    "polyloom",
+    "macros",
+    "python",
+    "xtask",
+]
 
 Name = tuple[str, ...]
 
@@ -31,7 +42,7 @@ class Crate:
             parts = file.relative_to(source).with_suffix("").parts
             if "tests" not in parts:
                 code = re.sub(r"//.*", "", file.read_text())
-                self.modules[tuple(part for part in parts if part not in ("lib", "mod"))] = code
+                self.modules[tuple(part for part in parts if part not in ("lib", "main", "mod"))] = code
         self.exports = {
             (*module, target[-1]): target
             for module, code in self.modules.items()
