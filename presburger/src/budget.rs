@@ -150,10 +150,20 @@ impl Budget {
 pub fn tick(steps: u64) -> Result<()> {
     let spent = SPENT.get().saturating_add(steps);
     SPENT.set(spent);
-    if spent > CHECKPOINT.get() { check_scopes(spent) } else { Ok(()) }
+    if spent > CHECKPOINT.get() { check_or_refund(spent, steps) } else { Ok(()) }
 }
 
+/// Work that is refused is not done. It uses up the tightest scope at most, so that no lump of
+/// steps fills the counter and leaves later scopes without a limit.
 #[cold]
+fn check_or_refund(spent: u64, steps: u64) -> Result<()> {
+    check_scopes(spent).inspect_err(|_| {
+        let tightest = SCOPES.with_borrow(|scopes| scopes.iter().map(|scope| scope.last_step).min());
+        SPENT.set(tightest.filter(|last| spent > *last).map_or(spent - steps, |last| last + 1));
+        CHECKPOINT.set(0);
+    })
+}
+
 fn check_scopes(spent: u64) -> Result<()> {
     // The scopes are not borrowed during a test, which may open one.
     let test_at = |depth: usize| SCOPES.with_borrow(|scopes| Some(scopes.get(depth)?.budget.cancel_test));

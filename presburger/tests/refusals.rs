@@ -163,3 +163,17 @@ fn serde_uses_the_notation() {
     assert_eq!(serde_json::to_string(&set).unwrap(), r#""{ [i] : i >= 1 }""#);
     assert!(serde_json::from_str::<Set>(r#""{ [i] : }}""#).is_err());
 }
+
+#[test]
+fn refused_work_leaves_later_budgets_their_limits() {
+    use polyloom_presburger::{Budget, Int, tick};
+
+    let small = Budget::new().with_steps(100);
+    Budget::new().with_steps(1000).run(|| {
+        assert!(small.run(|| tick(u64::MAX)).is_err());
+        assert!(small.run(|| tick(50)).is_ok());
+        assert!(small.run(|| tick(101)).is_err());
+    });
+    let power = Budget::new().with_memory(1 << 20).run(|| Int::from(3).budgeted_pow(1 << 30));
+    assert!(power.is_err_and(|error| error.is_budget_exhausted()));
+}

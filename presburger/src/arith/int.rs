@@ -184,6 +184,7 @@ impl Int {
         let exponent = if self.bits() <= 1 && exponent > 2 { 2 + exponent % 2 } else { exponent };
         let words = (self.bits() as u64).saturating_mul(exponent as u64) / 64;
         crate::tick(words.saturating_mul(words) / 128)?;
+        crate::Charge::default().grow(usize::try_from(words.saturating_mul(8)).unwrap_or(usize::MAX))?;
         let too_large = |_| Error::new(crate::ErrorKind::Limit, "the exponent is too large");
         Ok(self.pow(exponent.try_into().map_err(too_large)?))
     }
