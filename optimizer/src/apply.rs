@@ -23,7 +23,7 @@ const MIN_VECTOR_BITS: u32 = 128;
 const MAX_NARROW_STATEMENTS: usize = 8;
 
 impl Recipe {
-    /// The generators. Each does without something that this recipe has `used`, and that pays only at
+    /// The generators. One puts chains into lanes. Each other does without something that this recipe has `used`, and that pays only at
     /// some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors, memory for scalars, or any reordering.
     pub fn alternatives(self, used: &Outcome, statements: usize) -> Vec<Self> {
         let strips = Self { name: "strips", expansion: Expansion::InStrips(STRIP), ..self };
@@ -39,6 +39,7 @@ impl Recipe {
             (used.has_products, half_packed),
             (used.has_products, Self { name: "unpacked", packing: Packing::Neither, ..base }),
             (used.has_products, nest),
+            (used.has_jammed_chains, Self { name: "across-rows", across_rows: true, ..base }),
             (true, untiled),
             (true, Self { name: "plain", jams: false, ..untiled }),
             (narrow.vector_bits >= MIN_VECTOR_BITS && statements <= MAX_NARROW_STATEMENTS, narrow),

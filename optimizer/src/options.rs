@@ -5,13 +5,14 @@ use polyloom_scop::Target;
 use crate::{Compiler, Error, Fusion, Result};
 
 /// The names of all recipes that a generator may propose.
-pub const RECIPES: [&str; 10] = [
+pub const RECIPES: [&str; 11] = [
     "blocked",
     "half-packed",
     "unpacked",
     "jammed",
     "untiled",
     "plain",
+    "across-rows",
     "narrow",
     "strips",
     "unexpanded",

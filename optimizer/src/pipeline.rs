@@ -188,6 +188,9 @@ impl Search<'_> {
             let message = match (scan.lanes, scan.as_sum(self.options.reassociate)) {
                 (Some(lanes), _) => format!("vectorized with {lanes} lanes"),
                 (_, Some(_)) => "summed in vectors, in another order".to_owned(),
+                _ if scan.as_search().is_some() => {
+                    "searched in vectors, which skip what sets no record".to_owned()
+                }
                 _ => continue,
             };
             for call in scan.body.instances() {

@@ -39,6 +39,8 @@ pub struct Recipe {
     pub transposes: bool,
     /// Whether outer loops are unrolled and jammed.
     pub jams: bool,
+    /// Whether jammed chains share vectors, one in each lane.
+    pub across_rows: bool,
     /// The width of its vectors.
     pub vector_bits: u32,
 }
@@ -57,6 +59,7 @@ impl Recipe {
             packing: if copies { Packing::Both } else { Packing::Neither },
             transposes: copies && options.vectorize,
             jams: true,
+            across_rows: false,
             vector_bits: options.target.vector_bits,
         }
     }

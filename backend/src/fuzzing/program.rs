@@ -98,6 +98,7 @@ pub fn generate(choices: &[u8]) -> Program {
             upper,
             step: 1,
             is_brief: false,
+            transposes: false,
             prefetches: Vec::new(),
             carried: Vec::new(),
             body,

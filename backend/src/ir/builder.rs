@@ -252,13 +252,23 @@ impl Builder {
         // A choice between truth values is one between masks, and any width will do.
         let [a, b] = [a, b].map(|value| self.as_lanes(value, lanes));
         let b = self.cast(b, self.ty(a).scalar);
-        let mask = self.as_lanes(condition, lanes);
-        let mask = self.cast(mask, self.ty(a).condition().scalar);
+        let mask = self.mask_for(self.ty(a), condition);
         self.op(self.ty(a), Op::Select(mask, a, b))
     }
 
+    /// A `Bool` or a mask of any width, as the mask for vectors of type `ty`.
+    pub fn mask_for(&mut self, ty: Ty, condition: Value) -> Value {
+        let mask = self.as_lanes(condition, ty.lanes);
+        self.cast(mask, ty.condition().scalar)
+    }
+
+    /// Whether a `Bool`, or some lane of a mask, holds.
+    pub fn any(&mut self, condition: Value) -> Value {
+        if self.ty(condition).is_vector() { self.op(Ty::BOOL, Op::Any(condition)) } else { condition }
+    }
+
     /// Like [`Self::widen`], but a `Bool` becomes a mask.
-    fn as_lanes(&mut self, mut value: Value, lanes: u32) -> Value {
+    pub fn as_lanes(&mut self, mut value: Value, lanes: u32) -> Value {
         if self.ty(value) == Ty::BOOL {
             let (ones, zeros) = (self.int(Type::I32, -1), self.int(Type::I32, 0));
             value = self.select(value, ones, zeros);

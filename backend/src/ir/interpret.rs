@@ -83,6 +83,7 @@ impl Machine<'_> {
                 self.values[value.0] =
                     (0..ty.lanes as usize).map(|lane| self.op(ty, op, lane)).collect::<Result<_>>()?;
             }
+            Inst::Masked(_) => unreachable!("generated programs have no masks"),
             Inst::Store(address, value) => {
                 let scalar = self.function.ty(*value).scalar;
                 for (lane, content) in self.values[value.0].clone().into_iter().enumerate() {
@@ -202,6 +203,7 @@ impl Machine<'_> {
                 let source = if picks[lane] < ty.lanes { a } else { b };
                 self.values[source.0][(picks[lane] % ty.lanes) as usize]
             }
+            Op::Any(mask) => Int(self.values[mask.0].iter().any(|lane| *lane != Int(0)).into()),
             Op::Load(address) => self.load(self.address(address, lane), scalar)?,
             Op::Fetch(pointer) => self.load(self.int(*pointer), scalar)?,
             Op::Offset(pointer, bytes) => Int(self.int(*pointer) + self.int(*bytes)),

@@ -135,6 +135,8 @@ pub enum Op {
     /// For each lane, a position among the lanes of the first vector and then the second. Both have
     /// the type of the result.
     Shuffle(Value, Value, Vec<u32>),
+    /// Whether some lane of a mask is set.
+    Any(Value),
     Load(Address),
     /// A load through a pointer about which nothing has been checked.
     Fetch(Value),
@@ -152,6 +154,7 @@ pub enum Op {
 pub enum Inst {
     Let(Value, Op),
     Store(Address, Value),
+    Masked(Masked),
     /// A hint that the element will be needed soon. It need not exist.
     Prefetch(Address),
     /// Starts the life of a stack memory, or of one whose pointer was found in this block. It lasts to the end of that.
@@ -166,6 +169,18 @@ pub enum Inst {
     Parallel(Box<Parallel>),
     /// Leaves the function, saying whether it ran.
     Return(bool),
+}
+
+/// A load or a store of the lanes that a mask has set. The elements of the others need not exist, and
+/// a load gives any value for them.
+#[derive(Clone, Debug)]
+pub struct Masked {
+    pub address: Address,
+    /// Of the type [`Ty::condition`] of the value.
+    pub mask: Value,
+    /// What a store uses, and a load defines.
+    pub value: Value,
+    pub is_store: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -184,6 +199,8 @@ pub struct For {
     pub step: i64,
     /// Whether it runs too few iterations for vectors to pay. Only a hint.
     pub is_brief: bool,
+    /// Whether it takes a square of elements from several rows in each iteration. Only a hint.
+    pub transposes: bool,
     /// What it should request, once its accumulators are in registers.
     pub prefetches: Vec<Prefetch>,
     /// One for each value that the body yields.
@@ -243,6 +260,20 @@ pub struct Function {
 impl Function {
     pub fn ty(&self, value: Value) -> Ty {
         self.types[value.0]
+    }
+
+    pub fn has_feature(&self, feature: &str) -> bool {
+        self.features.iter().any(|known| known == feature)
+    }
+
+    /// Whether the features promise a register that `ty` fills, with instructions for lanes of all widths.
+    pub fn has_register(&self, ty: Ty) -> bool {
+        match ty.bytes() {
+            16 => self.has_feature("sse4.1"),
+            32 => self.has_feature("avx2"),
+            64 => ["avx512f", "avx512bw", "avx512dq"].iter().all(|feature| self.has_feature(feature)),
+            _ => false,
+        }
     }
 
     pub fn has_row_table(&self, memory: MemoryId) -> bool {

@@ -82,6 +82,7 @@ impl Text<'_> {
             Op::Build(lanes) => format!("build {}", self.values(lanes)),
             Op::Extract(a, lane) => format!("extract {}, {lane}", self.value(*a)),
             Op::Shuffle(a, b, picks) => format!("shuffle {}, {picks:?}", self.values(&[*a, *b])),
+            Op::Any(mask) => format!("any {}", self.value(*mask)),
             Op::Load(address) => format!("load {}", self.address(address)),
             Op::Fetch(pointer) => format!("fetch {}", self.value(*pointer)),
             Op::Offset(pointer, bytes) => format!("offset {}", self.values(&[*pointer, *bytes])),
@@ -97,6 +98,13 @@ impl Text<'_> {
             Inst::Let(value, op) => format!("{} = {}", self.typed(*value), self.op(op)),
             Inst::Store(address, value) => {
                 format!("store {} = {}", self.address(address), self.value(*value))
+            }
+            Inst::Masked(access) => {
+                let (address, mask) = (self.address(&access.address), self.value(access.mask));
+                match access.is_store {
+                    true => format!("store {address} = {} where {mask}", self.value(access.value)),
+                    false => format!("{} = load {address} where {mask}", self.typed(access.value)),
+                }
             }
             Inst::Prefetch(address) => format!("prefetch {}", self.address(address)),
             Inst::Declare(memory) => format!("declare {}", self.memory(*memory)),

@@ -74,7 +74,7 @@ impl Verifier<'_> {
     /// Verifies the blocks of `inst`, and returns what it defines for the code after it.
     fn enter(&mut self, inst: &Inst) -> Result<Vec<Value>, String> {
         match inst {
-            Inst::Let(value, _) => return Ok(vec![*value]),
+            Inst::Let(..) | Inst::Masked(_) => return Ok(inst.definitions()),
             Inst::For(scan) => {
                 let inside: Vec<_> = scan.carried.iter().map(|c| c.current).chain([scan.counter]).collect();
                 let results: Vec<_> = scan.carried.iter().map(|carried| carried.result).collect();
@@ -123,6 +123,12 @@ impl Verifier<'_> {
         match inst {
             Inst::Let(value, op) => self.has_type(op, self.ty(*value)),
             Inst::Store(address, value) => self.is_access(address, self.ty(*value)),
+            Inst::Masked(access) => {
+                let ty = self.ty(access.value);
+                ty.is_vector()
+                    && self.ty(access.mask) == ty.condition()
+                    && self.is_access(&access.address, ty)
+            }
             Inst::Prefetch(address) => self.is_address(address),
             Inst::Declare(memory) => !matches!(self.function.memories[memory.0].place, Place::Rows { .. }),
             Inst::Free(pointer) => self.ty(*pointer).scalar == Type::Pointer,
@@ -181,6 +187,7 @@ impl Verifier<'_> {
                         && picks.len() == ty.lanes as usize
                         && picks.iter().all(|pick| *pick < 2 * ty.lanes)
                 }
+                Op::Any(_) => ty == Ty::BOOL && operands[0].is_vector() && operands[0].scalar.is_signed(),
                 Op::Load(address) => self.is_access(address, ty),
                 Op::Fetch(_) => ty == lane && all_are(pointer),
                 Op::Offset(..) => ty == pointer && operands == [pointer, Ty::INDEX],

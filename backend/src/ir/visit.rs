@@ -2,7 +2,7 @@
 
 use polyloom_scop::BinaryOp;
 
-use super::{Address, Block, Inst, Linear, Op, Ty, Value};
+use super::{Address, Block, Inst, Linear, Masked, Op, Ty, Value};
 
 impl Address {
     /// The address so many elements further in the last dimension.
@@ -41,6 +41,7 @@ impl Op {
             | Op::Cast(a)
             | Op::Splat(a)
             | Op::Extract(a, _)
+            | Op::Any(a)
             | Op::Fetch(a)
             | Op::Allocate(a) => change(a),
             Op::Binary(_, a, b) | Op::Compare(_, a, b) | Op::Offset(a, b) | Op::Shuffle(a, b, _) => {
@@ -83,6 +84,13 @@ impl Inst {
                 address.for_each_value_mut(change);
                 change(value);
             }
+            Inst::Masked(access) => {
+                access.address.for_each_value_mut(change);
+                change(&mut access.mask);
+                if access.is_store {
+                    change(&mut access.value);
+                }
+            }
             Inst::Prefetch(address) => address.for_each_value_mut(change),
             Inst::Free(value) => change(value),
             Inst::For(scan) => {
@@ -101,6 +109,9 @@ impl Inst {
         match self {
             Inst::Let(_, op) => op.operands(),
             Inst::Store(address, value) => address.values().chain([*value]).collect(),
+            Inst::Masked(Masked { address, mask, value, is_store }) => {
+                address.values().chain([*mask]).chain(is_store.then_some(*value)).collect()
+            }
             Inst::Prefetch(address) => address.values().collect(),
             Inst::Free(value) => vec![*value],
             Inst::For(scan) => {
@@ -116,7 +127,7 @@ impl Inst {
     /// The values that the instruction itself defines, for its blocks or for what follows.
     pub fn definitions(&self) -> Vec<Value> {
         match self {
-            Inst::Let(value, _) => vec![*value],
+            Inst::Let(value, _) | Inst::Masked(Masked { value, is_store: false, .. }) => vec![*value],
             Inst::For(scan) => {
                 let carried = scan.carried.iter().flat_map(|c| [c.current, c.result]);
                 carried.chain([scan.counter]).collect()
@@ -127,20 +138,26 @@ impl Inst {
         }
     }
 
+    pub fn is_store(&self) -> bool {
+        matches!(self, Inst::Store(..) | Inst::Masked(Masked { is_store: true, .. }))
+    }
+
     pub fn address(&self) -> Option<&Address> {
         match self {
-            Inst::Let(_, Op::Load(address)) | Inst::Store(address, _) | Inst::Prefetch(address) => {
-                Some(address)
-            }
+            Inst::Let(_, Op::Load(address))
+            | Inst::Store(address, _)
+            | Inst::Masked(Masked { address, .. })
+            | Inst::Prefetch(address) => Some(address),
             _ => None,
         }
     }
 
     pub fn address_mut(&mut self) -> Option<&mut Address> {
         match self {
-            Inst::Let(_, Op::Load(address)) | Inst::Store(address, _) | Inst::Prefetch(address) => {
-                Some(address)
-            }
+            Inst::Let(_, Op::Load(address))
+            | Inst::Store(address, _)
+            | Inst::Masked(Masked { address, .. })
+            | Inst::Prefetch(address) => Some(address),
             _ => None,
         }
     }

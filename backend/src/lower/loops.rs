@@ -48,9 +48,11 @@ impl Lowering<'_> {
                 let is_hot = !self.mode.rolled && self.mode.lanes.is_none();
                 let tile = is_hot.then(|| scan.as_register_tile()).flatten();
                 let sum = is_hot.then(|| scan.as_sum(self.reassociate)).flatten();
-                self.with_requests(scan, |this| match (tile, sum) {
-                    (Some(tile), _) => this.edge_tile(&tile),
-                    (_, Some(sum)) => this.sum(&sum),
+                let search = is_hot.then(|| scan.as_search()).flatten();
+                self.with_requests(scan, |this| match (tile, sum, search) {
+                    (Some(tile), ..) => this.edge_tile(&tile),
+                    (_, Some(sum), _) => this.sum(&sum),
+                    (.., Some(search)) => this.record_search(&search),
                     _ => this.marked_loop(scan, &|this| this.nest(&scan.body)),
                 })
             }
@@ -79,12 +81,29 @@ impl Lowering<'_> {
             }
             (None, Some(lanes)) => self.vector_loop(scan, lower, upper, lanes, body),
             (None, None) => {
-                let plain = self.new_loop(lower, upper, scan.step, |this, counter| {
-                    this.describe(scan, &counter, 1);
-                    this.set_counter(scan.depth, counter);
-                    this.within(scan, 1.into(), body)
-                })?;
-                self.builder.push(Inst::For(Box::new(For { prefetches: scan.prefetches.clone(), ..plain })));
+                let mut start = lower;
+                let side = scan.transposed_lanes().filter(|_| !self.mode.rolled && self.mode.lanes.is_none());
+                for steps in side.map(i64::from).into_iter().chain([1]) {
+                    let last = upper.clone() - (steps - 1);
+                    let plain = self.new_loop(start.clone(), last, steps * scan.step, |this, counter| {
+                        this.describe(scan, &counter, 1);
+                        (0..steps).try_for_each(|step| {
+                            this.set_counter(scan.depth, counter.clone() + step);
+                            this.within(scan, 1.into(), body)
+                        })
+                    })?;
+                    let prefetches =
+                        if side.is_some() && steps == 1 { Vec::new() } else { scan.prefetches.clone() };
+                    self.builder.push(Inst::For(Box::new(For {
+                        prefetches,
+                        transposes: side.is_some(),
+                        ..plain
+                    })));
+                    if steps > 1 {
+                        let done = self.builder.floor_div(&(upper.clone() - start.clone() + 1), steps);
+                        start = start + self.builder.max(done, 0.into()) * steps;
+                    }
+                }
                 Ok(())
             }
         }
@@ -131,6 +150,7 @@ impl Lowering<'_> {
             upper,
             step,
             is_brief: false,
+            transposes: false,
             prefetches: Vec::new(),
             carried: Vec::new(),
             body,
@@ -173,7 +193,8 @@ impl Lowering<'_> {
     /// The statement of a loop that is worth more code: it is short, and nested as deeply as any.
     fn short_hot_body<'a, 'b>(&self, scan: &'b Loop<'a>) -> Option<&'b Instance<'a>> {
         let Nest::Call(call) = &scan.body else { return None };
-        let is_short = call.statement.accesses.len() <= SHORT_BODY_ACCESSES;
+        let is_short =
+            call.statement.accesses.len() <= SHORT_BODY_ACCESSES && call.is_branch_free(scan.depth);
         (is_short
             && scan.unroll.is_none()
             && !self.mode.rolled
@@ -251,14 +272,25 @@ impl Lowering<'_> {
         if count == 1 {
             return body(self);
         }
+        self.in_lanes_with(scan.depth, count, scan.body.instances(), body)
+    }
+
+    /// Each lane gets its own copy of the local scalars that `writers` store to.
+    pub(super) fn in_lanes_with<'a: 'b, 'b>(
+        &mut self,
+        depth: usize,
+        count: u32,
+        writers: impl Iterator<Item = &'b Instance<'a>>,
+        body: &dyn Fn(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         let mut private = HashMap::new();
-        for call in scan.body.instances() {
+        for call in writers {
             let array = call.statement.accesses[call.body.target].array;
             if call.is_local_scalar(call.body.target) {
                 private.entry(array).or_insert_with(|| self.scratch("lanes", call.body.value.ty(), 1, count));
             }
         }
-        let lanes = Some(Lanes { depth: scan.depth, count, private });
+        let lanes = Some(Lanes { depth, count, private });
         self.in_mode(Mode { lanes, ..self.mode.clone() }, body)
     }
 }

@@ -10,6 +10,7 @@ mod loops;
 mod overlap;
 mod reduction;
 mod row_overlap;
+mod search;
 mod statement;
 mod survey;
 mod threads;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use polyloom_astgen::Expr as Index;
-use polyloom_scop::{BinaryOp, Expr, ExprKind, Subscript, Type};
+use polyloom_scop::{BinaryOp, Expr, ExprKind, Subscript, Type, UnaryOp};
 
 use super::{Lanes, Lowering};
-use crate::ir::{Address, Inst, Linear, Op, Ty, Value};
+use crate::ir::{Address, Inst, Linear, Masked, Op, Ty, Value};
 use crate::{Error, Result};
 use polyloom_scop::nest::{Instance, is_invariant, slope};
 
@@ -25,11 +25,13 @@ struct Evaluation<'a, 'b> {
     loaded: HashMap<(Address, u32), Value>,
     /// The choices whose sides are both being evaluated, and whether this is the first side of each.
     speculated: Vec<(Value, bool)>,
+    /// The lanes in which the source evaluates this part, if loads must heed that.
+    mask: Option<Value>,
 }
 
 impl<'a, 'b> Evaluation<'a, 'b> {
     fn of(instance: Option<&'b Instance<'a>>) -> Self {
-        Self { instance, loaded: HashMap::new(), speculated: Vec::new() }
+        Self { instance, loaded: HashMap::new(), speculated: Vec::new(), mask: None }
     }
 
     fn instance(&self) -> Result<&'b Instance<'a>> {
@@ -38,7 +40,7 @@ impl<'a, 'b> Evaluation<'a, 'b> {
 
     /// For code that may not run, whose loads must not be reused afterwards.
     fn branch(&self) -> Self {
-        Self { instance: self.instance, loaded: self.loaded.clone(), speculated: self.speculated.clone() }
+        Self { loaded: self.loaded.clone(), speculated: self.speculated.clone(), ..*self }
     }
 }
 
@@ -48,10 +50,39 @@ impl Lowering<'_> {
         let (guard, value) = instance
             .guarded_value(self.mode.past_guard.or(self.mode.lanes.as_ref().map(|lanes| lanes.depth)));
         let runs = self.passes(guard.filter(|_| self.mode.past_guard.is_none()), &mut evaluation)?;
-        self.when(runs, |this| {
+        let store = |this: &mut Self, mut evaluation: Evaluation| {
             let value = this.value(value, &mut evaluation)?;
             this.store(value, &mut evaluation)
-        })
+        };
+        if self.builder.ty(runs).is_vector() {
+            let masked = self.under_mask(&evaluation, runs, true);
+            return store(self, masked);
+        }
+        self.when(runs, |this| store(this, evaluation))
+    }
+
+    /// The evaluation of a part that runs only in the lanes where `condition` is `truth`.
+    fn under_mask<'a, 'b>(
+        &mut self,
+        outer: &Evaluation<'a, 'b>,
+        condition: Value,
+        truth: bool,
+    ) -> Evaluation<'a, 'b> {
+        let ty = self.builder.ty(condition);
+        let mut mask =
+            if truth { condition } else { self.builder.op(ty, Op::Unary(UnaryOp::Not, condition)) };
+        if let Some(outer) = outer.mask {
+            let outer = self.builder.mask_for(ty, outer);
+            mask = self.builder.binary(BinaryOp::And, outer, mask);
+        }
+        let mut inner = Evaluation { mask: Some(mask), ..outer.branch() };
+        inner.speculated.push((condition, truth));
+        inner
+    }
+
+    /// The value of a part of the statement's expressions.
+    pub(super) fn part_of(&mut self, instance: &Instance, expr: &Expr) -> Result<Value> {
+        self.value(expr, &mut Evaluation::of(Some(instance)))
     }
 
     /// Whether the statement stores in the loop at `depth`.
@@ -164,9 +195,32 @@ impl Lowering<'_> {
             });
             return Ok(self.builder.select(condition, a?, b?));
         }
+        if self.builder.ty(condition).is_vector() {
+            let [a, b] = [(a, true), (b, false)].map(|(side, truth)| {
+                let mut masked = self.under_mask(evaluation, condition, truth);
+                self.value(side, &mut masked)
+            });
+            return Ok(self.builder.select(condition, a?, b?));
+        }
+        // Both sides must have one type.
+        let varies = |lanes: &&Lanes| {
+            evaluation
+                .instance
+                .is_some_and(|it| !(it.is_uniform(a, lanes.depth) && it.is_uniform(b, lanes.depth)))
+        };
+        let lanes = self.mode.lanes.as_ref().filter(varies).map(|lanes| lanes.count);
         let [then, otherwise] = [a, b].map(|side| {
             let mut evaluation = evaluation.branch();
-            move |this: &mut Self| this.value(side, &mut evaluation).map(Some)
+            move |this: &mut Self| {
+                let value = this.value(side, &mut evaluation)?;
+                Ok(Some(match (lanes, side.ty()) {
+                    (None, _) => value,
+                    (Some(lanes), Type::Bool) => {
+                        this.builder.mask_for(Ty { scalar: Type::I32, lanes }, value)
+                    }
+                    (Some(lanes), _) => this.builder.widen(value, lanes),
+                }))
+            }
         });
         Ok(self.choose(condition, then, otherwise)?.expect("both sides have a value"))
     }
@@ -220,6 +274,17 @@ impl Lowering<'_> {
 
     fn load(&mut self, access: usize, evaluation: &mut Evaluation) -> Result<Value> {
         let layout = self.layout(access, evaluation)?;
+        let is_own = evaluation.instance()?.is_local_scalar(access);
+        if let (Some(mask), Layout::Together(address, lanes)) = (evaluation.mask.filter(|_| !is_own), &layout)
+        {
+            let key = (address.clone(), *lanes);
+            let value = evaluation
+                .loaded
+                .get(&key)
+                .map_or_else(|| self.masked_load(address, *lanes, mask), |it| Ok(*it))?;
+            evaluation.loaded.insert(key, value);
+            return Ok(value);
+        }
         let mut load = |address: Address, lanes: u32| {
             let ty = Ty { scalar: self.builder.memory(address.memory).element, lanes };
             *evaluation
@@ -238,11 +303,30 @@ impl Lowering<'_> {
         Ok(self.gather(values))
     }
 
+    fn masked_load(&mut self, address: &Address, lanes: u32, mask: Value) -> Result<Value> {
+        let (ty, address) =
+            (Ty { scalar: self.builder.memory(address.memory).element, lanes }, address.clone());
+        if lanes == 1 {
+            let is_needed = self.builder.any(mask);
+            let load = |this: &mut Self| Ok(Some(this.builder.op(ty, Op::Load(address))));
+            let value = self.choose(is_needed, load, |this| Ok(Some(this.builder.number(ty.scalar, 0))))?;
+            return Ok(value.expect("both sides have a value"));
+        }
+        let (mask, value) = (self.builder.mask_for(ty, mask), self.builder.fresh(ty));
+        self.builder.push(Inst::Masked(Masked { address, mask, value, is_store: false }));
+        Ok(value)
+    }
+
     fn store(&mut self, value: Value, evaluation: &mut Evaluation) -> Result<()> {
         match self.layout(evaluation.instance()?.body.target, evaluation)? {
             Layout::Together(address, lanes) => {
                 let value = self.builder.widen(value, lanes);
-                self.builder.push(Inst::Store(address, value));
+                let store =
+                    match evaluation.mask.map(|mask| self.builder.mask_for(self.builder.ty(value), mask)) {
+                        Some(mask) => Inst::Masked(Masked { address, mask, value, is_store: true }),
+                        None => Inst::Store(address, value),
+                    };
+                self.builder.push(store);
             }
             Layout::Reversed(address, lanes) => {
                 let value = self.builder.widen(value, lanes);

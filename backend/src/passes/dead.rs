@@ -1,11 +1,11 @@
 //! Removes code whose results nobody uses.
 
-use crate::ir::{Block, Function, Inst, Linear, MemoryId, Op, Place};
+use crate::ir::{Block, Function, Inst, Linear, Masked, MemoryId, Op, Place};
 
 pub fn run(function: &mut Function) {
     let mut loaded = vec![false; function.memories.len()];
     function.body.walk(&mut |inst| {
-        if let Inst::Let(_, Op::Load(address)) = inst {
+        if let Inst::Let(_, Op::Load(address)) | Inst::Masked(Masked { address, .. }) = inst {
             loaded[address.memory.0] = true;
         }
     });
@@ -32,10 +32,12 @@ impl Sweep<'_> {
         while let Some(mut inst) = block.insts.pop() {
             inst.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             let needed = match &inst {
-                Inst::Let(value, _) => self.used[value.0],
+                Inst::Let(value, _) | Inst::Masked(Masked { value, is_store: false, .. }) => {
+                    self.used[value.0]
+                }
                 Inst::Store(address, _) => self.is_observed(address.memory),
                 Inst::Declare(memory) => self.is_observed(*memory),
-                Inst::Prefetch(_) | Inst::Free(_) | Inst::Return(_) => true,
+                Inst::Masked(_) | Inst::Prefetch(_) | Inst::Free(_) | Inst::Return(_) => true,
                 _ => inst.blocks().iter().any(|b| !b.insts.is_empty() || !b.yields.is_empty()),
             };
             if needed {

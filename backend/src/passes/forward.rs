@@ -85,6 +85,12 @@ impl Forwarding<'_> {
                     }
                     continue;
                 }
+                if let Inst::Masked(access) = inst {
+                    let memory = access.address.memory;
+                    contents.retain(|known| !access.is_store || known.address.memory != memory);
+                    unread.retain(|store| store.1.address.memory != memory);
+                    continue;
+                }
                 contents.clear();
                 unread.clear();
                 let checked = checked || matches!(inst, Inst::Checked(_));

@@ -7,6 +7,7 @@ pub mod dead;
 mod fields;
 mod flatten;
 mod forward;
+mod masks;
 mod prefetch;
 mod promote;
 mod realign;
@@ -14,6 +15,7 @@ mod rows;
 mod slp;
 #[cfg(test)]
 mod tests;
+mod transpose;
 pub mod unroll;
 
 use crate::ir::Function;
@@ -38,13 +40,15 @@ fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
         remarks.extend(slp::run(function, settings)?);
         Ok(())
     };
-    let all: [(&str, bool, Pass); 11] = [
+    let all: [(&str, bool, Pass); 13] = [
         ("forwarding", true, |function, _, _| forward::run(function)),
+        ("masks", true, |function, _, _| masks::run(function)),
         ("cleanup", true, infallible!(dead)),
         ("fields", options.vectorize, infallible!(fields)),
         ("slp", options.vectorize, slp),
         ("realignment", options.vectorize, infallible!(realign)),
         ("promotion", true, |function, _, _| promote::run(function)),
+        ("transposition", true, |function, _, _| transpose::run(function)),
         ("contraction", options.contract, infallible!(contract)),
         ("rows", true, infallible!(rows)),
         ("collapsing", true, infallible!(collapse)),

@@ -13,7 +13,6 @@ use super::c_threads::{self, Outlined};
 use super::c_trace;
 use super::captures::{Captures, pointer_of};
 use super::comma_separated;
-use super::features::has_register;
 use crate::ir::{Block, For, Function, If, Inst, Op, Parallel, Place, SMALL_ALLOCATION, Value};
 use crate::passes::{dead, unroll};
 
@@ -240,7 +239,7 @@ impl<'a> Printer<'a> {
     /// Keeps a loaded vector in its register. gcc would load it anew for each user, and a load that
     /// straddles two cache lines costs more than most of them.
     fn pin(&mut self, loaded: Value) {
-        if self.is_checked && self.uses[loaded.0] > 1 && has_register(self.function, self.function.ty(loaded))
+        if self.is_checked && self.uses[loaded.0] > 1 && self.function.has_register(self.function.ty(loaded))
         {
             self.has_pin = true;
             self.line(format!("{}_pin({});", self.function.name, self.expressions.value(loaded)));
@@ -260,12 +259,12 @@ impl<'a> Printer<'a> {
                 let element = self.expressions.element(address, self.function.ty(*value));
                 self.line(format!("{element} = {};", self.expressions.value(*value)));
             }
+            Inst::Masked(access) => {
+                let call = self.expressions.masked(access);
+                if access.is_store { self.line(call + ";") } else { self.initialize(access.value, &call) }
+            }
             Inst::Prefetch(address) => {
-                let (array, offset) = (
-                    self.expressions.memory(address.memory),
-                    self.expressions.linear(&address.subscripts[0]),
-                );
-                self.line(format!("__builtin_prefetch((void *)((__UINTPTR_TYPE__){array} + sizeof *{array} * (__UINTPTR_TYPE__)({offset})), 0);"));
+                self.line(format!("__builtin_prefetch({}, 0);", self.expressions.pointer(address)));
             }
             Inst::Declare(id) => {
                 let memory = &self.function.memories[id.0];

@@ -31,7 +31,7 @@ pub fn widens(to: Ty, from: Ty) -> bool {
 }
 
 pub struct Expressions<'a> {
-    function: &'a Function,
+    pub function: &'a Function,
     variable_prefix: String,
     /// Values that are written out where they are used.
     pub inlined: HashMap<Value, String>,
@@ -93,6 +93,12 @@ impl<'a> Expressions<'a> {
     pub fn element(&mut self, address: &Address, ty: Ty) -> String {
         let element = format!("{}[{}]", self.memory(address.memory), self.linear(&address.subscripts[0]));
         if ty.is_vector() { format!("*({} *)&{element}", self.ty(ty)) } else { element }
+    }
+
+    /// A pointer to a flattened address, with no claim that the element exists.
+    pub fn pointer(&self, address: &Address) -> String {
+        let (array, offset) = (self.memory(address.memory), self.linear(&address.subscripts[0]));
+        format!("(void *)((__UINTPTR_TYPE__){array} + sizeof *{array} * (__UINTPTR_TYPE__)({offset}))")
     }
 
     pub fn op(&mut self, result: Value, op: &Op) -> String {
@@ -173,6 +179,7 @@ impl<'a> Expressions<'a> {
                 self.has_shuffle = true;
                 format!("{}_shuffle({}, {operands}, {picks})", self.function.name, self.ty(ty.condition()))
             }
+            Op::Any(mask) => self.any(*mask),
             Op::Load(address) => self.element(address, ty),
             Op::Fetch(pointer) => {
                 // The bytes may have been stored as another type of pointer.

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 
 use polyloom_scop::{Comparison, Type};
 
-use super::features::has_register;
 use crate::ir::{Function, Inst, Op, Ty, Value};
 
 /// `a < b ? a : b` or `a > b ? a : b`. That is what x86 computes for NaNs and signed zeros too.
@@ -43,7 +42,7 @@ pub fn extremes(function: &Function) -> HashMap<Value, Extreme> {
 }
 
 fn has_instruction(function: &Function, ty: Ty) -> bool {
-    matches!(ty.scalar, Type::F32 | Type::F64 | Type::I32 | Type::U32) && has_register(function, ty)
+    matches!(ty.scalar, Type::F32 | Type::F64 | Type::I32 | Type::U32) && function.has_register(ty)
 }
 
 impl Extreme {

@@ -1,7 +1,5 @@
 //! The x86 features, as other languages name and test them.
 
-use crate::ir::{Function, Ty};
-
 /// Each feature with its bit in `__cpu_model`, which libgcc and compiler-rt fill in at start-up.
 const BITS: [(&str, u32); 15] = [
     ("popcnt", 2),
@@ -71,17 +69,6 @@ impl Cpuid {
         let leaf_1_ecx = bits(&LEAF_1_ECX) | if xcr0 == 0 { 0 } else { OSXSAVE };
         Self { leaf_1_ecx, leaf_7_ebx: bits(&LEAF_7_EBX), xcr0 }
     }
-}
-
-/// Whether the function's features promise a register that `ty` fills.
-pub fn has_register(function: &Function, ty: Ty) -> bool {
-    let feature = match ty.bytes() {
-        16 => "sse4.1",
-        32 => "avx2",
-        64 => "avx512f",
-        _ => return false,
-    };
-    function.features.iter().any(|known| known == feature)
 }
 
 pub fn rust_name(feature: &str) -> &str {

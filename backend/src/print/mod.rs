@@ -4,6 +4,7 @@ pub mod c;
 pub mod c_dialect;
 mod c_expression;
 mod c_extremes;
+mod c_masks;
 mod c_threads;
 mod c_trace;
 mod captures;

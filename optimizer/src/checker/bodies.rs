@@ -177,15 +177,7 @@ impl<'a> Matcher<'a> {
             (ExprKind::Load(a), ExprKind::Load(b)) => return self.access(*a, *b, context),
             (ExprKind::Affine(a), ExprKind::Affine(b)) => is_own && a.plain_is_equal(b),
             (ExprKind::Holds(a), ExprKind::Holds(b)) => is_own && a.plain_is_equal(b),
-            (ExprKind::Int(a), ExprKind::Int(b)) => a == b,
-            (ExprKind::Float(a), ExprKind::Float(b)) => a.to_bits() == b.to_bits(),
-            (ExprKind::Input(a), ExprKind::Input(b)) => a == b,
-            (ExprKind::Unary(a, _), ExprKind::Unary(b, _)) => a == b,
-            (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
-            (ExprKind::Compare(a, ..), ExprKind::Compare(b, ..)) => a == b,
-            (ExprKind::Call(a, _), ExprKind::Call(b, _)) => a == b,
-            (ExprKind::Select(..), ExprKind::Select(..)) | (ExprKind::Cast(_), ExprKind::Cast(_)) => true,
-            _ => false,
+            _ => old.has_operation_of(new),
         };
         let is_choice = matches!(old.kind(), ExprKind::Select(..));
         old.operands().into_iter().zip(new.operands()).enumerate().try_fold(

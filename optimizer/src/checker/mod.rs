@@ -19,6 +19,7 @@
 //! | 1 | the tree's domain is the region's, and a tree runs each point of its domain once |
 //! | 2, 5 | [`bodies`] matches the expressions, and [`copies`] shows that a buffer holds what was just copied |
 //! | 3, 4, for accesses that have not moved | any two that conflict keep their order, and do not meet in threads or lanes |
+//! | 3, 4, but for the partial results of integer reductions, which nothing else reads | [`updates`] |
 //! | 3, 4, for those that have, as an expanded scalar's do | [`witness`] |
 //! | 3, 4, 5, for a partial register tile, which is copied into a whole one | [`register_tiles`] |
 //!
@@ -32,6 +33,7 @@ mod bodies;
 mod copies;
 mod events;
 mod register_tiles;
+pub mod updates;
 mod witness;
 
 use std::collections::BTreeSet;
@@ -40,6 +42,7 @@ use polyloom_presburger::{Dim, Map, Set, UnionMap};
 use polyloom_scop::{Access, AccessKind, LoopMark, Program, Scop, Storage, Version};
 
 use self::events::Timeline;
+use self::updates::Operator;
 use self::witness::{Witness, final_writes};
 use crate::{Error, Result, legality};
 
@@ -94,9 +97,7 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     let (before, after) = (Timeline::of(source, &parameters)?, Timeline::of(&unfolded, &parameters)?);
     let moved = moved_arrays(source, &unfolded);
     same_values([&before, &after, &timeline], &moved)?;
-    let frees_loop = |id: &_| matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)));
-    let conflicts = conflicts(&unfolded, source.arrays.len(), &parameters)?;
-    legality::check_with_marks(&program.schedule, &conflicts, frees_loop)?;
+    check_order(&timeline, &unfolded, source.arrays.len())?;
 
     timeline.check_register_tiles()?;
     for (id, array) in program.arrays.iter().enumerate().skip(source.arrays.len()) {
@@ -109,6 +110,27 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Accesses to the first `arrays` arrays that conflict in `unfolded` must keep their order in the version.
+fn check_order(version: &Timeline, unfolded: &Program, arrays: usize) -> Result<()> {
+    let frees_loop = |id: &_| matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)));
+    let check = |operators: &[Vec<Option<Operator>>]| -> Result<()> {
+        let conflicts = conflicts(unfolded, arrays, operators, version.parameters)?;
+        Ok(legality::check_with_marks(&version.program.schedule, &conflicts, frees_loop)?)
+    };
+    let Err(refusal) = check(&[]) else { return Ok(()) };
+    let operators: Vec<_> =
+        unfolded.statements.iter().map(|it| updates::operators(it, &unfolded.arrays)).collect();
+    let accesses = unfolded.statements.iter().flat_map(|statement| &statement.accesses);
+    let updated: BTreeSet<usize> =
+        accesses.zip(operators.iter().flatten()).filter(|it| it.1.is_some()).map(|it| it.0.array.0).collect();
+    if updated.is_empty() {
+        return Err(refusal);
+    }
+    // Updates may swap, but not run at once.
+    check(&operators)?;
+    updated.into_iter().try_for_each(|array| version.check_concurrency(array))
 }
 
 /// The arrays that some access has left or joined.
@@ -150,13 +172,22 @@ fn same_values([before, after, version]: [&Timeline; 3], moved: &BTreeSet<usize>
 }
 
 /// The pairs of instances that touch one element of the first `arrays` arrays, at least one of them
-/// writing, in the program's order.
-fn conflicts(program: &Program, arrays: usize, parameters: &Set) -> Result<UnionMap> {
-    let relation = |wanted: fn(&Access) -> bool| -> Result<UnionMap> {
+/// writing, in the program's order. Accesses that have the same entry of `operators` do not conflict.
+fn conflicts(
+    program: &Program,
+    arrays: usize,
+    operators: &[Vec<Option<Operator>>],
+    parameters: &Set,
+) -> Result<UnionMap> {
+    let relation = |wanted: &dyn Fn(&Access, Option<Operator>) -> bool| -> Result<UnionMap> {
         let mut distinct: Vec<Map> = Vec::new();
-        for statement in &program.statements {
-            for access in statement.accesses.iter().filter(|access| access.array.0 < arrays && wanted(access))
-            {
+        for (position, statement) in program.statements.iter().enumerate() {
+            for (at, access) in statement.accesses.iter().enumerate() {
+                if access.array.0 >= arrays
+                    || !wanted(access, operators.get(position).and_then(|all| all[at]))
+                {
+                    continue;
+                }
                 let touched =
                     access.relation.intersect_domain(&statement.domain)?.intersect_params(parameters)?;
                 if !distinct
@@ -169,7 +200,15 @@ fn conflicts(program: &Program, arrays: usize, parameters: &Set) -> Result<Union
         }
         Ok(distinct.into_iter().collect())
     };
-    let from_writes = relation(Access::is_write)?.apply_range(&relation(|_| true)?.reverse())?;
+    let (mut from_writes, mut done) = (UnionMap::empty(), Vec::new());
+    for &class in [&None].into_iter().chain(operators.iter().flatten()) {
+        if !done.contains(&class) {
+            let writes = relation(&|access, own| access.is_write() && own == class)?;
+            let others = relation(&|_, own| class.is_none() || own != class)?;
+            from_writes = from_writes.union(&writes.apply_range(&others.reverse())?)?;
+            done.push(class);
+        }
+    }
     let times = program.schedule.flat_schedule()?;
     let mut ordered = Vec::new();
     for pairs in from_writes.union(&from_writes.reverse())?.maps() {

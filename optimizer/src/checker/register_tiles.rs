@@ -13,15 +13,11 @@
 //! back, and by (3) do nothing else. They load what the first or the last row does, or what lies between.
 
 use polyloom_presburger::{Dim, Map};
-use polyloom_scop::{Access, Expr, Layout, Subscript};
+use polyloom_scop::{Access, Layout};
 
 use super::events::{Leaf, Timeline};
 use super::require;
 use crate::{Error, Result};
-
-fn data_subscripts(access: &Access) -> impl Iterator<Item = &Expr> {
-    access.subscripts.iter().filter_map(|it| if let Subscript::Data(value) = it { Some(value) } else { None })
-}
 
 impl Timeline<'_> {
     pub fn check_register_tiles(&self) -> Result<()> {
@@ -58,7 +54,7 @@ impl Timeline<'_> {
             require(is_own, || fault("reads an element of another point"))?;
         }
         let is_indirect = |access: &Access| {
-            data_subscripts(access).next().is_some()
+            access.data_subscripts().next().is_some()
                 || matches!(self.program.arrays[access.array.0].layout, Layout::Rows { .. })
         };
         if statement.accesses.iter().any(is_indirect) {
@@ -70,7 +66,7 @@ impl Timeline<'_> {
             let between = rows.apply(&later)?.intersect(&rows.apply(&later.reverse())?)?;
             require(between.is_subset(&rows)?, || fault("skips a row"))?;
         }
-        let subscripts = statement.accesses.iter().flat_map(data_subscripts);
+        let subscripts = statement.accesses.iter().flat_map(Access::data_subscripts);
         let mut parts = body.guard.iter().chain([&body.value]).chain(subscripts);
         let can_trap = parts.any(|expr| expr.any(&mut |part| part.can_trap() || part.divides_by_data()));
         require(!can_trap, || fault("can trap"))

@@ -1,6 +1,8 @@
 //! An innermost loop with the unrolled loops inside it: all that runs out of registers.
 
-use polyloom_scop::nest::{Instance, Loop, Nest, RegisterTile, Shape, as_literal, is_invariant};
+use polyloom_scop::nest::{
+    Instance, Loop, Nest, RegisterTile, SEARCHED_VECTORS, Shape, as_literal, is_invariant, slope,
+};
 use polyloom_scop::{Expr, ExprKind, Storage};
 
 use super::machine::*;
@@ -35,6 +37,10 @@ pub struct Line {
     vector_chain: f64,
     /// The least that a whole run takes, if the next one reads what it has stored.
     least: f64,
+    /// Whether the vectors only skip iterations.
+    is_search: bool,
+    /// The side of the squares that it transposes in registers.
+    transposes: Option<u32>,
 }
 
 /// The loops around a statement that keep values in registers, each with its trip count.
@@ -44,6 +50,8 @@ pub struct Scope {
     /// The depth of the loop that runs in vectors, and their lanes.
     lanes: Option<(usize, u32)>,
     is_automatic: bool,
+    /// The depth of the loop whose iterations are transposed in registers.
+    transposes: Option<usize>,
 }
 
 /// What one call of a statement costs wherever it stands.
@@ -114,6 +122,14 @@ impl<'a> Call<'a> {
             (inline.floats, inline.others) =
                 (inline.floats + (inline.others + resizes) * 2.0 / 3.0, (inline.others + resizes) / 3.0);
         }
+        let is_guarded = |(depth, _): (usize, u32)| {
+            self.instance.body.guard.as_ref().is_some_and(|guard| !self.instance.is_uniform(guard, depth))
+        };
+        if scope.lanes.is_some_and(is_guarded) {
+            let share = if scope.is_automatic { 1.0 } else { MIXED_MASK_SHARE };
+            let is_dear = !is_sum && model.target.vector_bits < 512;
+            inline.stalls = if is_dear { share * MASKED_STORE_CYCLES } else { 0.0 };
+        }
         inline.divider *= f64::from((8 * self.widest * lanes).div_ceil(256)) / registers;
         let mut usage = inline * registers;
         usage += calls
@@ -137,6 +153,13 @@ impl<'a> Call<'a> {
                     // Compilers sort fields into vectors of their own. SLP leaves tuples as they lie.
                     Some(_) if scope.is_automatic => {
                         (1.25, if self.writes_tuples(depth, model) { 0.0 } else { 3.0 })
+                    }
+                    // A square takes one round of shuffles for each bit of a lane's number.
+                    _ if scope
+                        .transposes
+                        .is_some_and(|along| self.instance.is_transposed(access, along, depth)) =>
+                    {
+                        (1.5, f64::from(lanes.ilog2()) * SHUFFLE_SLOTS)
                     }
                     _ => (lanes.into(), lanes.into()),
                 },
@@ -189,8 +212,18 @@ impl Line {
             })
         };
         let least = if parent.is_some_and(accumulates) { depth + FORWARD_LATENCY } else { 0.0 };
-        let line =
-            |lanes, is_automatic, vector_chain| Self { lanes, is_automatic, chain, vector_chain, least };
+        let line = |lanes, is_automatic, vector_chain| Self {
+            lanes,
+            is_automatic,
+            chain,
+            vector_chain,
+            least,
+            is_search: false,
+            transposes: scan.transposed_lanes(),
+        };
+        if let Some(search) = scan.as_search() {
+            return Self { is_search: true, ..line(search.lanes, false, 0.0) };
+        }
         match (scan.lanes, scan.as_sum(model.compiler.reassociates)) {
             (Some(lanes), _) => line(lanes, false, 0.0),
             (_, Some(sum)) => line(sum.lanes, false, chain),
@@ -218,6 +251,35 @@ fn passes_over_its_operand(call: &Instance, scan: &Loop) -> bool {
     })
 }
 
+/// Whether a statement depends on a later one of a recent iteration. Compilers keep the order of the
+/// statements, so that rules out vectors.
+fn depends_backwards(scan: &Loop) -> bool {
+    let calls: Vec<_> = scan.body.instances().collect();
+    let meets = |(early, a): (&Instance, usize), (late, b): (&Instance, usize)| {
+        let [x, y] = [&early.statement.accesses[a], &late.statement.accesses[b]];
+        let is_along =
+            |at: &Option<_>| at.as_ref().is_some_and(|at| slope(at, scan.depth).is_some_and(|it| it != 0));
+        let element = |call: &Instance, access: usize, iteration: i64| {
+            let mut point = Point::generic(scan.depth);
+            point.set(scan.depth, iteration * scan.step);
+            call.subscripts[access]
+                .iter()
+                .map(|at| Some(point.value(at.as_ref()?)))
+                .collect::<Option<Vec<_>>>()
+        };
+        x.array == y.array
+            && (x.is_write() || y.is_write())
+            && early.subscripts[a].iter().any(is_along)
+            && element(late, b, 500)
+                .is_some_and(|it| (501..503).any(|next| element(early, a, next).as_ref() == Some(&it)))
+    };
+    let accesses = |position: usize| {
+        let call = calls[position];
+        (0..call.subscripts.len()).map(move |access| (call, access))
+    };
+    (0..calls.len()).any(|late| (0..late).flat_map(accesses).any(|a| accesses(late).any(|b| meets(a, b))))
+}
+
 /// The lanes with which the C compiler runs a loop that has no recurrence.
 fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
     let compiler = &model.compiler;
@@ -239,7 +301,11 @@ fn automatic_lanes(scan: &Loop, model: &Model) -> u32 {
         }
         narrowest = narrowest.min(widths(&call.body.value).0);
     }
-    if model.reloads_pointers { 1 } else { (compiler.vector_bits / 8 / narrowest).max(1) }
+    if model.reloads_pointers || depends_backwards(scan) {
+        1
+    } else {
+        (compiler.vector_bits / 8 / narrowest).max(1)
+    }
 }
 
 impl Model<'_> {
@@ -291,7 +357,8 @@ impl Model<'_> {
             }
             let (count, lanes) = (count as f64, (lanes > 1).then_some((scan.depth, lanes)));
             let is_automatic = line.is_automatic && lanes.is_some();
-            let mut scope = Scope { loops: vec![(scan.depth, count)], lanes, is_automatic };
+            let transposes = line.transposes.filter(|side| trips >= 2 * i64::from(*side)).map(|_| scan.depth);
+            let mut scope = Scope { loops: vec![(scan.depth, count)], lanes, is_automatic, transposes };
             let mut usage = self.usage(body, &mut scope, point);
             usage.others += LOOP_INSTRUCTIONS;
             let overlap = 1.0 + WINDOW / (usage.instructions() * count);
@@ -300,6 +367,15 @@ impl Model<'_> {
         let lanes = i64::from(line.lanes);
         if lanes == 1 {
             return run(1, trips, line.chain).max(line.least);
+        }
+        if line.is_search {
+            // In random data, the nth block has a new record with a chance of one in n.
+            let block = SEARCHED_VECTORS * lanes;
+            let blocks = (trips - 1) / block;
+            let hits = (1.0 + 2.0 * blocks as f64).ln();
+            let hit = run(1, block, line.chain) + MISPREDICTION_CYCLES;
+            let rest = run(1, trips - blocks * block, line.chain);
+            return run(line.lanes, blocks * SEARCHED_VECTORS, 0.0) + hits * hit + rest + LOOP_CYCLES;
         }
         // Compilers put one vector of half the width into the remainder.
         let has_half = line.is_automatic && lanes > 2 && trips % lanes >= lanes / 2;
@@ -342,7 +418,7 @@ impl Model<'_> {
                     .into_iter()
                     .filter(|_| lanes.is_some()),
             );
-            let mut usage = call.usage(&Scope { loops, lanes, is_automatic: false }, self) * (rows * count);
+            let mut usage = call.usage(&Scope { loops, lanes, ..Scope::default() }, self) * (rows * count);
             usage.others += LOOP_INSTRUCTIONS;
             slowdown * steps * usage.cycles(self.target).max(self.target.fma_latency.min(5).into())
         };

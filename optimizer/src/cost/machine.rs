@@ -10,6 +10,8 @@ pub const ISSUE_WIDTH: f64 = 5.0;
 pub const LOAD_PORTS: f64 = 2.0;
 /// Stores in a cycle.
 pub const STORE_PORTS: f64 = 1.0;
+/// The slots of issue that a shuffle is charged, as few units can run one.
+pub const SHUFFLE_SLOTS: f64 = 2.5;
 /// Instructions that wait for their operands at once. Chains of shorter loops overlap.
 pub const WINDOW: f64 = 160.0;
 
@@ -25,6 +27,12 @@ pub const DIVIDE_CYCLES: f64 = 4.5;
 pub const CALL_CYCLES: f64 = 20.0;
 /// Cycles that a branch on data costs, if one in eight is mispredicted.
 pub const BRANCH_CYCLES: f64 = 2.0;
+/// Cycles of a mispredicted branch.
+pub const MISPREDICTION_CYCLES: f64 = 18.0;
+/// Cycles of a masked store without AVX-512, as on AMD's cores, and the share of them that is left
+/// when the stores with no lane and with all lanes go around it.
+pub const MASKED_STORE_CYCLES: f64 = 12.0;
+pub const MIXED_MASK_SHARE: f64 = 0.3;
 
 /// Instructions that count and branch in each iteration.
 pub const LOOP_INSTRUCTIONS: f64 = 2.0;

@@ -22,6 +22,14 @@ impl From<polyloom_presburger::Point> for Point {
 }
 
 impl Point {
+    /// The counters above `depth` lie far apart, so that they do not meet in one element by chance.
+    pub fn generic(depth: usize) -> Self {
+        Self {
+            parameters: Vec::new(),
+            counters: (1..=depth as i64).map(|outer| 1009 * outer * outer).collect(),
+        }
+    }
+
     pub fn set(&mut self, depth: usize, value: i64) {
         self.counters.resize(self.counters.len().max(depth + 1), 0);
         self.counters[depth] = value;

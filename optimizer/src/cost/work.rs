@@ -136,6 +136,9 @@ fn latency(expr: &Expr) -> f64 {
     }
 }
 
+/// An array, and the values of its subscripts.
+type Element = (usize, Vec<i64>);
+
 /// Runs a few iterations of an innermost loop, and notes when each element that they write is ready.
 pub struct Chains<'c> {
     compiler: &'c Compiler,
@@ -143,16 +146,14 @@ pub struct Chains<'c> {
     /// Whether an accumulator is ready at once, if the order of its updates is free.
     splits_reductions: bool,
     point: Point,
-    ready: HashMap<(usize, Vec<i64>), f64>,
+    ready: HashMap<Element, f64>,
 }
 
 impl<'c> Chains<'c> {
     /// The cycles by which each iteration of `scan` delays the next, and those that one takes by itself.
     pub fn of(scan: &Loop, compiler: &'c Compiler, splits_reductions: bool) -> (f64, f64) {
-        let (depth, point) = (scan.depth, Point::default());
+        let (depth, point) = (scan.depth, Point::generic(scan.depth));
         let mut chains = Self { compiler, depth, splits_reductions, point, ready: HashMap::new() };
-        // Far apart, so that different counters do not meet in one element by chance.
-        (0..depth).for_each(|outer| chains.point.set(outer, 1009 * (outer as i64 + 1).pow(2)));
         let ends = [0, 1, 2].map(|round| {
             for iteration in 2 * round..2 * round + 2 {
                 chains.point.set(depth, 500 + iteration * scan.step);
@@ -178,7 +179,8 @@ impl<'c> Chains<'c> {
             Nest::If(_, then, _) => self.run(then),
             Nest::Sequence(parts) => parts.iter().for_each(|part| self.run(part)),
             Nest::Call(instance) => {
-                let done = self.time(&instance.body.value, instance);
+                let parts = instance.body.guard.iter().chain([&instance.body.value]);
+                let done = parts.map(|part| self.time(part, instance)).fold(0.0, f64::max);
                 if let Some(element) = self.element(instance, instance.body.target) {
                     self.ready.insert(element, done);
                 }
@@ -186,7 +188,7 @@ impl<'c> Chains<'c> {
         }
     }
 
-    fn element(&self, instance: &Instance, access: usize) -> Option<(usize, Vec<i64>)> {
+    fn element(&self, instance: &Instance, access: usize) -> Option<Element> {
         let subscripts = instance.subscripts[access].iter().map(|at| Some(self.point.value(at.as_ref()?)));
         Some((instance.statement.accesses[access].array.0, subscripts.collect::<Option<_>>()?))
     }

@@ -148,7 +148,7 @@ impl Planner<'_> {
     }
 
     /// A plain loop over `axis`, with its body planned anew.
-    pub(super) fn outer_loop(&mut self, group: &Group, axis: &Axis) -> Result<Node> {
+    pub fn outer_loop(&mut self, group: &Group, axis: &Axis) -> Result<Node> {
         let is_parallel = self.wants_threads(group) && group.depth() > 1 && group.carried(axis)?.is_none();
         let mut inside = group.inside(axis)?;
         inside.is_threaded |= is_parallel;

@@ -9,10 +9,13 @@ use super::group::Group;
 
 use super::nest::{Order, direction};
 use super::strides::{Movement, Stride};
+use super::tiles::STRIP_ROWS;
 use crate::{Remark, Result};
 
 /// Operations in a jammed body, beyond which registers and the instruction cache run out.
 const MAX_JAMMED_OPERATIONS: usize = 192;
+/// Each takes a square of loads before the backend has made vectors of them.
+const MAX_ACCESSES_ACROSS_ROWS: usize = 16;
 /// With fewer, a prefetch in each step would be much of the work.
 pub const MIN_PREFETCHING_ACCUMULATORS: i64 = 4;
 
@@ -23,6 +26,8 @@ struct Jam {
     factor: i64,
     /// Whether each copy runs one iteration behind the one before, which makes them independent.
     is_staggered: bool,
+    /// The lanes of the vectors that the copies share.
+    lanes: Option<u32>,
 }
 
 fn size(expr: &Expr) -> usize {
@@ -64,7 +69,9 @@ impl Planner<'_> {
         match self.jam(group, order, lanes)? {
             Some(jam) => self.jammed(group, order, &jam, lanes),
             None => {
-                let inner = self.last_loop(&row, &order.inner, lanes)?;
+                let search = || self.lanes(group, order, true).filter(|_| self.is_search(group, order));
+                let mark = lanes.or_else(|| search().map(LoopMark::Search));
+                let inner = self.last_loop(&row, &order.inner, mark)?;
                 group.loops(&order.outer, inner)
             }
         }
@@ -91,6 +98,15 @@ impl Planner<'_> {
             && (self.options.reassociate || body.value.ty().is_integer())
     }
 
+    /// Whether the innermost loop only chooses what to keep in a few elements.
+    fn is_search(&self, group: &Group, order: &Order) -> bool {
+        let strides = self.strides(group, &order.axes(), order.outer.len());
+        let mut bodies = group.statements().filter_map(|s| self.source[s].body.as_ref());
+        !order.is_independent
+            && strides.iter().all(|(footprint, stride)| !footprint.is_write || *stride == Stride::Still)
+            && bodies.any(|body| body.guard.is_some() || matches!(body.value.kind(), ExprKind::Select(..)))
+    }
+
     /// The width of the vectors that would pay if the iterations were independent.
     fn lanes(&self, group: &Group, order: &Order, is_sum: bool) -> Option<u32> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
@@ -112,18 +128,27 @@ impl Planner<'_> {
             && strides.iter().all(suits)
             && count(Stride::Far) <= count(Stride::Unit)
             && bodies.iter().all(|body| !body.value.any(&mut is_call))
-            && group.statements().all(|s| self.has_uniform_guard(group, order, s))
+            && (is_sum
+                || group.statements().all(|s| self.has_one_path(group, order, s) || self.has_masks(s)))
             && widest <= 2 * narrowest;
         Some(self.recipe.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
     }
 
-    /// Whether all iterations of the innermost loop pass the statement's guard, or none.
-    fn has_uniform_guard(&self, group: &Group, order: &Order, statement: usize) -> bool {
+    /// Whether all iterations of the innermost loop make the same accesses.
+    fn has_one_path(&self, group: &Group, order: &Order, statement: usize) -> bool {
         let source = &self.source[statement];
-        source.body.iter().flat_map(|body| &body.guard).all(|guard| {
-            let step = direction(group, statement, &order.axes(), order.outer.len());
-            step.is_some_and(|step| Movement::of_data(source, guard).step(&step) == Some(0))
-        })
+        match source.body.as_ref().and_then(|body| body.guard.as_ref()) {
+            Some(guard) => direction(group, statement, &order.axes(), order.outer.len())
+                .is_some_and(|step| Movement::of_data(source, guard).step(&step) == Some(0)),
+            None => !self.branches_on_data(statement),
+        }
+    }
+
+    /// Whether the target can make the statement's conditional accesses under masks.
+    fn has_masks(&self, statement: usize) -> bool {
+        let mut accesses = self.source[statement].accesses.iter().zip(&self.footprints[statement]);
+        self.options.target.features.iter().any(|feature| feature == "avx2")
+            && accesses.all(|(access, footprint)| !access.conditional || footprint.bytes >= 4)
     }
 
     /// The outer axis along which most of the strided accesses are contiguous.
@@ -164,6 +189,22 @@ impl Planner<'_> {
             |element| accesses().any(|(access, f)| !access.conditional && f.same_element(element));
         source.body.as_ref().is_some_and(|body| body.guard.is_some())
             || accesses().any(|(access, f)| access.conditional && !is_certain(f))
+    }
+
+    /// The lanes that the statements would fill with one row in each.
+    fn lanes_across_rows(&self, group: &Group) -> Option<u32> {
+        let mut widest = 0;
+        for statement in group.statements() {
+            let value = &self.source[statement].body.as_ref()?.value;
+            let (narrow, wide) = widths(value);
+            let suits =
+                narrow >= 4 && self.instances_in_body(statement) == 1 && !value.any(&mut Expr::can_trap);
+            widest = suits.then_some(wide.max(widest))?;
+        }
+        let is_small =
+            group.statements().map(|s| self.footprints[s].len()).sum::<usize>() <= MAX_ACCESSES_ACROSS_ROWS;
+        Some(self.recipe.vector_bits.min(256) / 8 / widest)
+            .filter(|lanes| self.options.vectorize && is_small && *lanes > 1)
     }
 
     fn jam(&self, group: &Group, order: &Order, lanes: Option<LoopMark>) -> Result<Option<Jam>> {
@@ -213,10 +254,15 @@ impl Planner<'_> {
                 .all(|(f, stride)| !f.is_write || *stride == Stride::Still);
             (independent.unwrap_or(last), if only_sums { 8 } else { 4 }, independent.is_none())
         };
+        let across = self.lanes_across_rows(group).filter(|_| !order.is_independent && lanes.is_none());
+        if let Some(lanes) = across.filter(|_| self.recipe.across_rows) {
+            let factor = STRIP_ROWS;
+            return Ok(Some(Jam { axis, factor, is_staggered, lanes: Some(lanes.min(factor as u32)) }));
+        }
         let factor = [8, 4, 2]
             .into_iter()
             .find(|factor| *factor <= wanted && *factor as usize * operations <= MAX_JAMMED_OPERATIONS);
-        Ok(factor.map(|factor| Jam { axis, factor, is_staggered }))
+        Ok(factor.map(|factor| Jam { axis, factor, is_staggered, lanes: None }))
     }
 
     fn jammed(&mut self, group: &Group, order: &Order, jam: &Jam, lanes: Option<LoopMark>) -> Result<Node> {
@@ -230,8 +276,12 @@ impl Planner<'_> {
         let band = isolated(group.band([&inner])?, group.full_blocks(&all, &[jam.factor])?);
 
         let body = self.one_iteration(&group.inside_all(&order.axes())?)?;
-        let copies = marked([LoopMark::Unroll(jam.factor as u32)], group.band([&copy])?, body);
-        let purpose = if lanes.is_some() {
+        let marks = jam.lanes.map(LoopMark::Vector).into_iter().chain([LoopMark::Unroll(jam.factor as u32)]);
+        let copies = marked(marks, group.band([&copy])?, body);
+        self.outcome.has_jammed_chains |= lanes.is_none() && self.lanes_across_rows(group).is_some();
+        let purpose = if jam.lanes.is_some() {
+            "with a row in each lane of a vector"
+        } else if lanes.is_some() {
             "to reuse what is in registers"
         } else {
             "so that the copies hide each other's latency"

@@ -59,6 +59,8 @@ pub struct Planner<'a> {
 pub struct Outcome {
     pub remarks: Vec<Remark>,
     pub has_products: bool,
+    /// Whether independent chains of operations have been jammed.
+    pub has_jammed_chains: bool,
     /// Whether a scalar has become a matrix that outgrows the caches at some sizes.
     pub has_growing_scalars: bool,
     /// Parameter values outside these sets must not run the tree.
@@ -77,8 +79,10 @@ impl<'a> Planner<'a> {
         recipe: Recipe,
     ) -> Result<Self> {
         let statements = program.statements.clone();
-        let mut root =
-            Group { dependences: original::conflicts(&statements, &levels, known)?, ..Group::default() };
+        let mut root = Group {
+            dependences: original::conflicts(&statements, &levels, known, |_| false)?,
+            ..Group::default()
+        };
         for (position, statement) in statements.iter().enumerate() {
             if !statement.domain.is_empty()? {
                 let (mut part, width) =
@@ -205,6 +209,9 @@ impl<'a> Planner<'a> {
     fn component(&mut self, group: &Group) -> Result<Node> {
         if group.depth() == 0 {
             return self.one_iteration(group);
+        }
+        if let Some(node) = self.tiled_table(group)? {
+            return Ok(node);
         }
         if let Some(node) = self.blocked_factorization(group)? {
             return Ok(node);

@@ -78,12 +78,21 @@ pub fn sharing(
 }
 
 /// Every pair of instances that touch the same element, one of them writing, in the source's order.
-pub fn conflicts(statements: &[Statement], levels: &[Axis], known: &Set) -> Result<Vec<Dependence>> {
+/// `commute` tells the accesses whose order is free, each by its statement and its position.
+pub fn conflicts(
+    statements: &[Statement],
+    levels: &[Axis],
+    known: &Set,
+    commute: impl Fn([(usize, usize); 2]) -> bool,
+) -> Result<Vec<Dependence>> {
     let mut all = Vec::new();
     for (from, first) in statements.iter().enumerate() {
         for (to, second) in statements.iter().enumerate() {
             polyloom_presburger::tick(1)?;
-            let writes = |a: usize, b: usize| first.accesses[a].is_write() || second.accesses[b].is_write();
+            let writes = |a: usize, b: usize| {
+                (first.accesses[a].is_write() || second.accesses[b].is_write())
+                    && !commute([(from, a), (to, b)])
+            };
             if precedes_always(levels, to, from) {
                 continue;
             }

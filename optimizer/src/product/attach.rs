@@ -20,6 +20,8 @@ pub struct ProductNest {
     pub epilogue: Vec<usize>,
     /// The block of the reduction, if an outer loop has made it.
     pub depth: Option<i64>,
+    /// The block of the rows and of the columns, if outer loops have made it.
+    pub tile: Option<i64>,
 }
 
 impl ProductNest {
@@ -31,7 +33,7 @@ impl ProductNest {
             Ok(Axis([(product.statement, if counts_down { counter.neg() } else { counter })].into()))
         };
         let axes = (0..space.dim(Dim::Set)).map(axis).collect::<Result<_>>()?;
-        Ok(Self { group, product, axes, prologue: Vec::new(), epilogue: Vec::new(), depth: None })
+        Ok(Self { group, product, axes, prologue: Vec::new(), epilogue: Vec::new(), depth: None, tile: None })
     }
 
     fn parallel_dimensions(&self) -> impl Iterator<Item = usize> + '_ {
@@ -154,6 +156,7 @@ impl Planner<'_> {
             prologue: nest.prologue.clone(),
             epilogue: nest.epilogue.clone(),
             depth: None,
+            tile: None,
         };
         if !neighbour.is_spanned_by(&parallel) || grown.obstacle()?.is_some() {
             return Ok(false);

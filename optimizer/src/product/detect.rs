@@ -55,15 +55,7 @@ pub fn same_value(a: &Expr, b: &Expr, footprints: &[Footprint]) -> bool {
         (ExprKind::Load(x), ExprKind::Load(y)) => {
             x == y || footprints.get(*x).zip(footprints.get(*y)).is_some_and(|(x, y)| x.same_element(y))
         }
-        (ExprKind::Int(x), ExprKind::Int(y)) => x == y,
-        (ExprKind::Float(x), ExprKind::Float(y)) => x.to_bits() == y.to_bits(),
-        (ExprKind::Input(x), ExprKind::Input(y)) => x == y,
-        (ExprKind::Unary(x, _), ExprKind::Unary(y, _)) => x == y,
-        (ExprKind::Binary(x, ..), ExprKind::Binary(y, ..)) => x == y,
-        (ExprKind::Compare(x, ..), ExprKind::Compare(y, ..)) => x == y,
-        (ExprKind::Call(x, _), ExprKind::Call(y, _)) => x == y,
-        (ExprKind::Select(..), ExprKind::Select(..)) | (ExprKind::Cast(_), ExprKind::Cast(_)) => true,
-        _ => false,
+        _ => a.has_operation_of(b),
     };
     same_root
         && a.ty() == b.ty()

@@ -81,7 +81,7 @@ impl Planner<'_> {
     }
 
     /// Whether the statement can be copied under another name.
-    fn has_plain_body(&self, statement: usize) -> bool {
+    pub(super) fn has_plain_body(&self, statement: usize) -> bool {
         let mentions_instance = |expr: &polyloom_scop::Expr| {
             expr.any(&mut |part| matches!(part.kind(), ExprKind::Affine(_) | ExprKind::Holds(_)))
         };
@@ -92,7 +92,7 @@ impl Planner<'_> {
     }
 
     /// A legal outermost axis that is the reduction for the products, and a counter for the others.
-    fn steps(&self, group: &Group, products: &[Product]) -> Result<Option<Axis>> {
+    pub(super) fn steps(&self, group: &Group, products: &[Product]) -> Result<Option<Axis>> {
         let mut choices = Vec::new();
         for (statement, part) in &group.parts {
             let counter = |dimension| Aff::var(part.domain.space(), Dim::Set, dimension);
@@ -190,7 +190,7 @@ impl Planner<'_> {
 
     /// The nest for some instances of a statement. They read buffers that the others do not, so an
     /// expansion node gives them a statement of their own.
-    fn renamed_product(&mut self, nest: ProductNest) -> Result<Node> {
+    pub(super) fn renamed_product(&mut self, nest: ProductNest) -> Result<Node> {
         let (old, new) = (nest.product.statement, self.statements.len());
         let source = self.source[old].clone();
         let name = fresh_name(&format!("{}_block", source.name), self.statements.iter().map(|s| &s.name));
@@ -229,6 +229,7 @@ impl Planner<'_> {
         };
         let renamed = ProductNest {
             depth: nest.depth,
+            tile: nest.tile,
             ..ProductNest::new(group, Product { statement: new, ..nest.product })?
         };
         let expansion = back.to_map()?.reverse().into();

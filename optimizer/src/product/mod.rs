@@ -10,6 +10,7 @@ mod detect;
 mod factorization;
 mod nest;
 mod pack;
+mod table;
 
 pub use attach::ProductNest;
 pub use detect::{same_value, unit};

@@ -142,7 +142,8 @@ impl Planner<'_> {
 
     fn layout<'a>(&self, nest: &'a ProductNest) -> Result<Layout<'a>> {
         let product = &nest.product;
-        let blocking = self.blocking(product, nest.depth);
+        let mut blocking = self.blocking(product, nest.depth);
+        blocking.cache = nest.tile.map_or(blocking.cache, |side| [side; 2]);
         // The whole statement gives plainer bounds than the part of it in one block.
         let mut whole = ProductNest::new(nest.group.select(|s| s == product.statement), product.clone())?;
         whole

@@ -139,6 +139,23 @@ impl Expr {
         }
     }
 
+    /// Whether both roots give the same for the same operands. That is never said of a load, or of a
+    /// function of the instance, as their meaning depends on the statement.
+    pub fn has_operation_of(&self, other: &Self) -> bool {
+        self.ty() == other.ty()
+            && match (self.kind(), other.kind()) {
+                (ExprKind::Int(a), ExprKind::Int(b)) => a == b,
+                (ExprKind::Float(a), ExprKind::Float(b)) => a.to_bits() == b.to_bits(),
+                (ExprKind::Input(a), ExprKind::Input(b)) => a == b,
+                (ExprKind::Unary(a, _), ExprKind::Unary(b, _)) => a == b,
+                (ExprKind::Binary(a, ..), ExprKind::Binary(b, ..)) => a == b,
+                (ExprKind::Compare(a, ..), ExprKind::Compare(b, ..)) => a == b,
+                (ExprKind::Call(a, _), ExprKind::Call(b, _)) => a == b,
+                (ExprKind::Select(..), ExprKind::Select(..)) | (ExprKind::Cast(_), ExprKind::Cast(_)) => true,
+                _ => false,
+            }
+    }
+
     /// The same root over the operands that `change` makes of the old ones.
     pub fn map_operands<E>(&self, mut change: impl FnMut(&Expr) -> Result<Expr, E>) -> Result<Expr, E> {
         let kind = match self.kind() {

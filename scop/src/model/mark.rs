@@ -24,6 +24,9 @@ pub enum LoopMark {
     /// The loop only adds to elements that it does not move over. If the order of the sum is free,
     /// it runs in vectors of this many lanes.
     Sum(u32),
+    /// The loop seldom stores, as one does that looks for a maximum. Vectors of this many lanes skip the
+    /// iterations in which it would not.
+    Search(u32),
     /// The loop has at most this many iterations, and each gets its own code.
     Unroll(u32),
     /// The loops from here down are the steps of a reduction around two unrolled ones: the rows and the
@@ -68,6 +71,7 @@ impl LoopMark {
             Self::Parallel => Id::new("parallel"),
             Self::Vector(lanes) => Id::new(format!("vector {lanes}")),
             Self::Sum(lanes) => Id::new(format!("sum {lanes}")),
+            Self::Search(lanes) => Id::new(format!("search {lanes}")),
             Self::Unroll(count) => Id::new(format!("unroll {count}")),
             Self::RegisterTile => Id::new("register tile"),
             Self::Prefetch(what) => Id::new(format!("prefetch {}", what.name())),
@@ -81,6 +85,7 @@ impl LoopMark {
             None if id.name() == "parallel" => Some(Self::Parallel),
             Some(("vector", lanes)) => count(lanes).map(Self::Vector),
             Some(("sum", lanes)) => count(lanes).map(Self::Sum),
+            Some(("search", lanes)) => count(lanes).map(Self::Search),
             Some(("unroll", times)) => count(times).map(Self::Unroll),
             Some(("register", "tile")) => Some(Self::RegisterTile),
             Some(("prefetch", name)) => {

@@ -102,6 +102,13 @@ impl Access {
         Ok(Self::new(kind, array, element.to_map()?.intersect_domain(instances)?, subscripts))
     }
 
+    /// Its subscripts that are only known at run time.
+    pub fn data_subscripts(&self) -> impl Iterator<Item = &Expr> {
+        self.subscripts
+            .iter()
+            .filter_map(|it| if let Subscript::Data(value) = it { Some(value) } else { None })
+    }
+
     /// Whether it may change memory.
     pub fn is_write(&self) -> bool {
         self.kind != AccessKind::Read

@@ -1,13 +1,14 @@
 //! A version as loops: the contract between the cost model and the backend.
 //!
 //! Marks are attached to their loops, and subscripts are in terms of the counters. Whether a loop runs
-//! in vectors, as a sum or as a register tile is decided here, once. The cost model prices that, reports
+//! in vectors, as a sum, as a search or as a register tile is decided here, once. The cost model prices that, reports
 //! tell it, and the backend does it.
 
 #![allow(missing_docs, reason = "only polyloom's own crates use this")]
 
 mod index;
 mod register_tile;
+mod search;
 mod vectors;
 
 use std::collections::HashMap;
@@ -17,6 +18,7 @@ use polyloom_presburger::{Dim, Set};
 
 pub use self::index::{as_literal, is_invariant, slope};
 pub use self::register_tile::{RegisterTile, Shape};
+pub use self::search::{SEARCHED_VECTORS, Search};
 pub use self::vectors::Sum;
 use crate::error::Result;
 use crate::{Array, Body, Error, Expr, ExprKind, LoopMark, Prefetch, Program, Statement, Subscript};
@@ -37,6 +39,7 @@ pub struct Loop<'a> {
     /// The width of its vectors, if it is marked and can run in them.
     pub lanes: Option<u32>,
     sum_lanes: Option<u32>,
+    search_lanes: Option<u32>,
     pub unroll: Option<u32>,
     /// Whether it takes steps of a marked register tile.
     is_tile_step: bool,
@@ -201,20 +204,19 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                 is_parallel: false,
                 lanes: None,
                 sum_lanes: None,
+                search_lanes: None,
                 unroll: None,
                 is_tile_step: false,
                 prefetches: Vec::new(),
                 body: convert(scan.body, marks)?,
             };
             for (_, mark) in marks.iter().filter(|mark| mark.0 == depth) {
+                let width = |lanes: u32| Some(lanes).filter(|n| *n > 1 && n.is_power_of_two());
                 match *mark {
                     LoopMark::Parallel => result.is_parallel = true,
-                    LoopMark::Vector(lanes) => {
-                        result.lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
-                    }
-                    LoopMark::Sum(lanes) => {
-                        result.sum_lanes = Some(lanes).filter(|n| *n > 1 && n.is_power_of_two())
-                    }
+                    LoopMark::Vector(lanes) => result.lanes = width(lanes),
+                    LoopMark::Sum(lanes) => result.sum_lanes = width(lanes),
+                    LoopMark::Search(lanes) => result.search_lanes = width(lanes),
                     LoopMark::Unroll(count) => result.unroll = Some(count),
                     LoopMark::RegisterTile | LoopMark::Prefetch(_) => {}
                 }

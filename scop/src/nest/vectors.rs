@@ -1,11 +1,11 @@
 //! The one test of what can run in vectors.
 //!
 //! A mark says that the iterations of a loop are independent. They run in lanes only if they are also
-//! neighbours, and take one path: through the loops inside, and through each statement.
+//! neighbours, and take one path through the loops inside. Within a statement, masks can keep their paths apart.
 
 use super::index::{as_literal, is_invariant, slope};
 use super::{Instance, Loop, Nest};
-use crate::{Array, BinaryOp, Expr, ExprKind, Storage, Subscript, Type};
+use crate::{Access, Array, BinaryOp, Expr, ExprKind, Layout, Storage, Subscript, Type};
 
 impl<'a> Instance<'a> {
     /// The array of an access.
@@ -64,6 +64,11 @@ impl<'a> Instance<'a> {
         self.row_step(access, depth) == Some(1)
     }
 
+    /// Whether the loop at `along` walks along a row of an access, and that at `across` from row to row.
+    pub fn is_transposed(&self, access: usize, along: usize, across: usize) -> bool {
+        matches!(self.row_step(access, along), Some(1 | -1)) && self.row_step(access, across).is_none()
+    }
+
     /// Whether evaluating a part of the statement does no harm where the source skips it.
     pub fn may_speculate(&self, expr: &Expr) -> bool {
         let certain = self.body.guard.as_ref().unwrap_or(&self.body.value);
@@ -90,22 +95,42 @@ impl<'a> Instance<'a> {
         }
     }
 
-    /// Whether all lanes of the loop at `depth` run the same operations.
-    pub fn is_branch_free(&self, depth: usize) -> bool {
-        let mut is_obstacle = |expr: &Expr| match expr.kind() {
-            ExprKind::Select(_, a, b) => !(self.may_speculate(a) && self.may_speculate(b)),
-            ExprKind::Holds(_) => !is_invariant(self.affine_value(expr), depth),
+    /// Whether each operation of `expr` has a form for the lanes of the loop at `depth`.
+    pub(super) fn has_lanes(&self, expr: &Expr, depth: usize) -> bool {
+        !expr.any(&mut |part| match part.kind() {
+            ExprKind::Holds(_) => !is_invariant(self.affine_value(part), depth),
             ExprKind::Unary(_, a) | ExprKind::Binary(_, a, _) | ExprKind::Compare(_, a, _) => {
                 a.ty() == Type::Bool
             }
             _ => false,
-        };
-        let mut subscripts = self.statement.accesses.iter().flat_map(|access| &access.subscripts);
+        })
+    }
+
+    fn data_subscripts(&self) -> impl Iterator<Item = &'a Expr> {
+        self.statement.accesses.iter().flat_map(Access::data_subscripts)
+    }
+
+    /// Whether all lanes of the loop at `depth` run the same operations.
+    pub fn is_branch_free(&self, depth: usize) -> bool {
+        let mut branches = |expr: &Expr| matches!(expr.kind(), ExprKind::Select(_, a, b) if !(self.may_speculate(a) && self.may_speculate(b)));
         let (guard, value) = self.guarded_value(Some(depth));
-        guard.is_none_or(|guard| self.is_uniform(guard, depth))
-            && subscripts
-                .all(|it| if let Subscript::Data(value) = it { self.is_uniform(value, depth) } else { true })
-            && !value.any(&mut is_obstacle)
+        guard.into_iter().chain(self.data_subscripts()).all(|expr| self.is_uniform(expr, depth))
+            && self.has_lanes(value, depth)
+            && !value.any(&mut branches)
+    }
+
+    /// Whether the lanes of the loop at `depth` can take different paths under masks: a lane that the
+    /// source skips cannot trap, and each access is one vector or one element of a plain array.
+    fn is_maskable(&self, depth: usize) -> bool {
+        let is_plain = |access: usize| {
+            !matches!(self.array(access).layout, Layout::Rows { .. })
+                && (self.stays(access, depth) || self.is_contiguous(access, depth))
+        };
+        let mut parts = self.body.guard.iter().chain([&self.body.value]);
+        self.data_subscripts().next().is_none()
+            && (0..self.subscripts.len()).all(is_plain)
+            && (self.body.guard.is_none() || self.is_contiguous(self.body.target, depth))
+            && parts.all(|expr| self.has_lanes(expr, depth) && !expr.any(&mut Expr::can_trap))
     }
 
     /// The term of `target = target + term`, if it does not look at the target's array.
@@ -140,11 +165,34 @@ impl<'a> Loop<'a> {
         let has_vector_form = |call: &Instance| {
             let target = call.body.target;
             (!call.stays(target, self.depth) || call.is_local_scalar(target))
-                && call.is_branch_free(self.depth)
+                && (call.is_branch_free(self.depth) || call.is_maskable(self.depth))
+        };
+        // Only a whole block of rows is worth its transposes.
+        let is_partial =
+            self.unroll.is_some() && as_literal(&self.lower).and(as_literal(&self.upper)).is_none();
+        let crosses_rows = |call: &Instance| {
+            !call.is_local_scalar(call.body.target) && !call.is_contiguous(call.body.target, self.depth)
         };
         self.step == 1
+            && !(is_partial && self.body.instances().any(crosses_rows))
             && self.body.nodes().into_iter().all(uniform)
             && self.body.instances().all(has_vector_form)
+    }
+
+    /// The lanes of the vectors inside, if they lie across rows that this loop walks along. So many of its
+    /// iterations then run at once, as squares of elements that are transposed in registers.
+    pub fn transposed_lanes(&self) -> Option<u32> {
+        let Nest::Loop(rows) = &self.body else { return None };
+        let is_whole =
+            rows.unroll.is_some() && as_literal(&rows.lower).and(as_literal(&rows.upper)).is_some();
+        let is_transposed = |call: &Instance| {
+            (0..call.subscripts.len()).any(|at| call.is_transposed(at, self.depth, rows.depth))
+        };
+        let is_plain = self.step == 1
+            && self.unroll.is_none()
+            && self.lanes.is_none()
+            && rows.body.loops().next().is_none();
+        rows.lanes.filter(|_| is_plain && is_whole && rows.body.instances().any(is_transposed))
     }
 
     /// The one statement of the loop, if its guard has the same value in all iterations.
@@ -158,12 +206,7 @@ impl<'a> Loop<'a> {
             pending.extend(expr.operands());
             if let ExprKind::Load(at) = *expr.kind() {
                 (accesses[at].array != accesses[call.body.target].array).then_some(())?;
-                pending.extend(
-                    accesses[at]
-                        .subscripts
-                        .iter()
-                        .filter_map(|it| if let Subscript::Data(value) = it { Some(value) } else { None }),
-                );
+                pending.extend(accesses[at].data_subscripts());
             }
         }
         Some(call)

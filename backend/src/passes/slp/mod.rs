@@ -112,6 +112,8 @@ impl Pass<'_> {
             }
             match insts.next() {
                 None => return Ok(()),
+                // Its scalar accesses are for the pass that transposes.
+                Some(Inst::For(scan)) if scan.transposes => block.insts.push(Inst::For(scan)),
                 Some(Inst::For(mut scan))
                     if scan.carried.is_empty()
                         && scan.body.is_straight_line()

@@ -188,6 +188,7 @@ impl Printer<'_> {
                 let target = self.access(address);
                 self.line(format!("store {}, {target}", self.typed(*value)));
             }
+            Inst::Masked(access) => self.masked(access),
             Inst::Prefetch(address) => {
                 let pointer = self.element(address);
                 let arguments = [("ptr", &pointer[..]), ("i32", "0"), ("i32", "3"), ("i32", "1")];

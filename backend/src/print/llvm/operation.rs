@@ -3,7 +3,7 @@
 use polyloom_scop::{BinaryOp, Comparison, MathFunction, Type, UnaryOp};
 
 use super::Printer;
-use crate::ir::{Address, Linear, Op, Ty, Value};
+use crate::ir::{Address, Linear, Masked, Op, Ty, Value};
 use crate::print::{comma_separated, features};
 
 /// The math functions that IEEE 754 defines exactly, so that LLVM's intrinsics agree with any library.
@@ -144,11 +144,10 @@ impl Printer<'_> {
                 format!("sext <{} x i1> {} to {name}", ty.lanes, self.temporary(test))
             }
             Op::Select(condition, a, b) => {
-                let mut condition = self.typed(*condition);
-                if ty.is_vector() {
-                    let bits = self.temporary(format!("icmp slt {condition}, zeroinitializer"));
-                    condition = format!("<{} x i1> {bits}", ty.lanes);
-                }
+                let condition = match ty.is_vector() {
+                    true => format!("<{} x i1> {}", ty.lanes, self.bits(*condition)),
+                    false => self.typed(*condition),
+                };
                 format!("select {condition}, {}, {}", self.typed(*a), self.typed(*b))
             }
             Op::Cast(a) => {
@@ -173,6 +172,13 @@ impl Printer<'_> {
                     ty.lanes
                 )
             }
+            Op::Any(mask) => {
+                let (lanes, bits) = (self.function.ty(*mask).lanes, self.bits(*mask));
+                format!(
+                    "icmp ne i{lanes} {}, 0",
+                    self.temporary(format!("bitcast <{lanes} x i1> {bits} to i{lanes}"))
+                )
+            }
             Op::Load(address) => format!("load {name}, {}", self.access(address)),
             Op::Fetch(pointer) => format!("load {name}, {}, align 1", self.typed(*pointer)),
             Op::Offset(pointer, bytes) => {
@@ -189,6 +195,30 @@ impl Printer<'_> {
                 format!("icmp eq i32 {}, {needed}", self.temporary(format!("and i32 {present}, {needed}")))
             }
             Op::Threads => self.ask_runtime("omp_get_max_threads"),
+        }
+    }
+
+    /// A mask as a vector of `i1`.
+    fn bits(&mut self, mask: Value) -> String {
+        self.temporary(format!("icmp slt {}, zeroinitializer", self.typed(mask)))
+    }
+
+    /// With the alignment as an operand, which later versions of LLVM still read.
+    pub(super) fn masked(&mut self, access: &Masked) {
+        let ty = self.function.ty(access.value);
+        let (name, mask) = (type_name(ty), format!("<{} x i1>", ty.lanes));
+        let kind = if ty.scalar.is_float() { 'f' } else { 'i' };
+        let suffix = format!("v{}{kind}{}.p0", ty.lanes, 8 * ty.scalar.bytes());
+        let (pointer, bits, value) =
+            (self.element(&access.address), self.bits(access.mask), self.value(access.value));
+        let place = [("ptr", &pointer[..]), ("i32", "1"), (&mask, &bits)];
+        if access.is_store {
+            let arguments = [&[(&name[..], &value[..])], &place[..]].concat();
+            self.call_for_effect(&format!("llvm.masked.store.{suffix}"), &arguments);
+        } else {
+            let arguments = [&place[..], &[(&name, "zeroinitializer")]].concat();
+            let call = self.call(&name, &format!("llvm.masked.load.{suffix}"), &arguments, "");
+            self.line(format!("{value} = {call}"));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use crate::ir::{Block, Function, Inst, MemoryId};
+use crate::ir::{Block, Function, MemoryId};
 use crate::print::comma_separated;
 
 /// The numbered metadata nodes of a module.
@@ -24,7 +24,7 @@ impl Metadata {
         let mut is_written = BTreeMap::new();
         checked.walk(&mut |inst| {
             if let Some(address) = inst.address() {
-                *is_written.entry(address.memory).or_insert(false) |= matches!(inst, Inst::Store(..));
+                *is_written.entry(address.memory).or_insert(false) |= inst.is_store();
             }
         });
         let domain = self.add(|this| format!("distinct !{{{this}, !\"{}\"}}", function.name));

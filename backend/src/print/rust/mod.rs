@@ -236,6 +236,10 @@ impl Printer<'_> {
             Inst::Free(_) if self.is_embedded => {}
             // The row might not be in the table.
             Inst::Prefetch(address) if self.function.has_row_table(address.memory) => {}
+            Inst::Let(value, Op::Any(mask)) => {
+                let (declared, test) = (self.declared(*value), self.any(*mask));
+                self.line(format!("let {declared} = {test};"));
+            }
             Inst::Let(value, op) => {
                 let ty = self.function.ty(*value);
                 let text = if ty.is_vector() { self.vector(ty, op) } else { self.scalar(ty.scalar, op) };
@@ -254,6 +258,7 @@ impl Printer<'_> {
                 };
                 self.line(format!("{place} = {};", self.value(*value)));
             }
+            Inst::Masked(access) => self.masked(access),
             // Stable Rust has this hint for x86 only.
             Inst::Prefetch(_) if self.function.features.is_empty() => {}
             Inst::Prefetch(address) => {

@@ -9,7 +9,7 @@ use polyloom_scop::{BinaryOp, Comparison, Type};
 
 use super::Printer;
 use super::scalar::scalar_name;
-use crate::ir::{Address, Op, Ty, Value};
+use crate::ir::{Address, Masked, Op, Ty, Value};
 use crate::print::comma_separated;
 
 pub const ARCH: &str = "use ::core::arch::x86_64::*;\n";
@@ -104,6 +104,33 @@ impl Printer<'_> {
             _ => self.arithmetic(ty.scalar, op, lane),
         };
         self.for_lanes(0..ty.lanes, &each)
+    }
+
+    pub(super) fn any(&self, mask: Value) -> String {
+        let signs = match self.function.ty(mask).bytes() {
+            16 => "_mm_movemask_epi8",
+            32 => "_mm256_movemask_epi8",
+            _ => "_mm512_movepi8_mask",
+        };
+        format!("{signs}({}) != 0", self.value(mask))
+    }
+
+    pub(super) fn masked(&mut self, access: &Masked) {
+        let ty = self.function.ty(access.value);
+        let prefix = self.register(ty).expect("the pass for masks leaves only those of registers");
+        let (lanes, [mask, value]) =
+            (suffix(ty.scalar), [access.mask, access.value].map(|it| self.value(it)));
+        let at = format!("{}.cast()", self.element(&access.address));
+        let bits = format!("_mm512_mov{}_mask({mask})", suffix(ty.condition().scalar));
+        let call = match (ty.bytes(), access.is_store) {
+            (64, true) => format!("_mm512_mask_storeu_{lanes}({at}, {bits}, {value})"),
+            (64, false) => format!("_mm512_maskz_loadu_{lanes}({bits}, {at})"),
+            (_, true) => format!("{prefix}_maskstore_{lanes}({at}, {mask}, {value})"),
+            (_, false) => format!("{prefix}_maskload_{lanes}({at}, {mask})"),
+        };
+        let line =
+            if access.is_store { call } else { format!("let {} = {call}", self.declared(access.value)) };
+        self.line(line + ";");
     }
 
     fn for_lanes(&mut self, positions: impl Iterator<Item = u32>, value: &str) -> String {
