@@ -177,7 +177,7 @@ impl Visitor<'_> {
             ));
         }
         // Kernels that have used up the budget are still worth their few tests.
-        let emit = || within(&mut { DEFAULT_BUDGET }, || self.emitter.nest(&nest, &model, &kernels));
+        let emit = || within(&mut { DEFAULT_BUDGET }, || self.emitter.nest(source, &nest, &model, &kernels));
         Ok(Outcome::Accepted(gets_code.then(emit).transpose()?))
     }
 

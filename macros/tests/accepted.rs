@@ -167,6 +167,41 @@ cases! {
     }
     f(&matrix(6, 21).into_shape_with_order((3, 2, 21)).unwrap(), &floats(20).into()) => [0, 1];
 
+    methods_through_references():
+    fn f(rows: &mut [&mut [f32]], arrays: &mut [[f32; 4]], mut boxed: Box<[f32; 4]>, k: &[u8]) -> String {
+        for row in rows.iter_mut() {
+            for j in 0..row.len() {
+                row[j] = row[j].abs();
+            }
+            row.swap(0, 1);
+        }
+        for array in arrays.iter_mut() {
+            for (x, y) in array.iter_mut().zip(boxed.iter()) {
+                *x = x.max(*y).sqrt();
+            }
+        }
+        for (x, y) in boxed[1..].iter_mut().zip(k.windows(2)) {
+            *x = f32::from(y[0].abs_diff(y[1]));
+        }
+        format!("{rows:?} {arrays:?} {boxed:?}")
+    }
+    f(&mut [&mut floats(5), &mut floats(5)], &mut [[0.5; 4]; 3], Box::new([0.0, 1.0, 2.0, 3.0]), &[1, 9, 4, 4]) => [0, 3];
+
+    methods_of_ndarray():
+    fn f(mut a: Array2<f32>, b: &mut Array2<f32>, c: &mut ArrayRef2<f32>, w: &Array1<f32>) -> String {
+        for i in 0..a.dim().0.min(b.nrows()).min(c.ncols()).min(w.len()) {
+            a.row_mut(i).fill(b.row(i)[0] + c.row(i)[1]);
+            c.row_mut(i).swap(0, 1);
+        }
+        for (mut to, from) in b.outer_iter_mut().zip(a.outer_iter()) {
+            for ((x, y), z) in to.iter_mut().zip(from.iter()).zip(w.iter()) {
+                *x = y * z;
+            }
+        }
+        format!("{a:?} {b:?} {c:?}")
+    }
+    f(matrix(4, 4), &mut matrix(4, 4), &mut matrix(4, 4), &floats(4).into()) => [0, 2];
+
     reductions_as_values():
     fn f(a: &[f32], b: Box<[f32]>) -> (f32, f32, f32) {
         let dot: f32 = a.iter().zip(&b).map(|(x, y)| x * y).sum();

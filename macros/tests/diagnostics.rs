@@ -149,6 +149,8 @@ fn errors_read_as_without_the_attribute() {
         "for i in 0..n { a[i] = c[i]; }",
         "for i in 0..n { c[i] = a[i] * n; }",
         "for i in 0..n { c[i] = a[i].no_such_method(); }",
+        "for i in 0..missing.len() { c[i] = a[i].abs(); }",
+        "for x in a.iter() { c[0] += x.abs() * n; }",
         "let sum = 0.0; for i in 0..n { sum += a[i]; }",
         "for i in 0..n { let x = a[i]; x += 1.0; c[i] = x; }",
         "for i in 0..n { c[i] = a[i] }; let wrong: u8 = 1.5;",
@@ -170,12 +172,27 @@ const GEMM: &str = "
         for i in 0..n { for j in 0..n { for k in 0..n { c[i * n + j] += a[i * n + k] * b[k * n + j]; } } }
     }";
 
+const FIELDS_AND_METHODS: &str = "
+    pub struct Samples { values: Vec<f32>, gains: Box<[f32]> }
+    impl Samples {
+        #[polyloom_macros::optimize(strict, recipe = \"plain\", target = \"portable\")]
+        pub fn scale(&mut self) -> f32 {
+            for (x, gain) in self.values.iter_mut().zip(self.gains.iter()) {
+                let mut least = gain.abs();
+                least = least.min(*x);
+                *x = least;
+            }
+            self.values.chunks_exact_mut(4).for_each(|row| { let mut x = row[0]; x = x.abs(); row.fill(x) });
+            self.values.iter().map(|x| x.sqrt()).sum()
+        }
+    }";
+
 #[test]
 fn strict_crates_and_old_editions_get_no_message() {
-    let lints = "#![forbid(unsafe_code, unused, nonstandard_style, unreachable_pub, unused_qualifications, rust_2018_idioms)]";
+    let lints = "#![forbid(unsafe_code, unreachable_code, unused, nonstandard_style, unreachable_pub, unused_qualifications, rust_2018_idioms)]";
     for edition in ["2015", "2024"] {
         let flags = format!("--crate-type=lib --emit=metadata -Copt-level=3 --edition={edition}");
-        assert_eq!(messages(&format!("{lints}{GEMM}"), &flags), (true, String::new()));
+        assert_eq!(messages(&format!("{lints}{GEMM}{FIELDS_AND_METHODS}"), &flags), (true, String::new()));
     }
 }
 

@@ -15,12 +15,16 @@
 //! ```
 
 mod entry;
+mod methods;
 mod probes;
 mod sizes;
+
+use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
+use self::methods::{Confirmation, Signature};
 use crate::declared::words;
 use crate::invocation::{Invocation, Library};
 use crate::kernel::Kernel;
@@ -37,6 +41,8 @@ pub struct Emitter<'a> {
     invocation: &'a Invocation,
     /// The module of each nest.
     nests: Vec<String>,
+    /// The methods that they call.
+    signatures: BTreeSet<Signature>,
     /// `ArrayRef` is missing from older releases of ndarray.
     uses_array_ref: bool,
     /// Whether the function imports names, which the modules of its kernels cannot see.
@@ -50,6 +56,12 @@ fn tokens(text: &str) -> TokenStream {
 /// Hygiene alone would not keep a variable apart from the user's constants.
 fn variable(name: &str) -> Ident {
     format_ident!("__polyloom_{name}", span = Span::mixed_site())
+}
+
+/// A condition for code whose types are checked, but not its borrows: no path leads to it. The lint for
+/// unreachable code does not look into the right side of `&&`, so it needs no `allow`, which a crate may forbid.
+fn never() -> TokenStream {
+    quote!(false && loop {})
 }
 
 /// The attributes of a loop that apply to its diagnostics too.
@@ -116,7 +128,14 @@ impl<'a> Emitter<'a> {
             words(&function.sig).iter().any(|word| (1..=3).any(|rank| *word == format!("ArrayRef{rank}")))
                 || function.sig.to_token_stream().to_string().replace(' ', "").contains("ArrayRef<");
         let has_imports = words(&function.block).iter().any(|word| word == "use");
-        Self { options, invocation, nests: Vec::new(), uses_array_ref, has_imports }
+        Self {
+            options,
+            invocation,
+            nests: Vec::new(),
+            signatures: BTreeSet::new(),
+            uses_array_ref,
+            has_imports,
+        }
     }
 
     /// Fails if the probes of a nest need a crate that is not there.
@@ -141,44 +160,65 @@ impl<'a> Emitter<'a> {
     }
 
     /// Adds the module of a nest, and returns an `Option` that runs it.
-    pub fn nest(&mut self, nest: &Nest, model: &Model, kernels: &[Kernel]) -> Result<TokenStream> {
+    pub fn nest(
+        &mut self,
+        source: &syn::Expr,
+        nest: &Nest,
+        model: &Model,
+        kernels: &[Kernel],
+    ) -> Result<TokenStream> {
         let name = format_ident!("nest_{}", self.nests.len());
         let items = entry::module(nest, model, kernels, self.invocation.library)?;
         self.nests.push(format!("pub mod {name} {{ {items} }}"));
 
         let label = syn::Lifetime::new("'attempt", Span::mixed_site());
-        let (probes, arguments) = probes::of(nest, &quote!(break #label ::core::option::Option::None));
+        let decline = quote!(break #label ::core::option::Option::None);
+        let (probes, arguments) = probes::of(nest, &decline);
+        let Confirmation { copy, verdicts, signatures } = Confirmation::of(source);
+        self.signatures.extend(signatures);
         let outcome = variable("outcome");
         // A nest with a value writes nothing, so it can run again if that value has another type.
         let result =
             if nest.result.is_some() { quote!(__polyloom::same_type(#outcome)) } else { quote!(#outcome) };
         let (strict, observer) =
             (self.options.strict.then(|| quote!(#[deny(deprecated)])), self.options.observe.iter());
-        Ok(quote!({
+        let attempt = quote!({
             #strict
             let #outcome = #label: {
                 use __polyloom::{Mismatch as _, Reborrow as _};
+                #(if !__polyloom::is_standard(#verdicts) { #decline })*
                 #probes
                 unsafe { __polyloom::#name::run(#(#arguments),*) }
             };
             #(#observer(#outcome.is_some());)*
             #result
+        });
+        if verdicts.is_empty() {
+            return Ok(attempt);
+        }
+        // As a branch, the copy gets the type that the code around it gives to the nest.
+        let (never, value) = (never(), variable("value"));
+        Ok(quote!({
+            #(let #verdicts = ::core::marker::PhantomData;)*
+            if #never { #strict let #value = #copy; ::core::option::Option::Some(#value) } else #attempt
         }))
     }
 
     /// The module with all kernels, if there are any.
     pub fn module(&self) -> TokenStream {
         let has_heap = self.invocation.library != Library::Core;
+        let (has_ndarray, has_methods) = (self.invocation.has_ndarray, !self.signatures.is_empty());
+        let has_array_ref = has_ndarray && self.uses_array_ref;
         let support = [
             (true, include_str!("support/probes.rs")),
             (self.invocation.is_x86_64, include_str!("support/x86.rs")),
             (has_heap, include_str!("support/heap.rs")),
             (!has_heap, include_str!("support/no_heap.rs")),
-            (self.invocation.has_ndarray, include_str!("support/ndarray.rs")),
-            (
-                self.invocation.has_ndarray && self.uses_array_ref,
-                "views_of_ndarray!(Read Write: ::ndarray::ArrayRef<E, D>);",
-            ),
+            (has_ndarray, include_str!("support/ndarray.rs")),
+            (has_array_ref, "views_of_ndarray!(Read Write: ::ndarray::ArrayRef<E, D>);"),
+            (has_methods, include_str!("support/methods.rs")),
+            (has_methods && has_heap, include_str!("support/heap_methods.rs")),
+            (has_methods && has_ndarray, include_str!("support/ndarray_methods.rs")),
         ];
         let support: String =
             support.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect();
@@ -187,6 +227,10 @@ impl<'a> Emitter<'a> {
         }
         // Lints pass over what a macro of another crate makes, but not over what the macros in here do.
         let allowed = "#[allow(clippy::all, clippy::pedantic, clippy::nursery)]";
-        tokens(&format!("{allowed} mod __polyloom {{ {PRELUDE} {support} {} }}", self.nests.concat()))
+        let traits: String = self.signatures.iter().map(methods::traits).collect();
+        tokens(&format!(
+            "{allowed} mod __polyloom {{ {PRELUDE} {support} {traits} {} }}",
+            self.nests.concat()
+        ))
     }
 }

@@ -5,7 +5,7 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
-use super::{tokens, variable, view};
+use super::{never, tokens, variable, view};
 use crate::declared::bare;
 use crate::nest::{Nest, Root};
 use crate::types::Primitive;
@@ -43,11 +43,10 @@ fn method(name: &str, root: &Root) -> Ident {
 /// Other fields of the owner may be borrowed or moved. So it is named in dead code only, whose types are
 /// checked, but not its borrows.
 fn without_deref(root: &Root, owner: &syn::Expr, decline: &TokenStream) -> TokenStream {
-    let (ty, test) = (variable("owner"), method("has_deref", root));
+    let (ty, test, never) = (variable("owner"), method("has_deref", root), never());
     let address = if root.is_in_variable { quote!(&raw const) } else { quote!(&) };
     quote! {
-        #[allow(unreachable_code)]
-        let #ty = if true { ::core::marker::PhantomData } else { #decline; __polyloom::type_of(#address #owner) };
+        let #ty = if #never { __polyloom::type_of(#address #owner) } else { ::core::marker::PhantomData };
         if __polyloom::Probe::<(), _>::new(#ty).pointee().#test() { #decline }
     }
 }

@@ -11,6 +11,8 @@ use crate::normalize::methods::arity;
 use crate::refusal::{Refusal, Result};
 use crate::types::{Primitive, Sort};
 
+const WITH_MUT_FORM: [&str; 7] = ["iter", "chunks", "chunks_exact", "split_at", "row", "rows", "outer_iter"];
+
 impl<'a> Reader<'a> {
     pub(super) fn method_call(&mut self, call: &'a syn::ExprMethodCall) -> Result<Value<'a>> {
         self.check_method(&call.method)?;
@@ -39,7 +41,8 @@ impl<'a> Reader<'a> {
     ) -> Result<Option<Value<'a>>> {
         let name = call.method.to_string();
         let arguments: Vec<_> = call.args.iter().collect();
-        Ok(Some(match (name.strip_suffix("_mut").unwrap_or(&name), &arguments[..]) {
+        let stem = name.strip_suffix("_mut").filter(|stem| WITH_MUT_FORM.contains(stem));
+        Ok(Some(match (stem.unwrap_or(&name), &arguments[..]) {
             ("len", []) => Value::Number(self.require_sequence(place).and_then(|()| self.length(place))?),
             ("iter", []) => self.require_sequence(place).and_then(|()| self.elements(place))?.into(),
             ("into_iter", []) => self.as_iter(Value::Place(place.clone()), place.span)?.into(),

@@ -154,6 +154,9 @@ impl<'a> Reader<'a> {
         let arguments: Vec<_> = call.args.iter().collect();
         if let ("for_each", [function]) = (call.method.to_string().as_str(), &arguments[..]) {
             self.check_captures(function)?;
+            ensure(matches!(receiver, Value::Iter(_)), || {
+                Refusal::new(span, "this `for_each` is not that of an iterator", "call `iter` first")
+            })?;
             let (items, syn::Expr::Closure(closure)) = (self.as_iter(receiver, span)?, bare(function)) else {
                 return Err(Refusal::new(function.span(), "this is no closure", "write one"));
             };
