@@ -1,5 +1,7 @@
 //! What a user may decide instead of the cost model.
 
+use std::collections::BTreeMap;
+
 use polyloom_scop::Target;
 
 use crate::{Compiler, Error, Fusion, Result};
@@ -18,6 +20,9 @@ pub const RECIPES: [&str; 11] = [
     "unexpanded",
     "source-order",
 ];
+
+/// What stands for the user's own loops where a recipe could be named.
+pub const SOURCE: &str = "source";
 
 /// How to optimize a region.
 ///
@@ -57,7 +62,9 @@ pub struct Options {
     pub micro_kernel: MicroKernel,
     /// One of [`RECIPES`], to be run at all sizes. A region for which it is not proposed gets the first.
     pub recipe: Option<String>,
-    /// Lists of values for the parameters. For each, a remark gives the estimate of every recipe.
+    /// What was measured to be fastest, each at other sizes. It overrules the cost model there, but not the checker.
+    pub winners: Vec<Winner>,
+    /// Lists of values for parameters or [sizes](crate::sizes). For each, a remark gives the estimate of every recipe.
     pub estimate_at: Vec<Vec<(String, i64)>>,
     /// What the source is measured against.
     pub compiler: Compiler,
@@ -74,6 +81,7 @@ impl Options {
         Self {
             compiler: Compiler::strongest(&target),
             recipe: None,
+            winners: Vec::new(),
             estimate_at: Vec::new(),
             steps: Self::DEFAULT_STEPS,
             target,
@@ -109,6 +117,47 @@ impl Options {
             return Err(Error::invalid("each side of a register block must be from 1 to 256"));
         }
         Ok(self.target.validate()?)
+    }
+}
+
+/// The recipe that ran fastest at some sizes.
+///
+/// ```
+/// use polyloom_optimizer::{Options, Winner, optimize};
+/// use polyloom_scop::{Target, Type, builder::Builder};
+///
+/// let b = Builder::new();
+/// let n = b.parameter("n");
+/// let x = b.array("x", Type::F64, [n, n]);
+/// b.for_range("j", 0, n, |j| b.for_range("i", 0, n, |i| b.assign(x.at([i, j]), 0.0)));
+///
+/// let mut options = Options::new(Target::native());
+/// options.estimate_at.push(vec![("n".into(), 2)]);
+/// options.winners.push(Winner::new([("n".into(), 2)].into(), "blocked"));
+/// let optimized = optimize(&b.finish()?, &options)?;
+/// assert_eq!(optimized.estimates[0].as_ref().unwrap().chosen, "source");
+/// assert!(optimized.versions[0].condition.is_equal(&"[n] -> { : n = 2 }".parse()?)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Winner {
+    /// A value for each of the region's [sizes](crate::sizes).
+    pub sizes: BTreeMap<String, i64>,
+    /// One of [`RECIPES`], or [`SOURCE`].
+    pub recipe: String,
+}
+
+impl Winner {
+    /// A winner from its parts.
+    pub fn new(sizes: BTreeMap<String, i64>, recipe: impl Into<String>) -> Self {
+        Self { sizes, recipe: recipe.into() }
+    }
+
+    /// Words to add to a phrase, such as ` at m=8,n=500`; none for a region without sizes.
+    pub fn describe_sizes(&self) -> String {
+        let each: Vec<_> = self.sizes.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        if each.is_empty() { String::new() } else { format!(" at {}", each.join(",")) }
     }
 }
 

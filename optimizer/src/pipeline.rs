@@ -11,7 +11,8 @@ use crate::apply::{Applier, Candidate};
 use crate::checker::prove;
 use crate::dataflow::{Dependences, Order};
 use crate::recipe::Recipe;
-use crate::versions::{self, Selection};
+use crate::versions::timed::{self, Overruled};
+use crate::versions::{self, Estimates, Selection};
 use crate::{Options, Remark, Result};
 
 /// Dependences are computed for each pair of statements, so a region with more keeps its order.
@@ -29,6 +30,8 @@ pub struct Optimized {
     pub remarks: Vec<Remark>,
     /// Whether the cost model expects a gain over what a compiler does with the source.
     pub profitable: bool,
+    /// For each of [`Options::estimate_at`], unless a test at run time fails there. Empty if a statement has no body.
+    pub estimates: Vec<Option<Estimates>>,
 }
 
 /// Finds faster orders for a region. Each version has passed [`verify`](crate::verify).
@@ -37,12 +40,13 @@ pub struct Optimized {
 /// If an option is out of its range, or the budget runs out.
 pub fn optimize(scop: &Scop, options: &Options) -> Result<Optimized> {
     options.check()?;
-    let mut search = Search { scop, options, start: Budget::steps_taken(), remarks: Vec::new() };
+    let start = Budget::steps_taken();
+    let mut search = Search { scop, options, start, remarks: Vec::new(), estimates: Vec::new() };
     let candidates = search.candidates()?;
     let has_bodies = scop.program.statements.iter().all(|statement| statement.body.is_some());
     let (versions, profitable) =
         if has_bodies { search.cheapest(&candidates)? } else { search.first(&candidates)? };
-    let mut result = Optimized { versions, remarks: search.remarks, profitable };
+    let mut result = Optimized { versions, remarks: search.remarks, profitable, estimates: search.estimates };
     if result.versions.is_empty() {
         result.versions.push(Version::new("as written", Set::universe(&Space::unit()), scop.program.clone()));
     }
@@ -69,6 +73,7 @@ struct Search<'a> {
     /// The steps that the thread had taken before.
     start: u64,
     remarks: Vec<Remark>,
+    estimates: Vec<Option<Estimates>>,
 }
 
 impl Search<'_> {
@@ -159,7 +164,8 @@ impl Search<'_> {
         }
         let Selection { versions, speedups, pays, asked } =
             versions::select(scop, &candidates, &nests, options, |_, version| self.is_proved(version))?;
-        match versions.first() {
+        let Overruled { timed, estimated: versions, remarks } = self.overrule(&candidates, versions)?;
+        match timed.first().or(versions.first()) {
             Some(&(main, _)) => {
                 self.remarks.extend(candidates[main].outcome.remarks.iter().cloned());
                 self.note_vectors(&nests[main]);
@@ -169,17 +175,47 @@ impl Search<'_> {
                 self.remarks.extend(obstacles.filter(|remark| remark.is_missed).cloned());
             }
         }
-        self.note_choices(&candidates, &versions, &speedups)?;
-        for (values, estimates) in options.estimate_at.iter().zip(asked) {
+        let has_winner = remarks.iter().any(|(candidate, _)| candidate.is_some());
+        self.remarks.extend(remarks.into_iter().map(|(_, remark)| remark));
+        self.note_choices(&candidates, &versions, &timed, &speedups)?;
+        for (values, estimates) in options.estimate_at.iter().zip(&asked) {
             let values: Vec<_> = values.iter().map(|(name, value)| format!("{name}={value}")).collect();
-            let each: Vec<_> =
-                estimates.iter().flatten().map(|(name, cycles)| format!("`{name}` {cycles:.0}")).collect();
+            let each = estimates.iter().flat_map(|estimates| &estimates.cycles);
+            let each: Vec<_> = each.map(|(name, cycles)| format!("`{name}` {cycles:.0}")).collect();
             let list = if each.is_empty() { "a test at run time fails".to_owned() } else { each.join(", ") };
             self.remarks.push(Remark::missed(0, format!("estimated cycles at {}: {list}", values.join(","))));
         }
+        self.estimates = asked;
         let is_asked_for = !options.tile_sizes.is_empty() || options.recipe.is_some();
-        let profitable = pays || is_asked_for && !versions.is_empty();
-        Ok((versions.into_iter().map(|(_, version)| version).collect(), profitable))
+        let profitable = (pays || is_asked_for) && !versions.is_empty() || has_winner;
+        Ok((timed.into_iter().chain(versions).map(|(_, version)| version).collect(), profitable))
+    }
+
+    /// The `chosen` versions, and those for the winners that the checker accepts.
+    fn overrule(&mut self, candidates: &[&Candidate], chosen: Vec<(usize, Version)>) -> Result<Overruled> {
+        let (scop, winners) = (self.scop, &self.options.winners);
+        let with_winners = || timed::overrule(scop, candidates, &chosen, winners);
+        let found = match winners.first() {
+            Some(_) if self.options.has_overrides() => {
+                let message = "the tuned recipes are ignored: an option makes one recipe run at all sizes";
+                self.remarks.push(Remark::missed(0, message));
+                None
+            }
+            Some(_) => self.attempt(2, "the tuned recipes are ignored", with_winners)?,
+            None => None,
+        };
+        let Some(mut found) = found else {
+            return Ok(Overruled { estimated: chosen, ..Overruled::default() });
+        };
+        for (position, version) in std::mem::take(&mut found.timed) {
+            // As for any other version, the proof is for all the sizes that its recipe allows.
+            if self.is_proved(&candidates[position].version)? {
+                found.timed.push((position, version));
+            } else {
+                found.remarks.retain(|(rests_on, _)| *rests_on != Some(position));
+            }
+        }
+        Ok(found)
     }
 
     /// Says which statements the backend will print in vectors.
@@ -207,6 +243,7 @@ impl Search<'_> {
         &mut self,
         candidates: &[&Candidate],
         versions: &[(usize, Version)],
+        timed: &[(usize, Version)],
         speedups: &[f64],
     ) -> Result<()> {
         let estimate = |position: usize| {
@@ -221,14 +258,16 @@ impl Search<'_> {
             self.remarks
                 .push(Remark::done(0, format!("the recipe `{label}`, {}, runs {when}", estimate(*position))));
         }
-        let lost =
-            (0..candidates.len()).filter(|position| versions.iter().all(|(chosen, _)| chosen != position));
+        let lost = (0..candidates.len())
+            .filter(|position| versions.iter().chain(timed).all(|(chosen, _)| chosen != position));
         let lost: Vec<_> =
             lost.map(|at| format!("`{}` {:.1}", candidates[at].version.label, speedups[at])).collect();
         let list = format!("with their best estimates against the source: {}", lost.join(", "));
         match (versions, &lost[..]) {
             (_, []) => {}
-            ([], _) => self.remarks.push(Remark::missed(0, format!("no recipe gains enough; {list}"))),
+            ([], _) if timed.is_empty() => {
+                self.remarks.push(Remark::missed(0, format!("no recipe gains enough; {list}")))
+            }
             _ => self.remarks.push(Remark::done(0, format!("other recipes lost; {list}"))),
         }
         Ok(())

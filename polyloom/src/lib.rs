@@ -23,7 +23,7 @@
 //! |---|---|
 //! | run the stages one by one, and edit the tree between them | [`Plan`] |
 //! | do what `polyloom opt` does to a file of C, SCoP or JSCoP | [`Source`] |
-//! | do what `polyloom try`, `cc`, `calc` and `plot` do | [`driver`], [`calc`], [`plot`] |
+//! | do what `polyloom try`, `tune`, `cc`, `calc` and `plot` do | [`driver`], [`calc`], [`plot`] |
 //! | do what `polyloom codegen`, `schedule` and `flow` do | [`astgen`], [`scheduling::scheduler`], [`scheduling::dataflow`] |
 //! | calculate with integer sets | [`presburger`] |
 //!
@@ -50,6 +50,7 @@ pub mod plot;
 mod report;
 mod source;
 mod summary;
+mod tuned;
 
 pub use error::{Error, Result};
 pub use options::Options;
@@ -59,6 +60,7 @@ pub use polyloom_scop::{Scop, Target, Type, builder::Builder};
 pub use report::{Note, RegionReport, Report, Status};
 pub use source::{Emit, Output, Source};
 pub use summary::Summary;
+pub use tuned::Tuned;
 
 #[cfg(doctest)]
 #[doc = include_str!("../tutorial.md")]

@@ -4,7 +4,7 @@ use polyloom_backend::{CDialect, Fusing};
 use polyloom_presburger::Budget;
 use polyloom_scop::{Target, c::Build};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Tuned};
 
 /// The stack for one stage, several times what the limits on nesting allow it to use.
 const STACK_BYTES: usize = 256 << 20;
@@ -27,6 +27,8 @@ pub struct Options {
     /// Whether to fuse multiply-adds. Without it, LLVM IR and Rust output fuse none, and C output
     /// fuses only if the rest of its file may.
     pub contract: bool,
+    /// The winners of `polyloom tune`. They count where a C file is optimized into C.
+    pub tuned: Tuned,
     /// What the build of a C region asks of C output.
     pub(crate) c: CDialect,
     /// The limits on each stage of each region. By default they are on steps and memory, so results
@@ -45,6 +47,7 @@ impl Options {
             optimizer,
             c: CDialect::default(),
             contract: false,
+            tuned: Tuned::default(),
             budget: Budget::new().with_steps(Self::DEFAULT_STEPS),
         }
     }

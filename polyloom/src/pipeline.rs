@@ -240,6 +240,14 @@ impl Plan {
         Ok(Compiled { plan, kernel })
     }
 
+    /// The same versions, for code that neither fuses nor reorders.
+    pub(crate) fn without_liberties(&self) -> Self {
+        let mut plan = self.clone();
+        (plan.options.contract, plan.options.optimizer.reassociate) = (false, false);
+        plan.options.c.fusing = Fusing::Never;
+        plan
+    }
+
     fn leaves_parameters_out(&self) -> Result<bool> {
         let valid = self.scop.context.intersect(&self.scop.assumptions)?;
         let rest = self.versions.iter().try_fold(valid, |rest, version| rest.subtract(&version.condition))?;

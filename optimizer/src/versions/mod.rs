@@ -3,8 +3,9 @@
 mod crossing;
 pub mod memory;
 mod sizes;
+pub mod timed;
 
-use polyloom_presburger::{Set, Space};
+use polyloom_presburger::{Aff, Set, Space};
 use polyloom_scop::nest::{self, Nest};
 use polyloom_scop::{Scop, Version};
 
@@ -12,7 +13,36 @@ use self::crossing::{Choice, Crossing, Priced};
 use self::sizes::Sizes;
 use crate::apply::Candidate;
 use crate::cost::{Model, Point};
-use crate::{Options, Result};
+use crate::{Options, Result, SOURCE};
+
+/// The sizes of a region: independent functions of its parameters that decide its trip counts, each with a name.
+///
+/// ```
+/// use polyloom_scop::{Type, builder::Builder};
+///
+/// let b = Builder::new();
+/// let n = b.parameter("n");
+/// let x = b.array("x", Type::F64, [n]);
+/// b.for_range("i", 1, n, |i| b.assign(x.at(i), 0.0));
+/// assert_eq!(polyloom_optimizer::sizes(&b.finish()?)?[0].0, "n");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Errors
+/// If the budget runs out.
+pub fn sizes(scop: &Scop) -> Result<Vec<(String, Aff)>> {
+    Sizes::of(scop)?.named()
+}
+
+/// What the cost model expects at one of [`Options::estimate_at`]. See [`Winner`](crate::Winner) for an example.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Estimates {
+    /// The recipe that it chooses there, or [`SOURCE`].
+    pub chosen: String,
+    /// The cycles of the source, and of each recipe that can run there.
+    pub cycles: Vec<(String, f64)>,
+}
 
 /// What the cost model makes of some candidates.
 pub struct Selection {
@@ -22,8 +52,8 @@ pub struct Selection {
     pub speedups: Vec<f64>,
     /// Whether one of them is worth its code.
     pub pays: bool,
-    /// For each of [`Options::estimate_at`] that is valid, the cycles of the source and of the candidates that apply.
-    pub asked: Vec<Option<Vec<(String, f64)>>>,
+    /// For each of [`Options::estimate_at`], if it is valid.
+    pub asked: Vec<Option<Estimates>>,
 }
 
 /// `nests` has the loops of each candidate. `prove` is asked about each version before it is taken; a
@@ -74,14 +104,17 @@ pub fn select(
     };
     let pays = versions.iter().any(|(position, _)| crossing.pays(*position))
         && (options.has_overrides() || crossing.is_worth_building(scop.program.statements.len()));
-    let estimates = |point: Point| {
+    let estimates = |values: &Vec<(String, i64)>| {
+        let parameters = sizes.with_values(values.iter().map(|(name, value)| (name, value)))?;
+        let parameters = parameters.intersect(&sizes.valid)?;
+        let Some(point) = parameters.sample_point()?.map(Point::from) else { return Ok(None) };
         let applying = candidates.iter().zip(&priced).filter(|(_, one)| point.holds(&one.applies));
         let each =
             applying.map(|(candidate, one)| (candidate.version.label.clone(), one.model.cost(&point).total));
-        [("source".to_owned(), source.cost(&point).total)].into_iter().chain(each).collect()
+        let cycles = [(SOURCE.to_owned(), source.cost(&point).total)].into_iter().chain(each).collect();
+        Ok(Some(Estimates { chosen: timed::taker(&versions, &parameters)?.to_owned(), cycles }))
     };
-    let asked = options.estimate_at.iter().map(|values| Ok(sizes.named_point(values)?.map(estimates)));
-    let asked = asked.collect::<Result<_>>()?;
+    let asked = options.estimate_at.iter().map(estimates).collect::<Result<_>>()?;
     Ok(Selection {
         asked,
         versions,

@@ -1,5 +1,7 @@
 //! The sizes of a region: the trip counts that its parameters decide, and a grid of values for them.
 
+use std::collections::BTreeMap;
+
 use polyloom_presburger::{Aff, Dim, Id, Optimum, Set, Space};
 use polyloom_scop::Scop;
 
@@ -23,7 +25,8 @@ pub struct Sizes {
     pub last: Cell,
     /// The greatest value of each, which stands in for its last position: an array of fixed size is mostly used whole.
     most: Vec<i64>,
-    valid: Set,
+    /// The parameters for which generated code may run.
+    pub valid: Set,
     /// The parameters for which the deepest statements run, whatever flags they stand under.
     running: Set,
 }
@@ -140,14 +143,32 @@ impl Sizes {
         Ok(found.map(Point::from))
     }
 
-    /// Valid parameters that have these values.
-    pub fn named_point(&self, values: &[(String, i64)]) -> Result<Option<Point>> {
-        let mut set = self.valid.clone();
+    /// Each size without its constant, and that function as C would write it: `n`, or `last - first`.
+    pub fn named(&self) -> Result<Vec<(String, Aff)>> {
+        let name = |form: &Aff| {
+            let (form, anything) = (form.set_constant(0), Set::universe(&Space::unit()));
+            let text = polyloom_astgen::parameter_value(&form.clone().into(), &anything);
+            Ok((text.map_err(polyloom_scop::Error::from)?.to_string(), form))
+        };
+        self.forms.iter().map(name).collect()
+    }
+
+    /// The parameters for which sizes or parameters of these names have these values.
+    pub fn with_values<'a>(&self, values: impl IntoIterator<Item = (&'a String, &'a i64)>) -> Result<Set> {
+        let (named, mut set) = (self.named()?, Set::universe(&Space::unit()));
         for (name, value) in values {
-            let parameter = Aff::param(&Space::unit(), &Id::new(name));
-            set = set.intersect(&parameter.eq_set(&Aff::from_constant(&Space::unit(), *value))?)?;
+            let size = named.iter().find(|(known, _)| known == name).map(|(_, form)| form.clone());
+            let form = size.unwrap_or_else(|| Aff::param(&Space::unit(), &Id::new(name)));
+            set = set.intersect(&form.eq_set(&Aff::from_constant(&Space::unit(), *value))?)?;
         }
-        Ok(set.sample_point()?.map(Point::from))
+        Ok(set)
+    }
+
+    /// The same, if there is a value for each size and for nothing else.
+    pub fn exactly(&self, values: &BTreeMap<String, i64>) -> Result<Option<Set>> {
+        let named = self.named()?;
+        let fits = named.len() == values.len() && named.iter().all(|(name, _)| values.contains_key(name));
+        fits.then(|| self.with_values(values)).transpose()
     }
 
     /// The parameters whose sizes lie between two cells. The ends of the grid stand for all beyond them.

@@ -10,7 +10,7 @@ use crate::driver::{Wrapper, split_compiler};
 use crate::scop::c::Compiler;
 use clap::Parser;
 
-use super::tuning::Tuning;
+use super::settings::Settings;
 
 /// The status with which the child asks for the original outputs, once it has said why.
 const RESTORE: u8 = 3;
@@ -31,19 +31,19 @@ pub struct Args {
 #[command(name = "POLYLOOM_FLAGS", no_binary_name = true)]
 struct Flags {
     #[command(flatten)]
-    tuning: Tuning,
+    settings: Settings,
 }
 
 impl Args {
-    fn with_wrapper(&self, work: impl FnOnce(&Wrapper, &Tuning) -> super::Outcome) -> super::Outcome {
-        let Flags { tuning } =
+    fn with_wrapper(&self, work: impl FnOnce(&Wrapper, &Settings) -> super::Outcome) -> super::Outcome {
+        let Flags { settings } =
             Flags::parse_from(std::env::var("POLYLOOM_FLAGS").unwrap_or_default().split_whitespace());
         let (programs, arguments) = split_compiler(&self.arguments);
         let compiler = match programs {
             [] => Compiler::from_variable("POLYLOOM_CC"),
             _ => Compiler::new(programs),
         };
-        work(&Wrapper::new(&compiler, arguments, &tuning.options()?), &tuning)
+        work(&Wrapper::new(&compiler, arguments, &settings.options()?), &settings)
     }
 }
 
@@ -77,9 +77,9 @@ pub fn run(args: &Args, relaunch: &dyn Fn() -> io::Result<Command>) -> super::Ou
 }
 
 pub fn run_again(args: &Args) -> super::Outcome {
-    args.with_wrapper(|wrapper, tuning| {
+    args.with_wrapper(|wrapper, settings| {
         let is_whole = wrapper.optimize(|file, report| {
-            tuning.show(file.bytes(), report);
+            settings.show(file.bytes(), report);
             if let Some(log) = std::env::var_os(LOG).filter(|log| !log.is_empty()) {
                 // One write in append mode stays whole beside those of other jobs.
                 let opened = std::fs::File::options().append(true).create(true).open(&log);

@@ -10,10 +10,11 @@ mod opt;
 mod output;
 mod plot;
 mod schedule;
+mod settings;
 mod summary;
 mod target;
 mod trial;
-mod tuning;
+mod tune;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -32,6 +33,8 @@ enum Command {
     Opt(opt::Args),
     /// Build a program before and after `opt`, compare the results and show the times
     Try(trial::Args),
+    /// Time the best few recipes of each region in a program, and store the winners for later builds
+    Tune(tune::Args),
     /// Stand in for the C compiler, as in make CC="polyloom cc"
     Cc(cc::Args),
     /// The part of `cc` that runs in a process of its own
@@ -66,6 +69,7 @@ pub fn run(
     let outcome = match Command::parse_from(words) {
         Command::Opt(args) => opt::run(&args),
         Command::Try(args) => trial::run(&args),
+        Command::Tune(args) => tune::run(&args),
         Command::Cc(args) => cc::run(&args, relaunch),
         Command::CcAgain(args) => cc::run_again(&args),
         Command::Summary(args) => summary::run(&args),

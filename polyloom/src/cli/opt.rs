@@ -10,7 +10,7 @@ use crate::scop::c::{self, Compiler};
 use crate::{Emit, Report, Source, Status};
 
 use super::output::write;
-use super::tuning::Tuning;
+use super::settings::Settings;
 
 /// The file to optimize, and how.
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Job {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    pub tuning: Tuning,
+    pub settings: Settings,
 }
 
 #[derive(clap::Args)]
@@ -77,7 +77,7 @@ impl Job {
     pub fn read(&self, path: &Path, compiler: Compiler) -> Result<Source, Box<dyn Error>> {
         let mut reading = c::Options::default();
         (reading.compiler, reading.auto) = (compiler, self.auto);
-        reading.steps = self.tuning.budget.unwrap_or(reading.steps);
+        reading.steps = self.settings.budget.unwrap_or(reading.steps);
         if path != Path::new("-") {
             return Ok(Source::read(path, &reading)?);
         }
@@ -88,9 +88,9 @@ impl Job {
 
     /// Shows the report, and fails if `--strict` objects to it.
     pub fn judge(&self, source: &Source, report: &Report) -> Result<(), String> {
-        self.tuning.show(source.bytes(), report);
+        self.settings.show(source.bytes(), report);
         let name = source.name();
-        if report.regions.is_empty() && !self.tuning.wants_json() {
+        if report.regions.is_empty() && !self.settings.wants_json() {
             let advice = if self.auto { "" } else { "; mark one with `#pragma scop`, or pass --auto" };
             _ = writeln!(io::stderr(), "warning: {name} has no region{advice}");
         }
@@ -121,7 +121,7 @@ pub fn run(args: &Args) -> super::Outcome {
     if let Some(mistake) = args.mistake() {
         clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{mistake}\n")).exit();
     }
-    let mut options = args.job.tuning.options()?;
+    let mut options = args.job.settings.options()?;
     options.optimizer.estimate_at.clone_from(&args.at);
     let mut source = args.job.read(&args.job.file, args.job.compiler())?;
     if let Some(schedule) = &args.schedule {

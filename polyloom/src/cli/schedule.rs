@@ -10,7 +10,7 @@ pub struct Args {
     #[command(flatten)]
     job: Job,
     /// Which components share a band
-    #[arg(long, value_name = "min|smart|max", default_value = "smart", value_parser = super::tuning::fusion)]
+    #[arg(long, value_name = "min|smart|max", default_value = "smart", value_parser = super::settings::fusion)]
     fusion: Fusion,
     /// What each band member minimizes
     #[arg(long, value_name = "distance|coefficients|uncarried", default_value = "distance", value_parser = cost)]

@@ -6,6 +6,9 @@ use std::process::ExitCode;
 use crate::Emit;
 use crate::driver::{preprocessor_flags, try_program};
 
+/// The build that `opt` expects if `$CC` says nothing.
+pub const STRONGEST_FLAGS: [&str; 2] = ["-O3", "-march=native"];
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -16,16 +19,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> super::Outcome {
-    let tuning = &args.job.tuning;
+    let settings = &args.job.settings;
     // Two builds that may both fuse need not do so in the same places.
-    let exact = (!tuning.contract).then_some("-ffp-contract=off");
-    let flags =
-        ["-O3", "-march=native"].into_iter().chain(exact).chain(tuning.parallel.then_some("-fopenmp"));
+    let exact = (!settings.contract).then_some("-ffp-contract=off");
+    let flags = STRONGEST_FLAGS.into_iter().chain(exact).chain(settings.parallel.then_some("-fopenmp"));
     let compiler = args.job.compiler().with_flags(flags);
     let preprocessor = compiler.clone().with_flags(preprocessor_flags(&args.arguments));
     let source = args.job.read(&args.job.file, preprocessor)?;
     let file = source.as_c().ok_or_else(|| format!("{}: only a C program can be run", source.name()))?;
-    let output = source.optimize(Emit::C, &args.job.tuning.options()?)?;
+    let output = source.optimize(Emit::C, &args.job.settings.options()?)?;
     args.job.judge(&source, &output.report)?;
     let trial = try_program(&compiler, &args.arguments, file, &output.text)?;
     if let Some((line, before, after)) = trial.difference {

@@ -5,6 +5,9 @@ use std::path::Path;
 
 use polyloom_scop::c::{Argument, Role};
 
+/// New code moves the user's loops, and a short one that straddles a cache line takes a third longer.
+pub(super) const ALIGN_LOOPS: &str = "-falign-loops=64";
+
 /// Those of a compiler's arguments that can change what a source file means.
 ///
 /// ```

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use polyloom_scop::c::{Compiler, SourceFile};
 
+use super::program::{build, first_difference, results, run};
+
 /// How a program and its optimized form compare. See [`try_program`] for an example.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -47,23 +49,18 @@ pub fn try_program(
     optimized: &[u8],
 ) -> io::Result<Trial> {
     let folder = tempfile::tempdir()?;
-    let mut results = Vec::new();
+    let mut runs = Vec::new();
     for (label, text) in [("original", file.bytes()), ("optimized", optimized)] {
         let (source, flags) = write_copy(&folder.path().join(label), file.name().as_ref(), text)?;
         let program = folder.path().join(format!("{label}-program"));
         let mut command = compiler.command();
-        command.args(&flags).args(["-x", "c"]).arg(&source).args(["-x", "none"]);
-        command.args(arguments).args(["-lm", "-o"]).arg(&program);
-        succeed(&mut command, &format!("building the {label} program"))?;
-        let printed = succeed(&mut Command::new(&program), &format!("the {label} program"))?;
-        results.push((printed, best_time(&program, label)?));
+        command.args(&flags).args(["-x", "c"]).arg(&source);
+        build(command, arguments, &program, label)?;
+        let printed = run(&mut Command::new(&program), label)?;
+        runs.push((printed, best_time(&program, label)?));
     }
-    let ((before, original), (after, optimized)) = (&results[0], &results[1]);
-    let (before, after) = if before.stdout.is_empty() && after.stdout.is_empty() {
-        (&before.stderr, &after.stderr)
-    } else {
-        (&before.stdout, &after.stdout)
-    };
+    let ((before, original), (after, optimized)) = (&runs[0], &runs[1]);
+    let (before, after) = results(before, after);
     Ok(Trial {
         difference: first_difference(before, after),
         compared: before.len(),
@@ -84,38 +81,16 @@ fn write_copy(folder: &Path, original: &Path, text: &[u8]) -> io::Result<(PathBu
     Ok((copy, ["-iquote".into(), home.into(), same_name]))
 }
 
-fn succeed(command: &mut Command, what: &str) -> io::Result<std::process::Output> {
-    let output = command
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| io::Error::other(format!("{what} failed: {error}")))?;
-    if output.status.success() {
-        return Ok(output);
-    }
-    let message = String::from_utf8_lossy(&output.stderr);
-    Err(io::Error::other(format!("{what} failed ({})\n{}", output.status, message.trim_end())))
-}
-
 /// The best of up to five runs; fewer once they have taken two seconds.
 fn best_time(program: &Path, label: &str) -> io::Result<Duration> {
     let (first, mut best) = (Instant::now(), Duration::MAX);
     for _ in 0..5 {
         let start = Instant::now();
-        succeed(Command::new(program).stdout(Stdio::null()), &format!("the {label} program"))?;
+        run(Command::new(program).stdout(Stdio::null()), label)?;
         best = best.min(start.elapsed());
         if first.elapsed() > Duration::from_secs(2) {
             break;
         }
     }
     Ok(best)
-}
-
-fn first_difference(before: &[u8], after: &[u8]) -> Option<(usize, String, String)> {
-    let same = before.iter().zip(after).take_while(|(a, b)| a == b).count();
-    let number = before[..same].iter().filter(|&&byte| byte == b'\n').count();
-    let line = |text: &[u8]| {
-        String::from_utf8_lossy(text.split(|&byte| byte == b'\n').nth(number).unwrap_or_default())
-            .into_owned()
-    };
-    (before != after).then(|| (number + 1, line(before), line(after)))
 }

@@ -13,7 +13,7 @@ use std::process::{Command, ExitStatus};
 
 use polyloom_scop::c::{self, Argument, Compiler, Role, SourceFile};
 
-use super::command::{is_stream, preprocessor_flags};
+use super::command::{ALIGN_LOOPS, is_stream, preprocessor_flags};
 use crate::{Emit, Options, Report};
 
 /// The processor time after which a compiler is taken to have stalled on generated code.
@@ -161,9 +161,8 @@ impl<'a> Wrapper<'a> {
     fn compile_units(&self, units: &[Option<Vec<u8>>]) -> io::Result<()> {
         let folder = Scratch::new(self.folder_for_units())?;
         let (mut command, mut units) = (with_cpu_limit(&self.compiler.command()), units.iter().enumerate());
-        // New code moves the user's loops, and a short one that straddles a cache line takes a third longer.
         // A later flag of the user's overrides this.
-        command.arg("-falign-loops=64");
+        command.arg(ALIGN_LOOPS);
         let mut language = OsString::from("none");
         for argument in self.arguments.iter().filter(|argument| argument.role != Role::SideOutput) {
             if argument.role == Role::Language {

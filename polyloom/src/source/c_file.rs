@@ -1,14 +1,15 @@
 //! Takes each region of a C file through the stages, and puts the code back.
 
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
-use polyloom_backend::Kernel;
 use polyloom_scop::c::{Model, Region, Replacement, SourceFile};
 
 use super::listing::listing;
 use super::{Emit, Output};
 use crate::pipeline::Caller;
+use crate::tuned::{self, Subject};
 use crate::{Compiled, Note, Options, Plan, RegionReport, Report, Result, Status};
 
 /// What became of one modelled region.
@@ -19,10 +20,54 @@ struct Product {
     notes: Vec<Note>,
 }
 
-pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
-    let caller = if emit == Emit::C || has_host { Caller::HasTheLoops } else { Caller::HasNoLoops };
-    let (mut regions, mut listings, mut functions) = (Vec::new(), String::new(), Vec::new());
+/// A model of a region, and the code for it.
+pub struct Site<'a> {
+    region: &'a Region,
+    pub model: &'a Model,
+    /// Whether it is the model for data that skips no loop.
+    pub is_usual: bool,
+    /// That of the generated function.
+    pub name: String,
+    /// The caller's, following the region's build.
+    pub options: Options,
+    pub compiled: Option<Compiled>,
+}
+
+/// What became of the regions of a file.
+#[derive(Default)]
+pub struct Transformed<'a> {
+    pub regions: Vec<RegionReport>,
+    /// One for each model that has a place, whatever the winners in the options.
+    pub sites: Vec<Site<'a>>,
+    listings: String,
+}
+
+pub fn optimize(file: &SourceFile, emit: Emit, has_host: bool, options: &Options) -> Output {
     let start = Instant::now();
+    let Transformed { regions, sites, listings } = transform_all(file, emit, has_host, options);
+    let work = start.elapsed();
+    let host = has_host.then(|| splice(file, &sites, false));
+    let compiled = sites.iter().filter_map(|site| site.compiled.as_ref());
+    let text = match emit {
+        Emit::C => splice(file, &sites, true),
+        Emit::Rust => compiled.map(Compiled::to_rust).collect::<String>().into(),
+        Emit::Llvm => polyloom_backend::llvm_module(compiled.map(Compiled::kernel)).into(),
+        _ => listings.into(),
+    };
+    Output { text, host, report: Report::new(file.name(), regions), work }
+}
+
+pub fn transform_all<'a>(
+    file: &'a SourceFile,
+    emit: Emit,
+    has_host: bool,
+    options: &Options,
+) -> Transformed<'a> {
+    let caller = if emit == Emit::C || has_host { Caller::HasTheLoops } else { Caller::HasNoLoops };
+    let models = file.regions().iter().flat_map(|region| &region.model).filter(|_| !options.tuned.is_empty());
+    let models = models.flat_map(|model| [Some(model), model.usual.as_deref()]).flatten();
+    let fingerprints: HashSet<String> = models.map(tuned::fingerprint).collect();
+    let mut all = Transformed::default();
     for (index, region) in file.regions().iter().enumerate() {
         let name = function_name(file, region, index, emit, has_host);
         let (status, notes) = match &region.model {
@@ -33,27 +78,24 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
                 (Status::Failed, vec![Note::of_refusal(refusal)])
             }
             Ok(model) => {
-                let place = region
-                    .in_header
-                    .clone()
-                    .unwrap_or_else(|| format!("{}:{}", file.name(), region.location.line));
-                // The folder would keep objects from repeating.
-                let place = place.rsplit(['/', '\\']).next().unwrap_or_default();
                 let mut run = |model: &'a Model, name: String, is_usual: bool| {
-                    let mut options = options.following(&model.build);
-                    options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
-                    let data = if is_usual { ", for data that skips no loop" } else { "" };
-                    options.c.traced_as = file.can_trace().then(|| format!("{place}{data}"));
-                    options.optimizer.compiler.copied_bytes = model.copied_bytes();
-                    options.c.size_test = size_test(model, &name);
-                    match transform(region.marked && !is_usual, model, &name, emit, caller, &options) {
-                        Ok(product) => {
-                            listings += &product.listing;
-                            functions.extend(product.compiled.map(|compiled| (model, name, compiled)));
-                            (product.status, product.notes)
-                        }
-                        Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
-                    }
+                    let options = options.following(&model.build);
+                    let mut site = Site { region, model, is_usual, name, options, compiled: None };
+                    site.fit_into(file, emit);
+                    let ignored = site.take_winners(file, emit, &fingerprints).err();
+                    let is_marked = region.marked && !is_usual;
+                    let (status, mut notes) =
+                        match transform(is_marked, model, &site.name, emit, caller, &site.options) {
+                            Ok(product) => {
+                                all.listings += &product.listing;
+                                site.compiled = product.compiled;
+                                (product.status, product.notes)
+                            }
+                            Err(error) => (Status::Failed, vec![Note::missed(error.to_string())]),
+                        };
+                    notes.extend(ignored);
+                    all.sites.push(site);
+                    (status, notes)
                 };
                 let usual = model.usual.as_deref().filter(|_| caller == Caller::HasTheLoops);
                 match (usual.map(|usual| run(usual, format!("{name}_usual"), true)), run(model, name, false))
@@ -69,7 +111,7 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
         };
         let Region { function, location, marked, .. } = region;
         let (function, line, column) = (function.clone(), location.line, location.column);
-        regions.push(RegionReport {
+        all.regions.push(RegionReport {
             function,
             line,
             column,
@@ -79,16 +121,54 @@ pub fn optimize<'a>(file: &'a SourceFile, emit: Emit, has_host: bool, options: &
             notes,
         });
     }
-    let work = start.elapsed();
-    let host = has_host.then(|| splice(file, &functions, false));
-    let compiled = functions.iter().map(|(.., compiled)| compiled);
-    let text = match emit {
-        Emit::C => splice(file, &functions, true),
-        Emit::Rust => compiled.map(Compiled::to_rust).collect::<String>().into(),
-        Emit::Llvm => polyloom_backend::llvm_module(compiled.map(Compiled::kernel)).into(),
-        _ => listings.into(),
-    };
-    Output { text, host, report: Report::new(file.name(), regions), work }
+    all
+}
+
+impl<'a> Site<'a> {
+    /// The place of the region, and the data that the model is for.
+    pub fn describe(&self, file: &SourceFile) -> String {
+        let Region { in_header, location, .. } = self.region;
+        let place = in_header.clone().unwrap_or_else(|| format!("{}:{}", file.name(), location.line));
+        // The folder would keep objects from repeating.
+        let place = place.rsplit(['/', '\\']).next().unwrap_or_default();
+        format!("{place}{}", if self.is_usual { ", for data that skips no loop" } else { "" })
+    }
+
+    /// Sets the options that the file around the region decides.
+    fn fit_into(&mut self, file: &SourceFile, emit: Emit) {
+        let copied_bytes = self.model.copied_bytes();
+        self.options.c.variable_prefix = (emit == Emit::C).then(|| file.prefix().to_owned());
+        self.options.c.traced_as = file.can_trace().then(|| self.describe(file));
+        self.options.optimizer.compiler.copied_bytes = copied_bytes;
+        self.options.c.size_test = (copied_bytes > 0).then(|| format!("{}_suits", self.name));
+    }
+
+    pub fn subject(&self, file: &SourceFile) -> Subject {
+        let Options { optimizer, contract, .. } = &self.options;
+        Subject::new(file.name(), &self.region.function, self.model, optimizer, *contract)
+    }
+
+    /// Hands the tuned recipes to the optimizer, or says why they do not hold.
+    fn take_winners(&mut self, file: &SourceFile, emit: Emit, in_file: &HashSet<String>) -> Result<(), Note> {
+        if !self.options.tuned.is_empty() {
+            let winners = self.options.tuned.winners(&self.subject(file), in_file)?;
+            if emit.is_module() && !winners.is_empty() {
+                return Err(tuned::ignored("they were timed as C"));
+            }
+            self.options.optimizer.winners.extend(winners);
+        }
+        Ok(())
+    }
+
+    pub fn definition(&self) -> Option<String> {
+        self.compiled.as_ref().map(|compiled| compiled.kernel().to_static_c())
+    }
+
+    /// The call of the function, which this text [defines](Self::definition).
+    pub fn replacement(&'a self, definition: &'a str) -> Replacement<'a> {
+        let plain = Replacement::new(self.model, &self.name, definition);
+        self.options.c.size_test.as_deref().map_or(plain, |test| plain.with_size_test(test))
+    }
 }
 
 /// A name in a C file has the file's unused prefix, and for profilers the name of the region's
@@ -106,20 +186,13 @@ fn function_name(file: &SourceFile, region: &Region, index: usize, emit: Emit, h
     }
 }
 
-fn size_test(model: &Model, function: &str) -> Option<String> {
-    (model.copied_bytes() > 0).then(|| format!("{function}_suits"))
-}
-
 /// The file with the definitions of the functions, or only with their declarations.
-fn splice(file: &SourceFile, functions: &[(&Model, String, Compiled)], defines: bool) -> Vec<u8> {
-    let print = if defines { Kernel::to_static_c } else { Kernel::c_declaration };
-    let texts = functions.iter().map(|(model, name, compiled)| {
-        (print(compiled.kernel()), size_test(model, name).filter(|_| defines))
-    });
-    let texts: Vec<_> = texts.collect();
-    let replacements = functions.iter().zip(&texts).map(|((model, name, _), (text, size_test))| {
-        let plain = Replacement::new(model, name, text);
-        size_test.as_deref().map_or(plain, |test| plain.with_size_test(test))
+pub fn splice(file: &SourceFile, sites: &[Site], defines: bool) -> Vec<u8> {
+    let declaration = |site: &Site| site.compiled.as_ref().map(|compiled| compiled.kernel().c_declaration());
+    let texts = sites.iter().map(|site| if defines { site.definition() } else { declaration(site) });
+    let texts: Vec<_> = sites.iter().zip(texts).filter_map(|(site, text)| Some((site, text?))).collect();
+    let replacements = texts.iter().map(|(site, text)| {
+        if defines { site.replacement(text) } else { Replacement::new(site.model, &site.name, text) }
     });
     file.rewrite(&replacements.collect::<Vec<_>>())
 }

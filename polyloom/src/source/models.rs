@@ -11,7 +11,7 @@ use serde::de::IgnoredAny;
 use super::listing::listing;
 use super::{Emit, Output, Source};
 use crate::options::within;
-use crate::{Compiled, Error, Note, Options, Plan, RegionReport, Report, Result, Status};
+use crate::{Compiled, Error, Note, Options, Plan, RegionReport, Report, Result, Status, tuned};
 
 #[derive(Clone, Debug)]
 pub struct ModelFile {
@@ -124,6 +124,9 @@ impl ModelFile {
             if is_stored {
                 notes = vec![Note::done("keeps the order that the file holds".into())];
                 notes[0].help = Some("`--afresh` lets the optimizer choose anew".into());
+            }
+            if !options.tuned.is_empty() {
+                notes.push(tuned::ignored("they are for the regions of C files"));
             }
             if emit.is_code() {
                 let compiled = plan.lower(name).map_err(here)?;

@@ -17,6 +17,7 @@ pub struct Replacement<'a> {
     function: &'a str,
     pub(super) definition: &'a str,
     size_test: Option<&'a str>,
+    cleanup: Option<&'a str>,
 }
 
 impl<'a> Replacement<'a> {
@@ -24,7 +25,7 @@ impl<'a> Replacement<'a> {
     /// arguments, pointers as `void *`, and returns an `int` that says whether it did the work.
     /// All the names in it should start with [`SourceFile::prefix`].
     pub fn new(model: &'a Model, function: &'a str, definition: &'a str) -> Self {
-        Self { model, function, definition, size_test: None }
+        Self { model, function, definition, size_test: None, cleanup: None }
     }
 
     /// Names a second function of the definition. It takes the same arguments, looks at no pointer, and
@@ -32,6 +33,12 @@ impl<'a> Replacement<'a> {
     #[must_use]
     pub fn with_size_test(self, function: &'a str) -> Self {
         Self { size_test: Some(function), ..self }
+    }
+
+    /// Names a function `void (char *)` of the definition, which is called when the region is done, whichever code ran it.
+    #[must_use]
+    pub fn with_cleanup(self, function: &'a str) -> Self {
+        Self { cleanup: Some(function), ..self }
     }
 
     /// Each replacement that has a place, with that place.
@@ -43,8 +50,11 @@ impl<'a> Replacement<'a> {
     /// [`CLOSER`] goes after them.
     pub(super) fn opener(&self, test: &str) -> String {
         let (Self { function, .. }, mut arguments) = (self, self.model.arguments.clone());
+        let watch =
+            |cleanup| format!("char {cleanup}_due __attribute__((__cleanup__({cleanup}), __unused__)); ");
+        let watch = self.cleanup.map(watch).unwrap_or_default();
         let Some(size_test) = self.size_test.filter(|_| !self.model.stand_ins.is_empty()) else {
-            return format!("{{ if ({test}!{function}({})) {{", arguments.join(", "));
+            return format!("{{ {watch}if ({test}!{function}({})) {{", arguments.join(", "));
         };
         let (mut sizes, mut copies, mut inward, mut outward) =
             (arguments.clone(), String::new(), String::new(), String::new());
@@ -67,7 +77,7 @@ impl<'a> Replacement<'a> {
         }
         let (sizes, arguments, ran) = (sizes.join(", "), arguments.join(", "), format!("{function}_ran"));
         let call = format!("{copies}int {ran}; {inward}{ran} = {function}({arguments}); {outward}{ran};");
-        format!("{{ if ({test}!({size_test}({sizes}) && __extension__({{ {call} }}))) {{")
+        format!("{{ {watch}if ({test}!({size_test}({sizes}) && __extension__({{ {call} }}))) {{")
     }
 }
 

@@ -1,11 +1,13 @@
-//! The options that `opt`, `try` and `cc` share.
+//! The options that `opt`, `try`, `tune` and `cc` share.
 
 use std::error::Error;
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
+use super::job::Text;
 use crate::optimizer::{Fusion, MicroKernel};
 use crate::presburger::Budget;
-use crate::{Options, Report};
+use crate::{Options, Report, Tuned};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Format {
@@ -14,7 +16,7 @@ pub enum Format {
 }
 
 #[derive(clap::Args)]
-pub struct Tuning {
+pub struct Settings {
     /// native, x86-64-v2, x86-64-v3, x86-64-v4, neon, or a TOML file
     #[arg(long, default_value = "native", value_parser = super::target::choice)]
     target: String,
@@ -52,6 +54,9 @@ pub struct Tuning {
     /// Run this recipe at all sizes, whatever the cost model expects
     #[arg(long, value_name = "NAME", value_parser = crate::optimizer::RECIPES)]
     recipe: Option<String>,
+    /// The file of winners that `polyloom tune` writes, by default as polyloom-tuned.toml
+    #[arg(long, value_name = "FILE")]
+    pub tuned: Option<PathBuf>,
     /// The most steps of work for one stage of one region; without it, each stage has its own limit
     #[arg(long, value_name = "STEPS")]
     pub budget: Option<u64>,
@@ -79,8 +84,19 @@ fn micro_kernel(text: &str) -> Result<MicroKernel, &'static str> {
     }
 }
 
-impl Tuning {
+pub fn read_tuned(path: &Path) -> Result<Tuned, Box<dyn Error>> {
+    let Text { name, content } = Text::read(path)?;
+    Ok(Tuned::parse(&name, &content)?)
+}
+
+impl Settings {
     pub fn options(&self) -> Result<Options, Box<dyn Error>> {
+        let mut options = self.untuned_options()?;
+        options.tuned = self.tuned.as_deref().map(read_tuned).transpose()?.unwrap_or_default();
+        Ok(options)
+    }
+
+    pub fn untuned_options(&self) -> Result<Options, Box<dyn Error>> {
         let mut options = Options::new(super::target::load(&self.target)?);
         options.budget = Budget::new().with_steps(self.budget.unwrap_or(Options::DEFAULT_STEPS));
         options.contract = self.contract;
