@@ -1,14 +1,14 @@
 //! Everything that must hold on main.
 //!
 //! The steps on the source run in turn, beside the release build. Then those on the built program share the
-//! cores: the C programs of `bench/kernels`, and each script in `.ci` other than `run`.
+//! cores: the C programs of `bench/kernels`, here and on AArch64, and each script in `.ci` other than `run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::thread;
 
 use crate::process::{command, entries, on_all_cores, output, polyloom, run};
-use crate::{Result, kernels};
+use crate::{Result, aarch64, kernels};
 
 type Step = (&'static str, fn() -> Result);
 
@@ -36,7 +36,10 @@ const ON_SOURCE: &[Step] = &[
     }),
 ];
 
-const KERNELS: &str = "kernels";
+/// The steps that build the programs of `bench/kernels` with a given polyloom.
+type KernelStep = (&'static str, fn(&Path) -> Result);
+
+const ON_KERNELS: &[KernelStep] = &[("kernels", kernels::check_all), ("aarch64", aarch64::check_all)];
 
 fn run_all(commands: &[&str]) -> Result {
     commands.iter().try_for_each(|words| run(&mut command(words)))
@@ -66,7 +69,11 @@ fn scripts() -> Result<Vec<(String, PathBuf)>> {
 }
 
 fn names() -> Result<Vec<String>> {
-    let own = ON_SOURCE.iter().map(|(name, _)| *name).chain([KERNELS]).map(String::from);
+    let own = ON_SOURCE
+        .iter()
+        .map(|(name, _)| *name)
+        .chain(ON_KERNELS.iter().map(|(name, _)| *name))
+        .map(String::from);
     Ok(own.chain(scripts()?.into_iter().map(|(name, _)| name)).collect())
 }
 
@@ -100,5 +107,5 @@ pub fn check(only: &[String], skipped: &[String]) -> Result {
         println!("{name}: passed in {seconds:.0} s");
         Ok(())
     })?;
-    if is_wanted(KERNELS) { kernels::check_all(&binary) } else { Ok(()) }
+    ON_KERNELS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, step)| step(&binary))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
-use crate::process::{clang, command, entries, on_all_cores, output};
+use crate::process::{Output, clang, command, entries, on_all_cores, output};
 
 const FOLDER: &str = "bench/kernels";
 /// A build that neither fuses nor reorders, so that every bit is determined.
@@ -48,10 +48,15 @@ pub fn kernels(groups: &[&str]) -> Result<Vec<Kernel>> {
     Ok(all)
 }
 
-/// The command that runs a program at a size such as `7,13,11`, or `-`. A program that hangs fails.
+/// The arguments for a size such as `7,13,11`, or `-`.
+pub fn arguments(size: &str) -> impl Iterator<Item = &str> {
+    size.split(',').filter(|argument| *argument != "-")
+}
+
+/// The command that runs a program at a size. A program that hangs fails.
 pub fn at_size(program: &Path, size: &str) -> Command {
     let mut run = command("timeout 600");
-    run.arg(program).args(size.split(',').filter(|argument| *argument != "-"));
+    run.arg(program).args(arguments(size));
     run
 }
 
@@ -75,17 +80,29 @@ impl Kernel {
             .parse()?)
     }
 
+    fn flags(&self) -> Vec<String> {
+        let defines = self.header("defines").into_iter().map(|define| format!("-D{define}"));
+        // A copy of the program must find what lies beside it.
+        let beside = self.path.parent().map(|folder| format!("-I{}", folder.display()));
+        defines.chain([format!("-I{FOLDER}")]).chain(beside).collect()
+    }
+
+    /// `polyloom opt` on the program, for a build with `compiler`.
+    pub fn opt(&self, polyloom: &Path, compiler: &str) -> Command {
+        let mut opt = Command::new(polyloom);
+        opt.arg("opt").arg(&self.path).args(self.flags()).env("CC", compiler);
+        opt.args((self.header("model") == ["must"]).then_some("--strict"));
+        opt
+    }
+
     /// Builds `program`, beside which it leaves other files. Returns the seconds that the last command took.
     pub fn build(&self, polyloom: &Path, route: Route, compiler: &str, program: &Path) -> Result<f64> {
-        let defines = self.header("defines").into_iter().map(|define| format!("-D{define}"));
-        let flags: Vec<String> = defines.chain([format!("-I{FOLDER}")]).collect();
+        let flags = self.flags();
         let [source, llvm, rust, module] =
             ["c", "ll", "rs", "a"].map(|ending| program.with_extension(ending));
         let opt = |options: &str| {
-            let mut opt = Command::new(polyloom);
-            opt.arg("opt").arg(&self.path).args(&flags).env("CC", compiler);
-            opt.args((self.header("model") == ["must"]).then_some("--strict"))
-                .args(options.split_whitespace());
+            let mut opt = self.opt(polyloom, compiler);
+            opt.args(options.split_whitespace());
             opt
         };
         let mut build = command(compiler);
@@ -136,6 +153,11 @@ impl Kernel {
     /// Runs two builds once. They must print the same. Returns the seconds of each whole run.
     pub fn compare(&self, before: &Path, after: &Path, size: &str) -> Result<[f64; 2]> {
         let (expected, found) = (output(&mut at_size(before, size))?, output(&mut at_size(after, size))?);
+        self.expect_same(size, &expected, &found)?;
+        Ok([expected.seconds, found.seconds])
+    }
+
+    pub fn expect_same(&self, size: &str, expected: &Output, found: &Output) -> Result {
         if expected.stdout.is_empty() || expected.stdout != found.stdout {
             return Err(format!(
                 "{} at {size}: expected\n{}found\n{}",
@@ -143,7 +165,7 @@ impl Kernel {
             )
             .into());
         }
-        Ok([expected.seconds, found.seconds])
+        Ok(())
     }
 }
 

@@ -1,5 +1,6 @@
 //! `cargo xtask`: the chores of this repository. All paths are from its root.
 
+mod aarch64;
 mod ci;
 mod figures;
 mod kernels;
