@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::peaks::Peaks;
+use super::roofline::Work;
 use super::table::{Ratios, cell, race, reported};
 use super::{Measured, Settings, variable, version};
 use crate::Result;
@@ -101,6 +103,17 @@ fn blas(folder: &Path) -> Result<(String, PathBuf)> {
     Ok((output(&mut Command::new(&program))?.stdout.trim().to_owned(), program))
 }
 
+/// The least seconds that a program's timed calls need, and what needs them.
+fn limit(settings: &Settings, (kernel, size): &(Kernel, String), peaks: &Peaks) -> Result<(f64, String)> {
+    let arguments: Vec<_> = kernel.header("args").into_iter().zip(size.split(',')).collect();
+    let value = |wanted: &str| arguments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
+    let renamed = kernel.header("parameters").into_iter().filter_map(|pair| pair.split_once('='));
+    let renamed = renamed.filter_map(|(parameter, argument)| Some((parameter, value(argument)?)));
+    let parameters: Vec<_> = renamed.chain(arguments.iter().copied()).collect();
+    let (seconds, cause) = Work::of(kernel.opt(&settings.polyloom, "gcc"), &parameters)?.limit(peaks, false);
+    Ok((seconds * value("calls").map_or(Ok(1.0), str::parse)?, cause))
+}
+
 pub fn against_peers(settings: &Settings) -> Result<Measured> {
     let folder = tempfile::tempdir()?;
     let (library, blas) = blas(folder.path())?;
@@ -109,7 +122,8 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
         vec![(Route::Opt(""), gcc.clone()), (Route::Direct, gcc), (Route::Direct, native_clang.clone())];
     ways.extend(POLLY.map(|options| (Route::Direct, format!("{native_clang} {options}"))));
 
-    let mut ratios = Ratios::new(["GFLOP/s", "times the compiler", "times Polly", "of BLAS"]);
+    let mut ratios = Ratios::new(["GFLOP/s", "times the compiler", "times Polly", "of BLAS", "of its limit"]);
+    let (peaks, mut limits) = (Peaks::measure(&settings.polyloom, settings.rounds)?, Vec::new());
     for timed in timed(settings, &["hoist", "loops", "matmul", "slp"])? {
         let (kernel, size) = &timed;
         kernel.check(&settings.polyloom, &[size])?;
@@ -125,11 +139,14 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
         let best = race(&mut commands, settings.rounds, kernel_seconds)?;
         let flops =
             kernel.header("flops").first().map(|formula| kernel.evaluate(formula, size)).transpose()?;
+        let (least, cause) = limit(settings, &timed, &peaks)?;
+        limits.push(cause);
         let row = [
             flops.map(|flops| flops as f64 / 1e9),
             Some(best[1].min(best[2])),
             Some(best[3].min(best[4])),
             best.get(5).copied(),
+            Some(least),
         ];
         ratios.push(&kernel.name, row.map(|value| value.map(|value| value / best[0])));
     }
@@ -139,7 +156,7 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
         cell(ratios.mean("matmul/", 1)),
         cell(ratios.mean("matmul/", 2)),
     );
-    let tables = format!("{}\n{}", ratios.by_group(), ratios.by_program());
+    let tables = format!("{}\n{}", ratios.by_group(), ratios.by_program_with("limit", limits));
     Ok(Measured {
         headline: Some(headline),
         tables: Some(tables),

@@ -5,7 +5,9 @@
 
 mod engine;
 mod loops;
+mod peaks;
 mod polybench;
+mod roofline;
 mod table;
 
 use std::fs;
@@ -14,6 +16,7 @@ use std::process::Command;
 
 use clap::ValueEnum;
 
+use self::peaks::Peaks;
 use crate::Result;
 use crate::process::{command, cores, output, polyloom};
 
@@ -26,6 +29,8 @@ pub enum Figure {
     Gemm,
     /// Unmarked programs under `polyloom cc gcc -O2`: small sizes, whole runs and build time
     DefaultFlags,
+    /// The most that one core can compute, and move from each cache and from memory
+    Peaks,
     /// Marked kernels against gcc, clang, Polly and BLAS; needs $BLAS_LIB
     Kernels,
     /// The speed of LLVM and Rust output, and of threads
@@ -97,6 +102,11 @@ fn gemm(settings: &Settings) -> Result<Measured> {
     Ok(Measured { headline: Some(headline), ..Measured::default() })
 }
 
+fn peaks(settings: &Settings) -> Result<Measured> {
+    let tables = Peaks::measure(&settings.polyloom, settings.rounds)?.tables();
+    Ok(Measured { headline: None, tables: Some(tables), tools: vec![version("gcc")?] })
+}
+
 impl Figure {
     fn name(self) -> String {
         self.to_possible_value().expect("no figure is hidden").get_name().to_owned()
@@ -107,6 +117,7 @@ impl Figure {
         let Measured { headline, tables, tools } = match self {
             Self::Gemm => gemm(settings),
             Self::DefaultFlags => loops::default_flags(settings),
+            Self::Peaks => peaks(settings),
             Self::Kernels => loops::against_peers(settings),
             Self::Backends => loops::backends(settings),
             Self::LargeGemm => loops::large_gemm(settings),

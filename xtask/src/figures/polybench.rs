@@ -4,6 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use super::peaks::Peaks;
+use super::roofline::Work;
 use super::table::{Ratios, cell, race};
 use super::{Measured, Settings, variable, version};
 use crate::Result;
@@ -21,7 +23,8 @@ pub fn measure(settings: &Settings) -> Result<Measured> {
         list.lines().filter_map(|line| Some((Path::new(line).file_stem()?.to_str()?, line))).collect();
     sources.sort();
 
-    let mut ratios = Ratios::new(["gcc", "clang", "polyloom", "times the compiler"]);
+    let mut ratios = Ratios::new(["gcc", "clang", "polyloom", "times the compiler", "of its limit"]);
+    let (peaks, mut limits) = (Peaks::measure(&settings.polyloom, settings.rounds)?, Vec::new());
     for (name, source) in sources.into_iter().filter(|(name, _)| name.contains(&settings.only)) {
         let mut wrapper = Command::new(&settings.polyloom);
         wrapper.args(["cc", "gcc"]);
@@ -42,7 +45,14 @@ pub fn measure(settings: &Settings) -> Result<Measured> {
         // Most runs are either long, and are not repeated, or very short.
         let best =
             race(&mut programs, 3 * settings.rounds, |run| Ok(1000.0 * run.stdout.trim().parse::<f64>()?))?;
-        ratios.push(name, [best[0], best[1], best[2], best[0].min(best[1]) / best[2]].map(Some));
+        // With constant bounds the model has no parameters. The timer flushes the caches.
+        let mut opt = Command::new(&settings.polyloom);
+        opt.args(["opt", source, "-DLARGE_DATASET", "-DPOLYBENCH_USE_SCALAR_LB", "-Iutilities"])
+            .current_dir(&suite);
+        let (seconds, cause) = Work::of(opt, &[])?.limit(&peaks, true);
+        limits.push(cause);
+        let (speedup, share) = (best[0].min(best[1]) / best[2], 1000.0 * seconds / best[2]);
+        ratios.push(name, [best[0], best[1], best[2], speedup, share].map(Some));
     }
     let headline = format!(
         "Its {} kernels run {} times as fast as with the better of gcc and clang, as a geometric mean. The least is {}.",
@@ -52,7 +62,7 @@ pub fn measure(settings: &Settings) -> Result<Measured> {
     );
     Ok(Measured {
         headline: Some(headline),
-        tables: Some(ratios.by_program()),
+        tables: Some(ratios.by_program_with("limit", limits)),
         tools: vec![version("gcc")?, version(&clang())?],
     })
 }

@@ -84,15 +84,29 @@ impl<const N: usize> Ratios<N> {
         least.map_or(String::new(), |(name, value)| format!("{} (`{name}`)", cell(value)))
     }
 
+    fn row(name: &str, values: [Option<f64>; N]) -> Vec<String> {
+        [format!("`{name}`")].into_iter().chain(values.map(cell)).collect()
+    }
+
     fn table(&self, first: &str, rows: impl Iterator<Item = (String, [Option<f64>; N])>) -> String {
-        let row = |(name, values): (String, [Option<f64>; N])| {
-            [format!("`{name}`")].into_iter().chain(values.map(cell)).collect()
-        };
-        markdown(&[&[first], &self.headings[..]].concat(), rows.map(row))
+        markdown(
+            &[&[first], &self.headings[..]].concat(),
+            rows.map(|(name, values)| Self::row(&name, values)),
+        )
     }
 
     pub fn by_program(&self) -> String {
         self.table("program", self.rows.iter().cloned())
+    }
+
+    /// The same with one more column, which has a text for each program.
+    pub fn by_program_with(&self, heading: &str, texts: Vec<String>) -> String {
+        let rows = self
+            .rows
+            .iter()
+            .zip(texts)
+            .map(|((name, values), text)| [Self::row(name, *values), vec![text]].concat());
+        markdown(&[&["program"], &self.headings[..], &[heading]].concat(), rows)
     }
 
     pub fn by_group(&self) -> String {
