@@ -34,6 +34,7 @@ fn check(text: &str) -> Result<()> {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Err(error) = Budget::new().with_steps(20_000).run(|| check(text)) {
-        assert!(error.is_budget_exhausted(), "{error}");
+        // Clearing denominators can give a number that is longer than a text may hold.
+        assert!(error.is_budget_exhausted() || error.to_string().contains("a number may have"), "{error}");
     }
 });

@@ -89,6 +89,11 @@ impl Target {
         }
     }
 
+    /// Whether [`features`](Self::features) has this one.
+    pub fn has_feature(&self, feature: &str) -> bool {
+        self.features.iter().any(|known| known == feature)
+    }
+
     /// Succeeds if each field is in the range that a target file allows.
     ///
     /// # Errors

@@ -37,6 +37,10 @@ impl Builder {
         self.function.ty(value)
     }
 
+    pub fn has_register(&self, ty: Ty) -> bool {
+        self.function.has_register(ty)
+    }
+
     pub fn memory(&self, id: MemoryId) -> &Memory {
         &self.function.memories[id.0]
     }

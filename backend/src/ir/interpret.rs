@@ -203,6 +203,7 @@ impl Machine<'_> {
                 let source = if picks[lane] < ty.lanes { a } else { b };
                 self.values[source.0][(picks[lane] % ty.lanes) as usize]
             }
+            Op::DotPairs(..) | Op::Distances(..) => unreachable!("generated programs have no widening sums"),
             Op::Any(mask) => Int(self.values[mask.0].iter().any(|lane| *lane != Int(0)).into()),
             Op::Load(address) => self.load(self.address(address, lane), scalar)?,
             Op::Fetch(pointer) => self.load(self.int(*pointer), scalar)?,

@@ -187,6 +187,11 @@ impl Verifier<'_> {
                         && picks.len() == ty.lanes as usize
                         && picks.iter().all(|pick| *pick < 2 * ty.lanes)
                 }
+                Op::DotPairs(..) | Op::Distances(..) => {
+                    let scalar = if matches!(op, Op::DotPairs(..)) { Type::I16 } else { Type::U8 };
+                    let fills = self.function.has_register(ty) && ty.scalar == Type::I32;
+                    fills && all_are(Ty { scalar, lanes: ty.bytes() / scalar.bytes() })
+                }
                 Op::Any(_) => ty == Ty::BOOL && operands[0].is_vector() && operands[0].scalar.is_signed(),
                 Op::Load(address) => self.is_access(address, ty),
                 Op::Fetch(_) => ty == lane && all_are(pointer),

@@ -187,7 +187,21 @@ impl Lowering<'_> {
                 break;
             }
         }
-        self.remainder(scan, lower, upper, lanes, body)
+        if !scan.overlaps_last_vector() || self.mode.rolled {
+            return self.remainder(scan, lower, upper, lanes, body);
+        }
+        let last = upper.clone() - i64::from(lanes - 1);
+        let has_vector = self.builder.compare_indices(Comparison::Le, lower.clone(), last.clone());
+        let is_left = self.builder.compare_indices(Comparison::Le, start, upper.clone());
+        let overlapping = |this: &mut Self| {
+            this.set_counter(scan.depth, last);
+            this.in_lanes(scan, lanes, body)
+        };
+        self.branch(
+            has_vector,
+            |this| this.when(is_left, overlapping),
+            |this| this.remainder(scan, lower, upper, lanes, body),
+        )
     }
 
     /// The statement of a loop that is worth more code: it is short, and nested as deeply as any.

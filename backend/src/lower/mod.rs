@@ -5,6 +5,7 @@ mod checks;
 mod comments;
 mod edge_tile;
 mod index;
+mod interleaved;
 mod lookahead;
 mod loops;
 mod overlap;

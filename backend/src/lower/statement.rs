@@ -8,7 +8,7 @@ use polyloom_scop::{BinaryOp, Expr, ExprKind, Subscript, Type, UnaryOp};
 use super::{Lanes, Lowering};
 use crate::ir::{Address, Inst, Linear, Masked, Op, Ty, Value};
 use crate::{Error, Result};
-use polyloom_scop::nest::{Instance, is_invariant, slope};
+use polyloom_scop::nest::{Instance, MAX_INTERLEAVED, is_invariant, narrowed, slope};
 
 /// Where the lanes of an access are.
 enum Layout {
@@ -49,7 +49,9 @@ impl Lowering<'_> {
         let mut evaluation = Evaluation::of(Some(instance));
         let (guard, value) = instance
             .guarded_value(self.mode.past_guard.or(self.mode.lanes.as_ref().map(|lanes| lanes.depth)));
-        let runs = self.passes(guard.filter(|_| self.mode.past_guard.is_none()), &mut evaluation)?;
+        let (guard, value) =
+            (guard.filter(|_| self.mode.past_guard.is_none()).map(|it| self.fitted(it)), &self.fitted(value));
+        let runs = self.passes(guard.as_ref(), &mut evaluation)?;
         let store = |this: &mut Self, mut evaluation: Evaluation| {
             let value = this.value(value, &mut evaluation)?;
             this.store(value, &mut evaluation)
@@ -82,7 +84,12 @@ impl Lowering<'_> {
 
     /// The value of a part of the statement's expressions.
     pub(super) fn part_of(&mut self, instance: &Instance, expr: &Expr) -> Result<Value> {
-        self.value(expr, &mut Evaluation::of(Some(instance)))
+        self.value(&self.fitted(expr), &mut Evaluation::of(Some(instance)))
+    }
+
+    /// The expression in the types that suit the current lanes.
+    fn fitted(&self, expr: &Expr) -> Expr {
+        if self.mode.lanes.is_some() { narrowed(expr) } else { expr.clone() }
     }
 
     /// Whether the statement stores in the loop at `depth`.
@@ -273,6 +280,9 @@ impl Lowering<'_> {
     }
 
     fn load(&mut self, access: usize, evaluation: &mut Evaluation) -> Result<Value> {
+        if let Some(value) = self.interleaved_load(access, evaluation)? {
+            return Ok(value);
+        }
         let layout = self.layout(access, evaluation)?;
         let is_own = evaluation.instance()?.is_local_scalar(access);
         if let (Some(mask), Layout::Together(address, lanes)) = (evaluation.mask.filter(|_| !is_own), &layout)
@@ -301,6 +311,25 @@ impl Lowering<'_> {
             Layout::Scattered(addresses) => addresses.into_iter().map(|address| load(address, 1)).collect(),
         };
         Ok(self.gather(values))
+    }
+
+    /// The lanes of an access that moves by a few elements, if it is one.
+    fn interleaved_load(&mut self, access: usize, evaluation: &mut Evaluation) -> Result<Option<Value>> {
+        let instance = evaluation.instance()?;
+        let Some(Lanes { depth, count, .. }) = self.mode.lanes else { return Ok(None) };
+        let step = instance.row_step(access, depth).filter(|step| (2..=MAX_INTERLEAVED).contains(step));
+        let Some(step) = step else { return Ok(None) };
+        let own = self.address(access, evaluation)?;
+        // The other fields of its tuple exist too, so the same vectors can serve all.
+        let mut fields = vec![0];
+        for other in instance.certain_loads().filter(|other| instance.row_step(*other, depth) == Some(step)) {
+            let other = self.address(other, evaluation)?;
+            fields.extend((1 - step..step).filter(|offset| own.clone().along_row(*offset) == other));
+        }
+        let first = fields.iter().copied().fold(0, i64::min);
+        let last = fields.into_iter().filter(|field| *field < first + step).fold(0, i64::max);
+        let ty = Ty { scalar: self.builder.memory(own.memory).element, lanes: count };
+        Ok(Some(self.every_nth(ty, &own, step, [first, last])))
     }
 
     fn masked_load(&mut self, address: &Address, lanes: u32, mask: Value) -> Result<Value> {

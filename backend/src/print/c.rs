@@ -3,7 +3,7 @@
 //! A checked or parallel block becomes a function of its own, since only a function can have
 //! `restrict` parameters and a `target` attribute.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use polyloom_scop::{BinaryOp, Type, UnaryOp};
 
@@ -134,6 +134,7 @@ impl<'a> Printer<'a> {
             text += &format!("__extension__ typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
         text += &self.expressions.extreme_definitions();
+        text += &self.expressions.dot_definitions();
         if self.dialect.traced_as.is_some() {
             text += &c_trace::definitions(name);
         }
@@ -175,12 +176,17 @@ impl<'a> Printer<'a> {
         // What is yielded is not: it would move to the end, and keep its operands in registers.
         let mut absorbed = HashSet::new();
         let mut negations = HashSet::new();
+        // The operands of shuffles and of widenings, and whether each is of the second kind.
+        let mut reshaped = HashMap::new();
         for inst in &block.insts {
             if let Inst::Let(to, Op::Unary(UnaryOp::Neg, _)) = inst {
                 negations.insert(*to);
             }
             match inst {
-                Inst::Let(to, Op::Cast(from)) if widens(self.function.ty(*to), self.function.ty(*from)) => {}
+                Inst::Let(to, Op::Cast(from)) if widens(self.function.ty(*to), self.function.ty(*from)) => {
+                    reshaped.insert(*from, true);
+                }
+                Inst::Let(_, Op::Shuffle(a, b, _)) => reshaped.extend([(*a, false), (*b, false)]),
                 Inst::Let(
                     _,
                     Op::Binary(..)
@@ -218,6 +224,12 @@ impl<'a> Printer<'a> {
             let is_rounded = (self.dialect.rounds_products || self.function.rounds_products)
                 && matches!(op, Op::Binary(BinaryOp::Mul, ..))
                 && self.function.ty(*value).scalar.is_float();
+            let is_reshaped = reshaped.get(value).is_some_and(|is_widened| match op {
+                Op::Shuffle(_, _, picks) => {
+                    *is_widened || (0..).zip(picks).all(|(lane, pick)| pick % picks.len() as u32 == lane)
+                }
+                _ => false,
+            });
             let fits = text.len() <= MAX_INLINE_LENGTH
                 && absorbed.contains(value)
                 && self.uses[value.0] == 1
@@ -227,7 +239,10 @@ impl<'a> Printer<'a> {
             } else {
                 self.initialize(*value, &text);
             }
-            if matches!(op, Op::Load(_)) {
+            // gcc would load a vector anew for each user, which is slow where it straddles two cache lines.
+            // And it would merge a blend or a widening with a shuffle, and then find no instruction.
+            let is_shared_load = matches!(op, Op::Load(_)) && self.uses[value.0] > 1;
+            if is_shared_load || is_reshaped {
                 self.pin(*value);
             }
         }
@@ -236,13 +251,11 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// Keeps a loaded vector in its register. gcc would load it anew for each user, and a load that
-    /// straddles two cache lines costs more than most of them.
-    fn pin(&mut self, loaded: Value) {
-        if self.is_checked && self.uses[loaded.0] > 1 && self.function.has_register(self.function.ty(loaded))
-        {
+    /// Keeps a vector in a register, as it is.
+    fn pin(&mut self, vector: Value) {
+        if self.is_checked && self.function.has_register(self.function.ty(vector)) {
             self.has_pin = true;
-            self.line(format!("{}_pin({});", self.function.name, self.expressions.value(loaded)));
+            self.line(format!("{}_pin({});", self.function.name, self.expressions.value(vector)));
         }
     }
 

@@ -40,6 +40,8 @@ pub struct Expressions<'a> {
     /// The same for the elements of arrays.
     pub element_types: BTreeSet<Type>,
     pub has_shuffle: bool,
+    /// The results of [`Op::DotPairs`].
+    dot_types: BTreeSet<Ty>,
     never_wrapping: HashSet<Value>,
     extremes: HashMap<Value, Extreme>,
 }
@@ -54,6 +56,7 @@ impl<'a> Expressions<'a> {
             vector_types: BTreeSet::new(),
             element_types: BTreeSet::new(),
             has_shuffle: false,
+            dot_types: BTreeSet::new(),
             never_wrapping,
             extremes: extremes(function),
         }
@@ -179,6 +182,15 @@ impl<'a> Expressions<'a> {
                 self.has_shuffle = true;
                 format!("{}_shuffle({}, {operands}, {picks})", self.function.name, self.ty(ty.condition()))
             }
+            Op::DotPairs(a, b) => {
+                let operands = list(&[*a, *b]);
+                self.dot_types.insert(ty);
+                format!("{name}_dot({operands})")
+            }
+            Op::Distances(a, b) => {
+                let [a, b] = [a, b].map(|bytes| self.as_chars(*bytes));
+                format!("(({name})__builtin_ia32_psadbw{}({a}, {b}))", 8 * ty.bytes())
+            }
             Op::Any(mask) => self.any(*mask),
             Op::Load(address) => self.element(address, ty),
             Op::Fetch(pointer) => {
@@ -210,6 +222,22 @@ impl<'a> Expressions<'a> {
     fn blend(&mut self, ty: Ty, [mask, a, b]: [&str; 3]) -> String {
         let (name, bits) = (self.ty(ty), self.ty(ty.condition()));
         format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
+    }
+
+    /// The macros for [`Op::DotPairs`]. The compilers name the widest differently.
+    pub fn dot_definitions(&mut self) -> String {
+        let used = self.dot_types.clone();
+        let define = |ty: Ty| {
+            let (name, bits) = (self.ty(ty), 8 * ty.bytes());
+            let head = format!("#define {name}_dot(a, b) ({name})__builtin_ia32_pmaddwd{bits}");
+            match bits {
+                512 => format!(
+                    "#ifdef __clang__\n{head}(a, b)\n#else\n{head}_mask(a, b, ({name}){{0}}, -1)\n#endif\n"
+                ),
+                _ => format!("{head}(a, b)\n"),
+            }
+        };
+        used.into_iter().map(define).collect()
     }
 
     /// The macros for minima and maxima.

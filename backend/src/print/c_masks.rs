@@ -11,8 +11,16 @@ impl Expressions<'_> {
     pub(super) fn any(&self, mask: Value) -> String {
         let bytes = self.function.ty(mask).bytes();
         let signs = if bytes == 64 { "cvtb2mask" } else { "pmovmskb" };
-        let cast = format!("(char __attribute__((__vector_size__({bytes}))))");
-        format!("(__builtin_ia32_{signs}{}({cast}{}) != 0)", 8 * bytes, self.value(mask))
+        format!("(__builtin_ia32_{signs}{}({}) != 0)", 8 * bytes, self.as_chars(mask))
+    }
+
+    /// A vector as the built-in functions take bytes: of plain `char`.
+    pub(super) fn as_chars(&self, vector: Value) -> String {
+        format!(
+            "(char __attribute__((__vector_size__({})))){}",
+            self.function.ty(vector).bytes(),
+            self.value(vector)
+        )
     }
 
     /// Integers move as floats of their width, which copies their bits.

@@ -1,7 +1,8 @@
 //! An innermost loop with the unrolled loops inside it: all that runs out of registers.
 
 use polyloom_scop::nest::{
-    Instance, Loop, Nest, RegisterTile, SEARCHED_VECTORS, Shape, as_literal, is_invariant, slope,
+    Instance, Loop, MAX_INTERLEAVED, Nest, RegisterTile, SEARCHED_VECTORS, Shape, as_literal, is_invariant,
+    narrowed, slope,
 };
 use polyloom_scop::{Expr, ExprKind, Storage};
 
@@ -13,8 +14,6 @@ use crate::plan::widths;
 
 /// Compilers unroll a loop of constant length completely up to about here.
 const MAX_PEELED_TRIPS: i64 = 8;
-/// Compilers make vectors of fields that lie up to this many elements apart, with shuffles.
-const MAX_INTERLEAVED: i64 = 4;
 
 pub fn is_unrolled(scan: &Loop) -> bool {
     let span =
@@ -39,6 +38,8 @@ pub struct Line {
     least: f64,
     /// Whether the vectors only skip iterations.
     is_search: bool,
+    /// Whether one more vector takes the place of the remainder.
+    overlaps: bool,
     /// The side of the squares that it transposes in registers.
     transposes: Option<u32>,
 }
@@ -58,7 +59,10 @@ pub struct Scope {
 pub struct Call<'a> {
     pub instance: &'a Instance<'a>,
     operations: Operations,
-    widest: u32,
+    /// The bytes of its widest value, as written and in our own vectors.
+    widest: [u32; 2],
+    /// The bytes in a lane of the instruction that computes the term of its sum, if there is one.
+    widening: Option<u32>,
     /// The accesses to distinct elements in memory, and whether each jumps from line to line.
     accesses: Vec<(usize, bool)>,
 }
@@ -85,7 +89,14 @@ impl<'a> Call<'a> {
         };
         let accesses = (0..all.len()).filter(|at| !instance.is_local_scalar(*at) && is_first(*at));
         let accesses = accesses.map(|at| (at, strided[at])).collect();
-        Self { instance, operations, widest: widths(&instance.body.value).1, accesses }
+        let widest = [&instance.body.value, &narrowed(&instance.body.value)].map(|value| widths(value).1);
+        Self {
+            instance,
+            operations,
+            widest,
+            widening: instance.widening().map(|term| term.bytes()),
+            accesses,
+        }
     }
 
     /// Whether SLP will make its vectors, with lanes as narrow as the values.
@@ -94,30 +105,37 @@ impl<'a> Call<'a> {
             && field_step(self.instance, self.instance.body.target, depth).is_some_and(|step| step > 1)
     }
 
+    /// The share of instances that make an access, as the others find the element in a register.
+    fn loads_per_instance(&self, access: usize, scope: &Scope) -> f64 {
+        let stays = |(depth, _): &&(usize, f64)| self.instance.stays(access, *depth);
+        scope.loops.iter().filter(stays).map(|(_, trips)| 1.0 / trips.max(1.0)).product()
+    }
+
     /// The instructions of one instance, or of one vector of them.
     pub fn usage(&self, scope: &Scope, model: &Model) -> Usage {
         let lanes = scope.lanes.map_or(1, |(_, lanes)| lanes);
         let bits = if scope.is_automatic { model.compiler.vector_bits } else { model.target.vector_bits };
-        let registers = (8 * self.widest * lanes).div_ceil(bits.max(128));
         let is_sum =
             scope.lanes.is_some_and(|(depth, _)| self.instance.stays(self.instance.body.target, depth));
-        // Compilers know instructions that widen as they add, such as those for sums of differences. They
-        // keep the operands of a division wide, which SLP does not.
+        // Compilers know the instructions that widen as they add, too.
+        let widening =
+            self.widening.filter(|_| is_sum && (!scope.is_automatic || model.compiler.widens_lanes));
+        let widest = widening.unwrap_or(self.widest[usize::from(lanes > 1 && !scope.is_automatic)]);
+        let registers = (8 * widest * lanes).div_ceil(bits.max(128));
+        // They keep the operands of a division wide, which SLP does not.
         let narrows = |(depth, _): (usize, u32)| match model.is_source {
             true => model.compiler.widens_lanes && !self.operations.divides_integers,
-            false => model.calls.iter().any(|call| call.writes_tuples(depth, model)),
+            false => scope.is_automatic && model.calls.iter().any(|call| call.writes_tuples(depth, model)),
         };
         let widens = lanes > 1 && self.operations.resizes > 0.0 && scope.lanes.is_some_and(narrows);
-        let registers = f64::from(registers)
-            * if widens && is_sum && model.is_source {
-                1.0 / 16.0
-            } else if widens {
-                0.5
-            } else {
-                1.0
-            };
+        let registers = f64::from(registers) * if widens && widening.is_none() { 0.5 } else { 1.0 };
         let Operations { mut inline, calls, resizes, .. } = self.operations;
-        if lanes > 1 {
+        if let Some(bytes) = widening {
+            // The instruction and a sum; bytes that are multiplied are widened first.
+            let loads = self.accesses.iter().map(|&(access, _)| self.loads_per_instance(access, scope));
+            let widened = if bytes == 2 { resizes * loads.sum::<f64>() / 2.0 } else { 0.0 };
+            (inline.floats, inline.others) = ((2.0 + widened) * 2.0 / 3.0, (2.0 + widened) / 3.0);
+        } else if lanes > 1 {
             // Integer vectors share the floating-point units, and about one more.
             (inline.floats, inline.others) =
                 (inline.floats + (inline.others + resizes) * 2.0 / 3.0, (inline.others + resizes) / 3.0);
@@ -130,13 +148,12 @@ impl<'a> Call<'a> {
             let is_dear = !is_sum && model.target.vector_bits < 512;
             inline.stalls = if is_dear { share * MASKED_STORE_CYCLES } else { 0.0 };
         }
-        inline.divider *= f64::from((8 * self.widest * lanes).div_ceil(256)) / registers;
+        inline.divider *= f64::from((8 * widest * lanes).div_ceil(256)) / registers;
         let mut usage = inline * registers;
         usage += calls
             * if scope.is_automatic && model.compiler.has_vector_math { registers } else { lanes.into() };
         for &(access, is_strided) in &self.accesses {
-            let stays = |(depth, _): &&(usize, f64)| self.instance.stays(access, *depth);
-            let shared: f64 = scope.loops.iter().filter(stays).map(|(_, trips)| trips.max(1.0)).product();
+            let shared = 1.0 / self.loads_per_instance(access, scope);
             let (moves, others) = match scope.lanes.filter(|(depth, _)| !self.instance.stays(access, *depth))
             {
                 // Rows that lie far apart crowd the sets of L1 and of the TLB.
@@ -152,7 +169,13 @@ impl<'a> Call<'a> {
                     Some(-1) => (1.0, 1.0),
                     // Compilers sort fields into vectors of their own. SLP leaves tuples as they lie.
                     Some(_) if scope.is_automatic => {
-                        (1.25, if self.writes_tuples(depth, model) { 0.0 } else { 3.0 })
+                        // Narrow lanes cannot cross the halves of a register in one shuffle.
+                        let shuffles =
+                            if self.instance.array(access).element.bytes() < 4 { 12.0 } else { 3.0 };
+                        (1.25, if self.writes_tuples(depth, model) { 0.0 } else { shuffles })
+                    }
+                    Some(step @ 2..) if self.instance.row_step(access, depth).is_some() => {
+                        (step as f64 / 3.0 + 0.5, step as f64)
                     }
                     // A square takes one round of shuffles for each bit of a lane's number.
                     _ if scope
@@ -219,6 +242,7 @@ impl Line {
             vector_chain,
             least,
             is_search: false,
+            overlaps: scan.overlaps_last_vector(),
             transposes: scan.transposed_lanes(),
         };
         if let Some(search) = scan.as_search() {
@@ -380,7 +404,9 @@ impl Model<'_> {
         // Compilers put one vector of half the width into the remainder.
         let has_half = line.is_automatic && lanes > 2 && trips % lanes >= lanes / 2;
         let rest = trips % if has_half { lanes / 2 } else { lanes };
-        let vectors = run(line.lanes, trips / lanes + i64::from(has_half), line.vector_chain);
+        let overlaps = line.overlaps && trips > lanes && rest > 0;
+        let rest = if overlaps { 0 } else { rest };
+        let vectors = run(line.lanes, trips / lanes + i64::from(has_half || overlaps), line.vector_chain);
         let (mut cycles, mut setup) = (vectors + run(1, rest, line.chain), VECTOR_LOOP_CYCLES);
         if line.is_automatic {
             // For a constant length, the compiler knows which parts run.
@@ -389,8 +415,8 @@ impl Model<'_> {
                 if has_constant_length(scan) { 0.0 } else { setup / 2.0 },
             );
         } else if trips >= lanes {
-            // The lanes of a sum are added one by one.
-            cycles += line.vector_chain * lanes as f64 / 2.0;
+            // The lanes of a sum are added in a tree.
+            cycles += line.vector_chain * 2.0 * f64::from(lanes.ilog2());
         }
         (cycles + setup).max(line.least)
     }

@@ -171,14 +171,14 @@ impl Planner<'_> {
     pub(super) fn cluster(&mut self, cluster: Cluster) -> Result<Node> {
         let fused = match cluster {
             Cluster::Alone(group) => return self.component(&group),
-            Cluster::Product(nest) => return self.product_nest(&nest),
+            Cluster::Product(nest) => return self.product_with_border(*nest),
             Cluster::Fused(fused) => fused,
         };
         let group = &fused.group;
         let components = group.components();
         let deep = components.iter().filter(|component| component.depth() == group.depth()).count();
         if deep < 2 && self.recipe.fusion != Fusion::Max {
-            return self.in_turn(&components);
+            return self.in_turn(group);
         }
         self.remark(Remark::done(self.line(group), format!("fused {deep} nests")));
         if group.is_spanned_by(&fused.shared) {
@@ -193,7 +193,7 @@ impl Planner<'_> {
         } else {
             Vec::new()
         };
-        self.tiled(group, &tiling, |this, strip| this.in_turn(&strip.components()))
+        self.tiled(group, &tiling, |this, strip| this.in_turn(strip))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The innermost loop: vectors, and unroll-and-jam.
 
 use polyloom_schedule_tree::{LoopType, Node};
+use polyloom_scop::nest::{Widening, narrowed};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, LoopMark, Prefetch, Type};
 
 use super::Planner;
@@ -81,6 +82,9 @@ impl Planner<'_> {
         let body = self.one_iteration(&row.inside(axis)?)?;
         let mut band = row.band([axis])?;
         band.members[0].loop_type = LoopType::Separate;
+        if let Some(interior) = self.whole_windows(row, axis)? {
+            band = isolated(band, interior);
+        }
         Ok(marked(lanes, band, body))
     }
 
@@ -110,17 +114,28 @@ impl Planner<'_> {
     /// The width of the vectors that would pay if the iterations were independent.
     fn lanes(&self, group: &Group, order: &Order, is_sum: bool) -> Option<u32> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
+        let is_interleaved = |footprint: &super::Footprint| {
+            let owner =
+                group.deepest().find(|s| self.footprints[*s].iter().any(|f| std::ptr::eq(f, footprint)));
+            let step = owner.and_then(|s| direction(group, s, &order.axes(), order.outer.len()));
+            step.is_some_and(|step| footprint.is_interleaved(&step))
+        };
         let suits = |(footprint, stride): &(&super::Footprint, Stride)| match stride {
             Stride::Unit | Stride::Backward => true,
-            Stride::Near => false,
+            Stride::Near => !footprint.is_write && is_interleaved(footprint),
             Stride::Still => is_sum || !footprint.is_write,
             Stride::Far => !is_sum && !footprint.is_write,
         };
         let count = |wanted| strides.iter().filter(|access| access.1 == wanted).count();
         let bodies: Vec<_> =
             group.statements().map(|s| self.source[s].body.as_ref()).collect::<Option<_>>()?;
-        let (narrowest, widest) =
-            bodies.iter().map(|body| widths(&body.value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let (narrowest, widest) = bodies
+            .iter()
+            .map(|body| widths(&narrowed(&body.value)))
+            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let widening =
+            self.widening(group).filter(|_| is_sum && count(Stride::Far) + count(Stride::Near) == 0);
+        let widest = widening.map_or(widest, |term| term.bytes());
         // A call takes its lanes one by one, and saves all vector registers each time.
         let mut is_call =
             |part: &Expr| matches!(part.kind(), ExprKind::Call(function, _) if function.name() != "fabs");
@@ -132,6 +147,16 @@ impl Planner<'_> {
                 || group.statements().all(|s| self.has_one_path(group, order, s) || self.has_masks(s)))
             && widest <= 2 * narrowest;
         Some(self.recipe.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
+    }
+
+    /// The instruction that the target has for the term of a lone sum.
+    fn widening(&self, group: &Group) -> Option<Widening> {
+        let [statement] = group.statements().collect::<Vec<_>>()[..] else { return None };
+        let (value, footprints) = (&self.source[statement].body.as_ref()?.value, &self.footprints[statement]);
+        let is_sum = matches!(value.kind(), ExprKind::Binary(BinaryOp::Add, ..));
+        let mut terms =
+            value.operands().into_iter().filter(|_| is_sum && self.options.target.has_feature("sse4.1"));
+        terms.find_map(|term| Widening::of(term, &|a, b| footprints[a].same_element(&footprints[b])))
     }
 
     /// Whether all iterations of the innermost loop make the same accesses.
@@ -147,7 +172,7 @@ impl Planner<'_> {
     /// Whether the target can make the statement's conditional accesses under masks.
     fn has_masks(&self, statement: usize) -> bool {
         let mut accesses = self.source[statement].accesses.iter().zip(&self.footprints[statement]);
-        self.options.target.features.iter().any(|feature| feature == "avx2")
+        self.options.target.has_feature("avx2")
             && accesses.all(|(access, footprint)| !access.conditional || footprint.bytes >= 4)
     }
 

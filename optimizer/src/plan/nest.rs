@@ -7,7 +7,9 @@ use super::Planner;
 use super::axis::Axis;
 use super::group::{Group, sequence};
 use super::matrix::{Row, dot};
+use super::original::same_body;
 use super::strides::{Footprint, Stride};
+use super::tiles::same_axis;
 use crate::{Fusion, Remark, Result};
 
 /// A permutable band with a chosen innermost axis.
@@ -103,9 +105,17 @@ impl Planner<'_> {
             for component in within.components().iter().filter(|_| is_contiguous && !is_independent) {
                 becomes_vectors &= component.carried(&inner)?.is_none();
             }
-            let cost = if becomes_vectors { traffic / 4 } else { traffic + 4 * u32::from(!is_independent) };
+            let is_strided = strides.iter().any(|(_, stride)| *stride == Stride::Far);
+            // The rows of a strip fill the lanes, with the other loop around them.
+            let is_lanes = self.recipe.across_rows
+                && is_strided
+                && group.tiled.iter().any(|axis| same_axis(group, axis, &inner));
+            let cost = match () {
+                () if becomes_vectors => traffic / 4,
+                () if is_lanes && is_independent => u32::MAX,
+                () => traffic + 4 * u32::from(!is_independent),
+            };
             if best.as_ref().is_none_or(|best| cost < best.0) {
-                let is_strided = strides.iter().any(|(_, stride)| *stride == Stride::Far);
                 best = Some((cost, Order { outer, inner, is_independent, is_strided, becomes_vectors }));
             }
         }
@@ -120,7 +130,10 @@ impl Planner<'_> {
         }
         let is_even = order.is_independent && has_one_shape(group, &order)?;
         let bodies = group.inside_all(&order.outer)?.components();
-        let shares_loop = is_even || bodies.len() == 1 || self.recipe.fusion == Fusion::Max;
+        let shares_loop = is_even
+            || bodies.len() == 1
+            || self.are_chains(group, &order)?
+            || self.recipe.fusion == Fusion::Max;
         // A chain of operations is slower than any cache, unless the operations are not known at all.
         let is_known = group.statements().all(|s| self.source[s].body.is_some());
         let mut is_recurrence = false;
@@ -134,15 +147,59 @@ impl Planner<'_> {
             }
             match &tile.components()[..] {
                 [_] => this.outer_loop(tile, &order.outer[0]),
-                components => this.in_turn(components),
+                _ => this.in_turn(tile),
             }
         })
     }
 
-    /// Each component after the other, with no attempt to fuse them.
-    pub(super) fn in_turn(&mut self, components: &[Group]) -> Result<Node> {
-        let branches = components.iter().map(|part| Ok((part.statement_filter(), self.component(part)?)));
+    /// Each component after the other, with no attempt to fuse any but recurrences.
+    pub(super) fn in_turn(&mut self, whole: &Group) -> Result<Node> {
+        let parts = self.with_joined_chains(whole)?;
+        let branches = parts.iter().map(|part| Ok((part.statement_filter(), self.component(part)?)));
         Ok(sequence(branches.collect::<Result<_>>()?))
+    }
+
+    /// The components of a group, of which neighbouring recurrences have become one.
+    pub fn with_joined_chains(&self, whole: &Group) -> Result<Vec<Group>> {
+        let mut parts: Vec<Group> = Vec::new();
+        for component in whole.components() {
+            if let Some(last) = parts.last_mut() {
+                let both = whole.select(|s| last.parts.contains_key(&s) || component.parts.contains_key(&s));
+                let band = if self.is_one_body(&both) { self.band_of_known_axes(&both)? } else { Vec::new() };
+                if !band.is_empty()
+                    && both.is_spanned_by(&band)
+                    && self.are_chains(&both, &self.order(&both, &band)?)?
+                {
+                    *last = both;
+                    continue;
+                }
+            }
+            parts.push(component);
+        }
+        Ok(parts)
+    }
+
+    fn is_one_body(&self, group: &Group) -> bool {
+        let first = group.statements().next();
+        first.is_some_and(|first| group.statements().all(|s| same_body(&self.levels, first, s)))
+    }
+
+    /// Whether the components are recurrences of one loop of the source. Together, they hide each other's latency.
+    fn are_chains(&self, group: &Group, order: &Order) -> Result<bool> {
+        let is_moving =
+            |(footprint, stride): &(&Footprint, Stride)| !footprint.is_write || *stride != Stride::Still;
+        if order.is_independent
+            || !self.is_one_body(group)
+            || !self.strides(group, &order.axes(), order.outer.len()).iter().all(is_moving)
+        {
+            return Ok(false);
+        }
+        for body in group.inside_all(&order.outer)?.components() {
+            if body.carried(&order.inner)?.is_none() {
+                return Ok(false);
+            }
+        }
+        has_one_shape(group, order)
     }
 
     fn note_interchange(&mut self, group: &Group, order: &Order) {

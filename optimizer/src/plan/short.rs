@@ -3,10 +3,11 @@
 //! They count as part of the body of the loop around them, and are unrolled there. Moving them
 //! outwards would turn one pass over the data into many.
 
-use polyloom_presburger::{Dim, Optimum, Set};
+use polyloom_presburger::{Dim, Map, Optimum, Set};
 
 use super::Planner;
 use super::axis::Axis;
+use super::group::Group;
 use super::strides::Stride;
 use crate::Result;
 use crate::product::unit;
@@ -19,11 +20,15 @@ const MAX_FIELDS: i64 = 4;
 /// The extents of a statement's last dimensions, outermost first.
 pub type ShortLoops = Vec<i64>;
 
+/// The pairs of instances that agree in the first `outer` dimensions.
+fn pairs_within(domain: &Set, outer: usize) -> Result<Map> {
+    Ok(Map::equal_first(domain.space(), outer)?.intersect_domain(domain)?.intersect_range(domain)?)
+}
+
+/// The most values that a dimension takes while the outer ones stand still. A window may slide with those.
 fn constant_extent(domain: &Set, dimension: usize) -> Result<Option<i64>> {
-    Ok(match (domain.dim_min_val(dimension)?, domain.dim_max_val(dimension)?) {
-        (Optimum::Finite(least), Optimum::Finite(greatest)) => {
-            (greatest - least).to_i64().map(|span| span + 1)
-        }
+    Ok(match pairs_within(&domain.remove_divs()?, dimension)?.deltas()?.dim_max_val(dimension)? {
+        Optimum::Finite(span) => span.to_i64().map(|span| span + 1),
         _ => None,
     })
 }
@@ -56,6 +61,27 @@ impl Planner<'_> {
             }
         }
         Ok(all)
+    }
+
+    /// If the edges of the domain cut some short loops shorter: the values of the outer loops, and of `axis`,
+    /// at which all are whole. Only the corners are looked at, as nothing but speed depends on the answer.
+    pub(super) fn whole_windows(&self, row: &Group, axis: &Axis) -> Result<Option<Set>> {
+        let mut interior: Option<Set> = None;
+        for (&statement, part) in &row.parts {
+            let Some(short) = self.short.get(statement).filter(|short| !short.is_empty()) else { continue };
+            let outer = part.domain.dim(Dim::Set) - short.len();
+            let mut diagonal = Set::universe(part.domain.space());
+            for (dimension, extent) in (outer..).zip(short) {
+                diagonal = diagonal.fix(Dim::Set, dimension, extent - 1)?;
+            }
+            let corners = pairs_within(&part.domain, outer)?.intersect(&diagonal.translation()?)?.domain()?;
+            let values = row.values(statement, std::slice::from_ref(axis))?;
+            let whole = corners.apply(&values)?.coalesce()?;
+            if !whole.is_empty()? && !values.range()?.is_subset(&whole)? {
+                interior = Some(interior.map_or(Ok(whole.clone()), |known| known.intersect(&whole))?);
+            }
+        }
+        Ok(interior)
     }
 
     /// The number of iterations, if `level` is a short loop of the statement.

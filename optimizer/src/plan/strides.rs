@@ -1,6 +1,7 @@
 //! How accesses move through memory: what the cost model knows about a statement.
 
 use polyloom_presburger::{Aff, Dim, PwAff};
+use polyloom_scop::nest::MAX_INTERLEAVED;
 use polyloom_scop::{Access, Array, Expr, ExprKind, Statement, Storage, Subscript};
 
 use super::axis::linear_part;
@@ -144,6 +145,14 @@ impl Footprint {
             Some(bytes) if (-TUPLE_BYTES..=TUPLE_BYTES).contains(&bytes) => Stride::Near,
             _ => Stride::Far,
         }
+    }
+
+    /// Whether a step in this direction skips a few elements of a dense row.
+    pub fn is_interleaved(&self, direction: &[i64]) -> bool {
+        let Some((last, rows)) = self.subscripts.split_last() else { return false };
+        rows.iter().all(|row| row.step(direction) == Some(0))
+            && last.step(direction).is_some_and(|step| (2..=MAX_INTERLEAVED).contains(&step))
+            && self.pitches.last() == Some(&Some(self.bytes))
     }
 
     /// Tells apart the buffers of an array whose first subscript takes turns, as `t % 2` does.

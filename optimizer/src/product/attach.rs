@@ -71,7 +71,7 @@ impl Planner<'_> {
     /// The components of a group, of which each product has taken in its neighbours.
     pub fn with_products(&mut self, whole: &Group) -> Result<Vec<Cluster>> {
         let mut clusters: Vec<Cluster> = Vec::new();
-        for component in whole.components() {
+        for component in self.with_joined_chains(whole)? {
             if let Some(Cluster::Product(nest)) = clusters.last_mut()
                 && self.attach(whole, nest, &component, false)?
             {
@@ -123,7 +123,10 @@ impl Planner<'_> {
         let result = &self.footprints[product.statement][product.target];
         let touch =
             self.footprints[statement].iter().filter(|f| f.array == result.array).max_by_key(|f| f.is_write);
-        let wanted = self.recipe.tiles && self.recipe.fusion != Fusion::Min && whole.outer.is_empty();
+        let wanted = self.recipe.tiles
+            && self.recipe.fusion != Fusion::Min
+            && whole.outer.is_empty()
+            && self.interior(nest)?.is_none();
         let Some(touch) = touch.filter(|_| wanted && neighbour.depth() == nest.parallel_dimensions().count())
         else {
             return Ok(false);

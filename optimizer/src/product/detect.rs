@@ -106,7 +106,10 @@ impl Planner<'_> {
                 || f.subscripts.iter().any(|s| free.iter().any(|d| s.irregular[*d]))
         };
         // A loop that indexes nothing only repeats the product inside it.
-        if summed.is_empty() || !reads.iter().any(|read| read.involves(summed[0])) {
+        let is_read = |dimension: &usize| reads.iter().any(|read| read.involves(*dimension));
+        // Nor is it one if only the bounds tell its results apart, as for a window that slides.
+        let is_window = parallel.len() >= 2 && !parallel.iter().rev().take(2).any(is_read);
+        if !summed.first().is_some_and(is_read) || is_window {
             return Err(None);
         } else if parallel.len() < 2 {
             return miss(format!("fewer than two of its loops index `{}`", name(written)));

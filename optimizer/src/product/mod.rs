@@ -6,6 +6,7 @@
 
 mod attach;
 mod blocking;
+mod border;
 mod detect;
 mod factorization;
 mod nest;

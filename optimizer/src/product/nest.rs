@@ -11,12 +11,13 @@
 //!
 //! Successive register blocks lie along the rows of the result, where the processor prefetches.
 
-use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set};
+use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set, Space};
 use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::{LoopMark, Prefetch};
 
 use super::attach::ProductNest;
 use super::blocking::Blocking;
+use super::border::window;
 use super::detect::Side;
 use crate::plan::axis::{Axis, isolated, marked};
 use crate::plan::group::{Group, sequence};
@@ -151,7 +152,15 @@ impl Planner<'_> {
             .parts
             .values_mut()
             .for_each(|part| part.domain = self.source[product.statement].domain.clone());
-        let ranges = (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
+        let mut ranges: Vec<_> =
+            (0..nest.axes.len()).map(|dimension| whole.range(dimension)).collect::<Result<_>>()?;
+        // A window is given its whole size, though small parameters cut it.
+        for &(dimension, is_upwards) in &product.reduction[1..] {
+            if let Some([first, last]) = window(&self.source[product.statement].domain, dimension)? {
+                let ends = if is_upwards { [first, last] } else { [-last, -first] };
+                ranges[dimension] = ends.map(|end| Aff::from_constant(&Space::unit(), end).into());
+            }
+        }
         let mut layout = Layout { nest, blocking, blocks: vec![None; nest.axes.len()], ranges };
         if self.recipe.tiles {
             layout.share(&product.rows, blocking.cache[0])?;

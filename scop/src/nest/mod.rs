@@ -7,6 +7,7 @@
 #![allow(missing_docs, reason = "only polyloom's own crates use this")]
 
 mod index;
+mod narrow;
 mod register_tile;
 mod search;
 mod vectors;
@@ -17,9 +18,10 @@ use polyloom_astgen::{self as astgen, Ast, Expr as Index, Hooks, Site};
 use polyloom_presburger::{Dim, Set};
 
 pub use self::index::{as_literal, is_invariant, slope};
+pub use self::narrow::{Widening, narrowed};
 pub use self::register_tile::{RegisterTile, Shape};
 pub use self::search::{SEARCHED_VECTORS, Search};
-pub use self::vectors::Sum;
+pub use self::vectors::{MAX_INTERLEAVED, Sum};
 use crate::error::Result;
 use crate::{Array, Body, Error, Expr, ExprKind, LoopMark, Prefetch, Program, Statement, Subscript};
 

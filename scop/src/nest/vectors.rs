@@ -4,8 +4,13 @@
 //! neighbours, and take one path through the loops inside. Within a statement, masks can keep their paths apart.
 
 use super::index::{as_literal, is_invariant, slope};
-use super::{Instance, Loop, Nest};
+use super::{Instance, Loop, Nest, Widening};
 use crate::{Access, Array, BinaryOp, Expr, ExprKind, Layout, Storage, Subscript, Type};
+
+/// Elements that lie up to this far apart are loaded as whole vectors, and sorted by shuffles.
+pub const MAX_INTERLEAVED: i64 = 4;
+/// The remainder of a shorter vector is not worth another copy of the body.
+const MIN_OVERLAPPED_LANES: u32 = 8;
 
 impl<'a> Instance<'a> {
     /// The array of an access.
@@ -81,6 +86,14 @@ impl<'a> Instance<'a> {
         })
     }
 
+    /// The accesses with affine subscripts that it loads through, whichever way its choices go.
+    pub fn certain_loads(&self) -> impl Iterator<Item = usize> {
+        let certain = self.body.guard.as_ref().unwrap_or(&self.body.value);
+        (0..self.subscripts.len()).filter(|at| {
+            self.subscripts[*at].iter().all(Option::is_some) && certain.always_loads(&|other| other == *at)
+        })
+    }
+
     /// The condition under which it stores, and what it stores then. To choose the value that the target
     /// already has is not to store, for a loop at `depth` whose iterations all choose alike.
     pub fn guarded_value(&self, depth: Option<usize>) -> (Option<&'a Expr>, &'a Expr) {
@@ -133,6 +146,12 @@ impl<'a> Instance<'a> {
             && parts.all(|expr| self.has_lanes(expr, depth) && !expr.any(&mut Expr::can_trap))
     }
 
+    /// The instruction that could compute the term of its sum.
+    pub fn widening(&self) -> Option<Widening> {
+        let is_added = matches!(self.body.value.kind(), ExprKind::Binary(BinaryOp::Add, ..));
+        Widening::of(self.summand().filter(|_| is_added)?, &|a, b| self.same_element(a, b))
+    }
+
     /// The term of `target = target + term`, if it does not look at the target's array.
     fn summand(&self) -> Option<&'a Expr> {
         let (target, accesses) = (self.body.target, &self.statement.accesses);
@@ -177,6 +196,19 @@ impl<'a> Loop<'a> {
             && !(is_partial && self.body.instances().any(crosses_rows))
             && self.body.nodes().into_iter().all(uniform)
             && self.body.instances().all(has_vector_form)
+    }
+
+    /// Whether a vector loop ends with a vector that overlaps the one before, in the place of scalar iterations.
+    /// To run an iteration again does no harm if the loop reads nothing that it writes, its temporaries aside.
+    pub fn overlaps_last_vector(&self) -> bool {
+        let stores = || self.body.instances().filter(|call| !call.is_local_scalar(call.body.target));
+        let is_written = |access: &Access| {
+            stores().any(|call| call.statement.accesses[call.body.target].array == access.array)
+        };
+        let mut accesses = self.body.instances().flat_map(|call| &call.statement.accesses);
+        self.lanes >= Some(MIN_OVERLAPPED_LANES)
+            && self.unroll.is_none()
+            && accesses.all(|it| it.is_write() || !is_written(it))
     }
 
     /// The lanes of the vectors inside, if they lie across rows that this loop walks along. So many of its

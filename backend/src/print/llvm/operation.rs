@@ -172,6 +172,25 @@ impl Printer<'_> {
                     ty.lanes
                 )
             }
+            Op::DotPairs(a, b) | Op::Distances(a, b) => {
+                let (stem, scalar) =
+                    if matches!(op, Op::DotPairs(..)) { ("pmadd", Type::I32) } else { ("psad", Type::I64) };
+                let intrinsic = match (ty.bytes(), scalar) {
+                    (64, Type::I32) => "llvm.x86.avx512.pmaddw.d.512".to_owned(),
+                    (64, _) => "llvm.x86.avx512.psad.bw.512".to_owned(),
+                    (bytes, _) => {
+                        let (set, kind) = (
+                            if bytes == 16 { "sse2" } else { "avx2" },
+                            if scalar == Type::I32 { "wd" } else { "bw" },
+                        );
+                        format!("llvm.x86.{set}.{stem}.{kind}")
+                    }
+                };
+                let result = type_name(Ty { scalar, lanes: ty.bytes() / scalar.bytes() });
+                let (operand, a, b) = (type_name(self.function.ty(*a)), self.value(*a), self.value(*b));
+                let call = self.call(&result, &intrinsic, &[(&operand, &a), (&operand, &b)], "");
+                format!("bitcast {result} {} to {name}", self.temporary(call))
+            }
             Op::Any(mask) => {
                 let (lanes, bits) = (self.function.ty(*mask).lanes, self.bits(*mask));
                 format!(

@@ -153,6 +153,8 @@ impl Printer<'_> {
             (Op::Binary(BinaryOp::Or, ..), _) => return bitwise("or"),
             (Op::Binary(BinaryOp::Xor, ..), _) => return bitwise("xor"),
             (Op::MulAdd(..), _) if self.has_feature("fma") => "fmadd",
+            (Op::DotPairs(..), _) => return Some(format!("{prefix}_madd_epi16")),
+            (Op::Distances(..), _) => return Some(format!("{prefix}_sad_epu8")),
             (Op::Splat(_), true) => "set1",
             _ => return None,
         };
