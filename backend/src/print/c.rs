@@ -84,6 +84,8 @@ struct Printer<'a> {
     dialect: &'a CDialect,
     expressions: Expressions<'a>,
     uses: Vec<u32>,
+    /// The operands of products of 16-bit lanes.
+    factors: HashSet<Value>,
     /// Finished functions, each before its callers.
     outlined: Vec<String>,
     text: String,
@@ -94,7 +96,15 @@ struct Printer<'a> {
 
 impl<'a> Printer<'a> {
     fn new(function: &'a Function, dialect: &'a CDialect) -> Self {
+        let mut factors = HashSet::new();
+        function.body.walk(&mut |inst| match *inst {
+            Inst::Let(to, Op::Binary(BinaryOp::Mul, a, b)) if function.ty(to).scalar.bytes() == 2 => {
+                factors.extend([a, b])
+            }
+            _ => {}
+        });
         Self {
+            factors,
             function,
             dialect,
             expressions: Expressions::new(function, dialect.variable_prefix.clone()),
@@ -230,10 +240,12 @@ impl<'a> Printer<'a> {
                 }
                 _ => false,
             });
+            let is_factor = matches!(op, Op::Splat(_)) && self.factors.contains(value);
             let fits = text.len() <= MAX_INLINE_LENGTH
                 && absorbed.contains(value)
                 && self.uses[value.0] == 1
-                && !is_rounded;
+                && !is_rounded
+                && !is_factor;
             if matches!(op, Op::Int(_) | Op::Float(_)) || (op.is_pure() && fits) {
                 self.expressions.inlined.insert(*value, text);
             } else {
@@ -241,8 +253,9 @@ impl<'a> Printer<'a> {
             }
             // gcc would load a vector anew for each user, which is slow where it straddles two cache lines.
             // And it would merge a blend or a widening with a shuffle, and then find no instruction.
+            // For a constant factor it would put several shifts and sums in the place of one instruction.
             let is_shared_load = matches!(op, Op::Load(_)) && self.uses[value.0] > 1;
-            if is_shared_load || is_reshaped {
+            if is_shared_load || is_reshaped || is_factor {
                 self.pin(*value);
             }
         }

@@ -3,13 +3,16 @@
 use polyloom_presburger::{Dim, Id, Map};
 use polyloom_scop::{Access, Expr, ExprKind, Program, Statement, Subscript};
 
+use super::copies::Source;
 use super::events::{Leaf, Timeline};
 use super::require;
+use super::snapshots::Snapshot;
 use crate::{Error, Result};
 
 /// The source program, with each access going where the version's goes. A read that the version
-/// makes through a copy counts as made by the statement that uses the copy.
-pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
+/// makes through a copy counts as made by the statement that uses the copy; those through snapshots are listed.
+pub fn unfold(source: &Program, timeline: &Timeline) -> Result<(Program, Vec<Snapshot>)> {
+    let mut snapshots = Vec::new();
     let program = timeline.program;
     let mut unfolded =
         Program::new(program.arrays.clone(), source.statements.clone(), source.schedule.clone());
@@ -35,7 +38,15 @@ pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
 
         let id = Id::new(&original.name);
         let instances = leaf.domain.set_tuple_id(&id);
-        for (position, access, touched) in matcher.found {
+        for Found { position, snapshot, .. } in &matcher.found {
+            if let Some(seen) = snapshot {
+                let is_sole =
+                    matcher.found.iter().all(|other| other.position != *position || other.snapshot.is_some());
+                let seen = seen.set_tuple_id(Dim::In, &id).intersect_domain(&instances)?;
+                snapshots.push(Snapshot { statement: origin, access: *position, seen, is_sole });
+            }
+        }
+        for Found { position, access, touched, .. } in matcher.found {
             let (slot, touched) =
                 (&mut unfolded.statements[origin].accesses[position], touched.set_tuple_id(Dim::In, &id));
             let fits = |slot: &Access| -> Result<bool> {
@@ -73,7 +84,7 @@ pub fn unfold(source: &Program, timeline: &Timeline) -> Result<Program> {
             format!("nothing reads what {} copies", timeline.statement(copy).name)
         })?;
     }
-    Ok(unfolded)
+    Ok((unfolded, snapshots))
 }
 
 /// Code is printed from the subscripts, and proofs are about the relation.
@@ -98,9 +109,18 @@ struct Matcher<'a> {
     timeline: &'a Timeline<'a>,
     original: &'a Statement,
     leaf: &'a Leaf,
-    /// For accesses of the original: the version's access, and what the leaf's instances touch through it.
-    found: Vec<(usize, &'a Access, Map)>,
+    found: Vec<Found<'a>>,
     copies: Vec<CopyUse<'a>>,
+}
+
+/// What has become of the access at a position of the original.
+struct Found<'a> {
+    position: usize,
+    access: &'a Access,
+    /// What the leaf's instances touch through it.
+    touched: Map,
+    /// The instances of the copy that make it for them, if that is a snapshot.
+    snapshot: Option<Map>,
 }
 
 /// A place where the statement takes a value from a copy.
@@ -115,7 +135,7 @@ struct CopyUse<'a> {
 #[derive(Clone, Copy)]
 struct Context<'a, 'b> {
     statement: &'a Statement,
-    through: Option<&'b Map>,
+    through: Option<&'b Source<'a>>,
     /// Whether a guard or a choice decides if the source evaluates this part.
     is_optional: bool,
 }
@@ -158,7 +178,7 @@ impl<'a> Matcher<'a> {
             return Ok(false);
         }
         if let (ExprKind::Load(position), None) = (new.kind(), context.through)
-            && let Some((copy, through)) =
+            && let Some(through @ Source { copy, .. }) =
                 self.timeline.copy_behind(self.leaf, &context.statement.accesses[*position])?
         {
             let Some(body) = copy.body.as_ref().filter(|body| body.guard.is_none()) else { return Ok(false) };
@@ -205,8 +225,9 @@ impl<'a> Matcher<'a> {
         }
         let touched = context
             .through
-            .map_or(Ok(access.relation.clone()), |through| through.apply_range(&access.relation))?;
-        self.found.push((old, access, touched));
+            .map_or(Ok(access.relation.clone()), |through| through.seen.apply_range(&access.relation))?;
+        let snapshot = context.through.filter(|it| it.is_snapshot).map(|it| it.seen.clone());
+        self.found.push(Found { position: old, access, touched, snapshot });
         Ok(same)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A copy has some of the counters of the statement that reads the buffer. Which ones is guessed;
 //! what is then proved is that this instance ran just before, wrote the element that is read, was
-//! the only one to write it, and read nothing that has changed since.
+//! the only one to write it, and read nothing that has changed since. Where the last may not hold, the
+//! copy is a [snapshot](super::snapshots).
 
 use polyloom_presburger::{Aff, Dim, Map, MultiAff, Space};
 use polyloom_scop::{Access, AccessKind, LoopMark, Statement, Subscript};
@@ -10,6 +11,15 @@ use polyloom_scop::{Access, AccessKind, LoopMark, Statement, Subscript};
 use super::events::{Leaf, Timeline};
 use super::require;
 use crate::{Error, Result};
+
+/// The copy that fills what an access reads.
+pub struct Source<'a> {
+    pub copy: &'a Statement,
+    /// The instance of it that each of the reader's sees.
+    pub seen: Map,
+    /// Whether its operands may change before the reader runs.
+    pub is_snapshot: bool,
+}
 
 impl<'a> Timeline<'a> {
     /// Whether an extension's statement does nothing but fill one of the arrays from `first_new` on.
@@ -25,8 +35,8 @@ impl<'a> Timeline<'a> {
         self.writes(array).find(|write| write.0.origin.is_none())
     }
 
-    /// If `read` goes to a buffer: the copy, and which instance of it each of the leaf's instances sees.
-    pub fn copy_behind(&self, leaf: &Leaf, read: &Access) -> Result<Option<(&'a Statement, Map)>> {
+    /// If `read` goes to a buffer: its source.
+    pub fn copy_behind(&self, leaf: &Leaf, read: &Access) -> Result<Option<Source<'a>>> {
         let Some((copy, write)) = self.copy_into(read.array.0) else { return Ok(None) };
         let buffer = &self.program.arrays[read.array.0];
         let fault = |what: &str| format!("`{}` {what}", buffer.name);
@@ -51,6 +61,7 @@ impl<'a> Timeline<'a> {
         let seen = seen.ok_or_else(|| Error::invalid(fault("is not filled with exactly what is read")))?;
         require(is_injective(&copied, write)?, || fault("has an element that is filled twice"))?;
 
+        let mut is_snapshot = false;
         for operand in filler.accesses.iter().filter(|access| !access.is_write()) {
             for (other, change) in self.writes(operand.array.0).filter(|write| write.0.common(copy) >= common)
             {
@@ -58,7 +69,7 @@ impl<'a> Timeline<'a> {
                     copied.reverse().apply_range(&operand.relation)?,
                     other.outer_values(depth)?.reverse().apply_range(&change.relation)?,
                 );
-                require(loaded.is_disjoint(&stored)?, || fault("may be stale"))?;
+                is_snapshot |= !loaded.is_disjoint(&stored)?;
             }
         }
         // Threads around both need a buffer each; threads around only one of them must share it.
@@ -69,7 +80,7 @@ impl<'a> Timeline<'a> {
         let in_lanes = copy.concurrent.iter().any(|c| c.1 != LoopMark::Parallel && c.0 < common);
         let is_safe = if buffer.is_private { !is_split } else { !is_threaded(copy, true) };
         require(is_safe && !in_lanes && buffer.rank() > 0, || fault("is shared by the wrong threads"))?;
-        Ok(Some((filler, seen)))
+        Ok(Some(Source { copy: filler, seen, is_snapshot }))
     }
 }
 

@@ -19,6 +19,7 @@
 //! | 1 | the tree's domain is the region's, and a tree runs each point of its domain once |
 //! | 2, 5 | [`bodies`] matches the expressions, and [`copies`] shows that a buffer holds what was just copied |
 //! | 3, 4, for accesses that have not moved | any two that conflict keep their order, and do not meet in threads or lanes |
+//! | 3, for a read that a copy makes before the element changes | [`snapshots`] |
 //! | 3, 4, but for the partial results of integer reductions, which nothing else reads | [`updates`] |
 //! | 3, 4, for those that have, as an expanded scalar's do | [`witness`] |
 //! | 3, 4, 5, for a partial register tile, which is copied into a whole one | [`register_tiles`] |
@@ -33,12 +34,13 @@ mod bodies;
 mod copies;
 mod events;
 mod register_tiles;
+mod snapshots;
 pub mod updates;
 mod witness;
 
 use std::collections::BTreeSet;
 
-use polyloom_presburger::{Dim, Map, Set, UnionMap};
+use polyloom_presburger::{Dim, Id, Map, Set, UnionMap};
 use polyloom_scop::{Access, AccessKind, LoopMark, Program, Scop, Storage, Version};
 
 use self::events::Timeline;
@@ -93,11 +95,17 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     )?;
 
     let timeline = Timeline::of(program, &parameters)?;
-    let unfolded = bodies::unfold(source, &timeline)?;
+    let (unfolded, snapshots) = bodies::unfold(source, &timeline)?;
     let (before, after) = (Timeline::of(source, &parameters)?, Timeline::of(&unfolded, &parameters)?);
     let moved = moved_arrays(source, &unfolded);
     same_values([&before, &after, &timeline], &moved)?;
-    check_order(&timeline, &unfolded, source.arrays.len())?;
+    if snapshots.is_empty() {
+        check_order(&timeline, &unfolded, source.arrays.len())?;
+    } else {
+        let (tree, conflicts) = snapshots::conflicts(&timeline, &unfolded, &snapshots)?;
+        legality::check_with_marks(&tree, &conflicts, frees_loop)?;
+        check_order(&timeline, &snapshots::without_their_reads(&unfolded, &snapshots)?, source.arrays.len())?;
+    }
 
     timeline.check_register_tiles()?;
     for (id, array) in program.arrays.iter().enumerate().skip(source.arrays.len()) {
@@ -112,9 +120,12 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     Ok(())
 }
 
+fn frees_loop(mark: &Id) -> bool {
+    matches!(LoopMark::from_id(mark), Some(LoopMark::Parallel | LoopMark::Vector(_)))
+}
+
 /// Accesses to the first `arrays` arrays that conflict in `unfolded` must keep their order in the version.
 fn check_order(version: &Timeline, unfolded: &Program, arrays: usize) -> Result<()> {
-    let frees_loop = |id: &_| matches!(LoopMark::from_id(id), Some(LoopMark::Parallel | LoopMark::Vector(_)));
     let check = |operators: &[Vec<Option<Operator>>]| -> Result<()> {
         let conflicts = conflicts(unfolded, arrays, operators, version.parameters)?;
         Ok(legality::check_with_marks(&version.program.schedule, &conflicts, frees_loop)?)
@@ -209,9 +220,14 @@ fn conflicts(
             done.push(class);
         }
     }
+    in_source_order(program, &from_writes.union(&from_writes.reverse())?)
+}
+
+/// Those of `pairs` whose first runs earlier in the program.
+fn in_source_order(program: &Program, pairs: &UnionMap) -> Result<UnionMap> {
     let times = program.schedule.flat_schedule()?;
     let mut ordered = Vec::new();
-    for pairs in from_writes.union(&from_writes.reverse())?.maps() {
+    for pairs in pairs.maps() {
         let time = |side: Dim| {
             let instances = if side == Dim::In { pairs.space().domain() } else { pairs.space().range() };
             times.intersect_domain(&Set::universe(&instances).into())

@@ -170,8 +170,11 @@ impl<'a> Call<'a> {
                     // Compilers sort fields into vectors of their own. SLP leaves tuples as they lie.
                     Some(_) if scope.is_automatic => {
                         // Narrow lanes cannot cross the halves of a register in one shuffle.
-                        let shuffles =
-                            if self.instance.array(access).element.bytes() < 4 { 12.0 } else { 3.0 };
+                        let shuffles = if self.instance.array(access).element.bytes() < 4 {
+                            10.0 * SHUFFLE_SLOTS
+                        } else {
+                            3.0
+                        };
                         (1.25, if self.writes_tuples(depth, model) { 0.0 } else { shuffles })
                     }
                     Some(step @ 2..) if self.instance.row_step(access, depth).is_some() => {

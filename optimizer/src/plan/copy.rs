@@ -26,6 +26,10 @@ pub struct Copy {
     pub of_reader: MultiAff,
     /// Back, with zero for the other dimensions.
     to_reader: MultiAff,
+    /// The reader's dimensions that it has.
+    kept: Vec<usize>,
+    /// The element that each of its instances fills.
+    positions: Vec<Aff>,
 }
 
 impl Copy {
@@ -62,8 +66,8 @@ impl Planner<'_> {
         let domain = source.domain.apply(&of_reader.to_map()?)?.coalesce()?;
         let on_copy =
             |affs: &[Aff]| affs.iter().map(|aff| aff.pullback(&to_reader)).collect::<Result<Vec<_>, _>>();
-        let mut accesses =
-            vec![affine_access(AccessKind::Write, id, &buffer, &domain, &on_copy(&positions)?)?];
+        let positions = on_copy(&positions)?;
+        let mut accesses = vec![affine_access(AccessKind::Write, id, &buffer, &domain, &positions)?];
         let value = map_loads(operand, &mut |access| -> Result<usize> {
             let footprint = &footprints[access];
             let subscripts: Option<Vec<Aff>> =
@@ -76,9 +80,33 @@ impl Planner<'_> {
         })?;
         let mut copy = Statement::new(name, domain, accesses, Some(Body::new(0, value)));
         copy.line = source.line;
-        let read = affine_access(AccessKind::Read, id, &buffer, &source.domain, &positions)?;
-        read_instead(&mut self.statements[reader], operand, &footprints, read);
-        Ok(Copy { statement: self.add_statement(copy), buffer: id.0, of_reader, to_reader })
+        let copy = Copy {
+            statement: self.add_statement(copy),
+            buffer: id.0,
+            of_reader,
+            to_reader,
+            kept: kept.to_vec(),
+            positions,
+        };
+        self.read_copy(reader, operand, &copy).map(|()| copy)
+    }
+
+    /// Makes `reader`, which has the dimensions of the copy's first reader, load `operand` from its buffer.
+    pub fn read_copy(&mut self, reader: usize, operand: &Expr, copy: &Copy) -> Result<()> {
+        let domain = &self.source[reader].domain;
+        let (of_reader, _) =
+            projection(domain.space(), self.source[copy.statement].domain.space(), &copy.kept)?;
+        let positions =
+            copy.positions.iter().map(|aff| aff.pullback(&of_reader)).collect::<Result<Vec<_>, _>>()?;
+        let read = affine_access(
+            AccessKind::Read,
+            ArrayId(copy.buffer),
+            &self.arrays[copy.buffer],
+            domain,
+            &positions,
+        )?;
+        read_instead(&mut self.statements[reader], operand, &self.footprints[reader], read);
+        Ok(())
     }
 
     /// All instances of a copy, which nothing orders.

@@ -213,6 +213,9 @@ impl<'a> Planner<'a> {
         if let Some(node) = self.tiled_table(group)? {
             return Ok(node);
         }
+        if let Some(node) = self.blocked_pivots(group)? {
+            return Ok(node);
+        }
         if let Some(node) = self.blocked_factorization(group)? {
             return Ok(node);
         }
@@ -253,7 +256,12 @@ impl<'a> Planner<'a> {
         let Some(parts) = group.by_position(axis) else {
             let extent = group.statements().filter_map(|s| self.short_extent(s, axis)).max();
             let unroll = extent.map(|extent| LoopMark::Unroll(extent as u32));
-            return Ok(marked(unroll, group.band([axis])?, self.as_written(group, level + 1)?));
+            let slid = if extent.is_some() { self.within_window(group, axis)? } else { None };
+            return Ok(marked(
+                unroll,
+                group.band([slid.as_ref().unwrap_or(axis)])?,
+                self.as_written(group, level + 1)?,
+            ));
         };
         let branches =
             parts.iter().map(|part| Ok((part.statement_filter(), self.as_written(part, level + 1)?)));

@@ -3,10 +3,10 @@
 //! They count as part of the body of the loop around them, and are unrolled there. Moving them
 //! outwards would turn one pass over the data into many.
 
-use polyloom_presburger::{Dim, Map, Optimum, Set};
+use polyloom_presburger::{Dim, Int, Map, Optimum, Set};
 
 use super::Planner;
-use super::axis::Axis;
+use super::axis::{Axis, linear_part};
 use super::group::Group;
 use super::strides::Stride;
 use crate::Result;
@@ -82,6 +82,30 @@ impl Planner<'_> {
             }
         }
         Ok(interior)
+    }
+
+    /// The position within a short loop that slides with the outer ones, so that its bounds are constants.
+    pub(super) fn within_window(&self, group: &Group, level: &Axis) -> Result<Option<Axis>> {
+        let mut positions = Axis::default();
+        for (&statement, part) in &group.parts {
+            let (row, Some(extent)) = (level.row(statement), self.short_extent(statement, level)) else {
+                return Ok(None);
+            };
+            let Some(own) = row.iter().position(|c| *c != 0) else { return Ok(None) };
+            for bound in part.domain.remove_divs()?.simple_hull()?.constraints()? {
+                let factors = linear_part(bound.aff());
+                let slides = factors[own..] == row[own..] && factors[..own].iter().any(|c| *c != 0);
+                if slides
+                    && part.domain.max_val(bound.aff())? == Optimum::Finite(Int::from(extent - 1).into())
+                {
+                    positions.0.insert(statement, bound.aff().clone());
+                }
+            }
+        }
+        // Statements that share the loop must slide together.
+        let mut slopes = positions.0.values().map(linear_part);
+        let is_common = slopes.next().is_some_and(|first| slopes.all(|other| other == first));
+        Ok((is_common && positions.0.len() == group.parts.len()).then_some(positions))
     }
 
     /// The number of iterations, if `level` is a short loop of the statement.

@@ -191,6 +191,15 @@ impl Planner<'_> {
     /// The nest for some instances of a statement. They read buffers that the others do not, so an
     /// expansion node gives them a statement of their own.
     pub(super) fn renamed_product(&mut self, nest: ProductNest) -> Result<Node> {
+        self.renamed_product_with(nest, |_, _| Ok(()))
+    }
+
+    /// `prepare` may change the new statement before it is planned.
+    pub(super) fn renamed_product_with(
+        &mut self,
+        nest: ProductNest,
+        prepare: impl FnOnce(&mut Self, &mut Product) -> Result<()>,
+    ) -> Result<Node> {
         let (old, new) = (nest.product.statement, self.statements.len());
         let source = self.source[old].clone();
         let name = fresh_name(&format!("{}_block", source.name), self.statements.iter().map(|s| &s.name));
@@ -227,11 +236,12 @@ impl Planner<'_> {
             is_threaded: nest.group.is_threaded,
             ..Group::default()
         };
-        let renamed = ProductNest {
+        let mut renamed = ProductNest {
             depth: nest.depth,
             tile: nest.tile,
             ..ProductNest::new(group, Product { statement: new, ..nest.product })?
         };
+        prepare(self, &mut renamed.product)?;
         let expansion = back.to_map()?.reverse().into();
         Ok(Node::expansion(UnionPwMultiAff::from(back), expansion, self.product_nest(&renamed)?))
     }

@@ -11,6 +11,7 @@ mod detect;
 mod factorization;
 mod nest;
 mod pack;
+mod pivots;
 mod table;
 
 pub use attach::ProductNest;

@@ -44,6 +44,9 @@ const MAX_FRESH_PEELINGS: usize = 12;
 const SAMPLES_EACH: usize = 50;
 /// The samples that one counts for at which arrays of fixed size are used whole, as they mostly are.
 const WHOLE_ARRAY_WEIGHT: f64 = 24.0;
+/// The sides of the blocks that programs choose themselves, and then call many times, and what one counts for.
+const SMALL_BLOCKS: [i64; 3] = [8, 16, 32];
+const SMALL_BLOCK_WEIGHT: f64 = 32.0;
 /// The position of 256 in the grid: a size that is neither thin nor huge.
 const ORDINARY: usize = 24;
 
@@ -116,8 +119,9 @@ impl<'a> Crossing<'a> {
             let whole = |last: &usize| if *last < GRID.len() - 1 { *last } else { ORDINARY + 2 };
             crossing.sample(sizes.last.iter().map(whole).collect(), WHOLE_ARRAY_WEIGHT)?;
         }
-        for position in 1..GRID.len() {
-            crossing.sample(vec![position; sizes.last.len()], 4.0)?;
+        for (position, side) in GRID.iter().enumerate().skip(1) {
+            let weight = if SMALL_BLOCKS.contains(side) { SMALL_BLOCK_WEIGHT } else { 4.0 };
+            crossing.sample(vec![position; sizes.last.len()], weight)?;
         }
         Ok(crossing)
     }
