@@ -229,6 +229,15 @@ impl Outline {
     }
 }
 
+/// The text of a path or a chain of fields.
+pub fn spelling(path: &syn::Expr) -> String {
+    match bare(path) {
+        syn::Expr::Field(field) => format!("{}.{}", spelling(&field.base), field.member.to_token_stream()),
+        other => other.to_token_stream().to_string().replace(' ', ""),
+    }
+    .replace("r#", "")
+}
+
 fn find<'a>(expr: &Expr, scope: &'a [Variable]) -> Option<&'a Variable> {
     as_name(expr).and_then(|name| scope.iter().rfind(|variable| is_same_name(&variable.name, name)))
 }

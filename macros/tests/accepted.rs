@@ -95,7 +95,7 @@ cases! {
         struct Aligned(Header);
         const LIMITS: (usize, usize) = (1, 9);
         let header = &Aligned(Header { first: 7, tag: 0, second: 5 }).0;
-        for i in LIMITS.0..header.first as usize {
+        for i in LIMITS.0.min(8)..header.first.max(header.first) as usize {
             a[i] += 1.0;
         }
         for i in 0..header.second as usize {
@@ -183,9 +183,13 @@ cases! {
         for (x, y) in boxed[1..].iter_mut().zip(k.windows(2)) {
             *x = f32::from(y[0].abs_diff(y[1]));
         }
+        let from = &mut boxed[..];
+        for array in arrays[1..].iter_mut() {
+            array.copy_from_slice(from);
+        }
         format!("{rows:?} {arrays:?} {boxed:?}")
     }
-    f(&mut [&mut floats(5), &mut floats(5)], &mut [[0.5; 4]; 3], Box::new([0.0, 1.0, 2.0, 3.0]), &[1, 9, 4, 4]) => [0, 3];
+    f(&mut [&mut floats(5), &mut floats(5)], &mut [[0.5; 4]; 3], Box::new([0.0, 1.0, 2.0, 3.0]), &[1, 9, 4, 4]) => [0, 4];
 
     methods_of_ndarray():
     fn f(mut a: Array2<f32>, b: &mut Array2<f32>, c: &mut ArrayRef2<f32>, w: &Array1<f32>) -> String {

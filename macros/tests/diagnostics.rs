@@ -214,6 +214,23 @@ fn unusual_surroundings_break_no_build() {
 }
 
 #[test]
+fn lint_levels_hold_in_nests_that_call_methods() {
+    let text = "#[polyloom_macros::optimize(strict, recipe = \"plain\", target = \"portable\")]
+        pub fn f(rows: &mut [[f32; 4]]) {
+            #[expect(unused_variables)]
+            for (i, row) in rows.iter_mut().enumerate() {
+                #[expect(unused_mut)]
+                let mut x = row[0].abs();
+                #[allow(unused_parens)]
+                row[(1)..].fill((x));
+            }
+            #[allow(unused_parens)]
+            rows.iter_mut().for_each(|row| row.fill((1.0)));
+        }";
+    assert_eq!(messages(text, "--crate-type=lib --emit=metadata"), (true, String::new()));
+}
+
+#[test]
 fn a_program_without_std_needs_no_allocator() {
     let text = format!(
         "#![no_std] #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! {{ loop {{}} }} {GEMM}

@@ -11,6 +11,8 @@ use quote::{format_ident, quote};
 use syn::visit_mut::{self, VisitMut};
 
 use super::{never, variable};
+use crate::declared::{bare, spelling};
+use crate::nest::{Nest, Root};
 use crate::normalize::methods::arity;
 
 /// A method's name, and the number of its arguments.
@@ -22,6 +24,8 @@ pub struct Confirmation {
     /// Variables whose types say whether each call is the standard one. The copy decides those types.
     pub verdicts: Vec<Ident>,
     pub signatures: BTreeSet<Signature>,
+    /// The roots that are fields of variables.
+    fields: Vec<String>,
 }
 
 /// The methods of a family have the same ranks. `into` and the methods of iterators need none: a standard trait
@@ -46,6 +50,14 @@ fn family(method: &str) -> Option<&'static str> {
     })
 }
 
+/// Whether `operand` is the root of this name, or an element of it.
+fn is_part_of(operand: &syn::Expr, root: &str) -> bool {
+    match bare(operand) {
+        syn::Expr::Index(element) => is_part_of(&element.expr, root),
+        other => spelling(other) == root,
+    }
+}
+
 fn module_name((method, arguments): &Signature) -> Ident {
     format_ident!("{method}_{arguments}")
 }
@@ -68,11 +80,21 @@ pub fn traits(signature: &Signature) -> String {
 }
 
 impl Confirmation {
-    pub fn of(nest: &syn::Expr) -> Self {
-        let mut copy = nest.clone();
-        let mut this = Self { copy: nest.clone(), verdicts: Vec::new(), signatures: BTreeSet::new() };
+    pub fn of(source: &syn::Expr, nest: &Nest) -> Self {
+        let is_field = |root: &&Root| root.is_in_variable && matches!(root.path, Some(syn::Expr::Field(_)));
+        let fields = nest.roots.iter().filter(is_field).map(|root| root.name.clone()).collect();
+        let mut copy = source.clone();
+        WithoutExpectations.visit_expr_mut(&mut copy);
+        let mut this =
+            Self { copy: source.clone(), verdicts: Vec::new(), signatures: BTreeSet::new(), fields };
         this.visit_expr_mut(&mut copy);
         Self { copy, ..this }
+    }
+
+    /// No reference may point into a packed struct, and no raw pointer into a constant.
+    fn address(&self, operand: &syn::Expr) -> TokenStream {
+        let is_in_field = self.fields.iter().any(|field| is_part_of(operand, field));
+        if is_in_field { quote!(&raw const #operand) } else { quote!(&(#operand)) }
     }
 
     /// An expression that does nothing but decide the type of a new verdict.
@@ -85,15 +107,17 @@ impl Confirmation {
 
         let at_call = |name: &str| Ident::new(name, Span::mixed_site().located_at(call.method.span()));
         let (method, judge) = (at_call(&call.method.to_string()), at_call("judge"));
-        let (receiver, arguments, turbofish) = (&call.receiver, call.args.iter(), &call.turbofish);
+        let (receiver, arguments) =
+            (self.address(&call.receiver), call.args.iter().map(|it| self.address(it)));
         let (ty, result, never) = (variable("receiver"), variable("result"), never());
+        let (attributes, turbofish) = (&call.attrs, &call.turbofish);
         let types: Vec<_> = (0..call.args.len()).map(|at| variable(&format!("argument{at}"))).collect();
-        let again = quote!((*__polyloom::place(#ty)).#method #turbofish(#(__polyloom::value(#types)),*));
+        let again = quote!((*__polyloom::place(#ty)).#method #turbofish(#(*__polyloom::place(#types)),*));
         let probe = quote!(__polyloom::Probe::<__polyloom::#family, _>::new((#ty, #result)));
-        Some(quote!(if #never {
+        Some(quote!(#(#attributes)* if #never {
             use __polyloom::Doubt as _;
-            let #ty = __polyloom::type_of(&(#receiver));
-            #(let #types = __polyloom::type_of(&(#arguments));)*
+            let #ty = __polyloom::type_of(#receiver);
+            #(let #types = __polyloom::type_of(#arguments);)*
             // The method that the source means may decide the types of its arguments.
             let _ = #again;
             let #result = { use __polyloom::#module::AfterBorrow as _; __polyloom::type_of(&#again) };
@@ -110,6 +134,17 @@ impl VisitMut for Confirmation {
         visit_mut::visit_expr_mut(self, expr);
         if let Some(repetition) = repetition {
             *expr = syn::Expr::Verbatim(quote!((#repetition, #expr).1));
+        }
+    }
+}
+
+/// Some lints pass over code that never runs, where an `expect` would stay unfulfilled.
+struct WithoutExpectations;
+
+impl VisitMut for WithoutExpectations {
+    fn visit_meta_list_mut(&mut self, attribute: &mut syn::MetaList) {
+        if attribute.path.is_ident("expect") {
+            attribute.path = syn::parse_quote!(allow);
         }
     }
 }

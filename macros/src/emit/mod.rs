@@ -174,7 +174,7 @@ impl<'a> Emitter<'a> {
         let label = syn::Lifetime::new("'attempt", Span::mixed_site());
         let decline = quote!(break #label ::core::option::Option::None);
         let (probes, arguments) = probes::of(nest, &decline);
-        let Confirmation { copy, verdicts, signatures } = Confirmation::of(source);
+        let Confirmation { copy, verdicts, signatures, .. } = Confirmation::of(source, nest);
         self.signatures.extend(signatures);
         let outcome = variable("outcome");
         // A nest with a value writes nothing, so it can run again if that value has another type.
@@ -200,7 +200,7 @@ impl<'a> Emitter<'a> {
         let (never, value) = (never(), variable("value"));
         Ok(quote!({
             #(let #verdicts = ::core::marker::PhantomData;)*
-            if #never { #strict let #value = #copy; ::core::option::Option::Some(#value) } else #attempt
+            if #never { #strict let #value = { #copy }; ::core::option::Option::Some(#value) } else #attempt
         }))
     }
 

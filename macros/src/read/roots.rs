@@ -1,12 +1,11 @@
 //! Variables, fields and constants from outside the nest.
 
 use proc_macro2::Span;
-use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::places::Place;
 use super::{Reader, Value, check_hygiene};
-use crate::declared::{Holding, Length, MAX_GUESS, Outline, Variable, as_name, bare, is_same_name};
+use crate::declared::{Holding, Length, MAX_GUESS, Outline, Variable, as_name, bare, is_same_name, spelling};
 use crate::nest::{Container, Expr, Kind, Root};
 use crate::refusal::{Refusal, Result, ensure};
 use crate::types::{Primitive, Sort, TypeId};
@@ -17,14 +16,6 @@ pub fn base(expr: &syn::Expr) -> &syn::Expr {
         syn::Expr::Field(field) => base(&field.base),
         other => other,
     }
-}
-
-fn spelling(path: &syn::Expr) -> String {
-    match bare(path) {
-        syn::Expr::Field(field) => format!("{}.{}", spelling(&field.base), field.member.to_token_stream()),
-        other => other.to_token_stream().to_string().replace(' ', ""),
-    }
-    .replace("r#", "")
 }
 
 impl Root {

@@ -70,10 +70,6 @@ pub fn place<'a, T: ?Sized>(_: PhantomData<T>) -> &'a mut T {
     loop {}
 }
 
-pub fn value<T>(_: PhantomData<T>) -> T {
-    loop {}
-}
-
 pub struct Verdict<const IS_STANDARD: bool>;
 
 #[inline(always)]
