@@ -16,6 +16,7 @@ CRATES = [
     "schedule-tree",
     "astgen",
     "scheduling",
+    "optimizer",
     "scop",
     "backend",
     "polyloom",

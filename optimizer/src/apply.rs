@@ -11,8 +11,7 @@ use crate::plan::short::ShortLoops;
 use crate::plan::{Outcome, Planner, original};
 use crate::recipe::{Expansion, Packing, Recipe};
 use crate::scalars::{self, Expanded};
-use crate::versions::memory;
-use crate::{Fusion, Options, Result};
+use crate::{Fusion, Options, Result, memory};
 
 /// Iterations of an outermost loop that share expanded scalars. A multiple of every register tile's
 /// height and of every vector's length.

@@ -23,7 +23,7 @@ fn rust_computes_what_the_source_does() {
         succeed(&mut sandbox.polyloom(&format!(
             "opt regions.c --strict --recipe blocked --emit rust -o k.rs --host host.c {options}"
         )));
-        assert_eq!(sandbox.read("host.c").matches("extern int").count(), 5);
+        assert_eq!(sandbox.read("host.c").matches("extern int").count(), 6);
         succeed(&mut sandbox.command("rustc", "--edition=2024 --crate-type=staticlib -Dwarnings k.rs"));
         assert_eq!(sandbox.build_and_run("host.c libk.a -pthread -ldl"), expected, "{options}");
     }

@@ -152,3 +152,54 @@ fn a_temporary_that_is_overwritten_too_early_is_rejected() {
         verify(&scop, &version).unwrap_err().to_string().contains(&version.program.arrays[expanded].name)
     );
 }
+
+const PATHS: &str = "for (int k = 0; k < n; k++) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)
+    d[i][j] = d[i][j] < d[i][k] + d[k][j] ? d[i][j] : d[i][k] + d[k][j];";
+
+#[test]
+fn a_snapshot_from_the_wrong_side_of_its_step_is_rejected() {
+    let (scop, version) = optimized("int n, float d[n][n]", PATHS, false);
+    let is_copy = |name: &str| name.starts_with("pack_");
+    let copies: Vec<_> = version.program.statements.iter().filter(|it| is_copy(&it.name)).collect();
+    assert_eq!(copies.len(), 4);
+    // Two copies of one operand have the same instances, so they can change places.
+    let alike =
+        |a: usize, b: usize| copies[a].accesses[0].subscripts.len() == copies[b].accesses[0].subscripts.len();
+    for (a, b) in (0..4).flat_map(|a| (0..a).map(move |b| (a, b))).filter(|&(a, b)| alike(a, b)) {
+        let (mut swapped, [a, b]) = (version.clone(), [a, b].map(|at| format!("{}[", copies[at].name)));
+        edit_tree(&mut swapped, |tree| tree.replace(&a, "\0").replace(&b, &a).replace('\0', &b));
+        assert_rejected(&scop, &swapped, "reverses");
+    }
+}
+
+#[test]
+fn only_integer_updates_with_one_operator_may_swap_and_none_may_run_at_once() {
+    let verdict = |element: &str, body: &str, edit: fn(String) -> String| {
+        let region = format!("for (int k = 0; k < n; k++) {{ {body} }}");
+        let (scop, _) = optimized(&format!("int n, {element} *s, {element} *x"), &region, false);
+        let mut version = Version::new("edited", "{ : }".parse().unwrap(), scop.program.clone());
+        edit_tree(&mut version, edit);
+        verify(&scop, &version).is_ok()
+    };
+    let reversed = |tree: String| tree.replace("[(k)]", "[(-k)]");
+    for body in ["s[0] += x[k];", "s[0] = x[k] > s[0] ? x[k] : s[0];", "s[0] -= x[k]; s[0] += 2 * x[k];"] {
+        assert!(verdict("int", body, reversed), "{body}");
+        assert!(!verdict("float", body, reversed), "{body}");
+    }
+    for body in [
+        "s[0] = x[k] - s[0];",
+        "s[0] += s[0] * x[k];",
+        "s[0] += x[k]; s[0] ^= x[k];",
+        "s[0] += x[k]; x[k] = s[0];",
+        "s[0] += s[k];",
+        "s[0] = x[k] > s[0] ? x[k] + 1 : s[0];",
+        "s[0] = x[k] > s[0] ? x[k] : s[0]; s[0] = x[k] + 9 < s[0] ? x[k] + 9 : s[0];",
+    ] {
+        assert!(!verdict("int", body, reversed), "{body}");
+    }
+    let threaded = |tree: String| {
+        let tree: ScheduleTree = tree.parse().unwrap();
+        tree.cursor().child(0).unwrap().insert_mark("parallel".into()).unwrap().tree().to_string()
+    };
+    assert!(!verdict("int", "s[0] += x[k];", threaded));
+}

@@ -348,3 +348,23 @@ fn memory_for_scalars_does_not_grow_with_the_sizes() {
     let code = counter.to_owned() + &code.replace("__builtin_malloc", "counted");
     assert_eq!(Sandbox::with(&[("out.c", &code)]).build_and_run("out.c"), "1");
 }
+
+#[test]
+fn each_kind_of_nest_near_the_limit_gets_its_technique() {
+    for (program, remark) in [
+        ("best_split", "most terms of the integer reduction are plain products"),
+        ("guarded_stores", "vectorized with 8 lanes"),
+        ("gray_bytes", "vectorized with 16 lanes"),
+        ("max_pool", "vectorized with 8 lanes"),
+        ("padded_convolution", "split off the columns whose window is cut short"),
+        ("tridiagonal_rows", "with a row in each lane of a vector"),
+        ("../loops/shortest_paths", "leave copies of their rows and columns"),
+        ("../traps/records", "searched in vectors"),
+    ] {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../bench/kernels");
+        let sandbox = Sandbox::with(&[]);
+        let mut run = sandbox.polyloom("opt -o out.c --strict --report text --target x86-64-v3 -I");
+        let report = text(&succeed(run.arg(folder).arg(format!("{folder}/limit/{program}.c"))).stderr);
+        assert!(report.contains(remark) && !report.contains("rejected"), "{program}: {report}");
+    }
+}

@@ -11,7 +11,7 @@ use sandbox::{Sandbox, succeed, text};
 const NESTS_IN_A_FILE: u64 = 10;
 const COUNTERS: [&str; 4] = ["i", "j", "k", "l"];
 /// The sizes are small, so that the cost model alone would leave most recipes untested.
-const OPTIONS: [&str; 12] = [
+const OPTIONS: [&str; 13] = [
     "",
     "--recipe blocked --parallel",
     "--tile-sizes 7,9,5",
@@ -24,6 +24,7 @@ const OPTIONS: [&str; 12] = [
     "--recipe strips",
     "--recipe plain",
     "--recipe unexpanded",
+    "--recipe across-rows",
 ];
 
 /// Counters stay within 0..=40, so a sum or difference of two, moved a little, stays in its row.
@@ -202,8 +203,35 @@ impl Generator {
         format!("{outer} {{\nT w = {start};\n{short}{{ {step} }}\n{result} = w;\n}}\n")
     }
 
+    /// Two loops that walk along rows, around conditions on data, searches and recurrences.
+    fn rows(&mut self) -> String {
+        let (headers, mut body) = (self.header(0) + &self.header(1), String::new());
+        for _ in 0..1 + self.below(3) {
+            let [a, b, c, d] = [(); 4].map(|()| {
+                let shift =
+                    if self.below(6) == 0 { self.pick(&["- 1", "+ 1", "* 2"]) } else { String::new() };
+                format!("{}[MIDDLE + i][MIDDLE + j {shift}]", self.pick(&["A", "B", "C"]))
+            });
+            body += &match self.below(8) {
+                0 => format!("if ({a} > {b}) {c} += {d} / 2;"),
+                1 => format!(
+                    "if ({a} > {b}) {{ {c} = {d}; if ({d} < {a}) {b} -= {c}; }} else {d} = {a} * {c} / 64;"
+                ),
+                2 => format!("{c} = {a} > {b} && {d} > s ? {d} / 3 : v[MIDDLE + i];"),
+                3 => format!("if ({a} {} s) {{ s = {a}; v[MIDDLE + i] = j; }}", self.pick(&[">", "<=", "<"])),
+                4 | 5 => format!("C[MIDDLE + i][MIDDLE + j] = (C[MIDDLE + i][MIDDLE + j - 1] + {a}) / 3;"),
+                6 => format!(
+                    "A[MIDDLE + i][MIDDLE + j] = (A[MIDDLE + i - 1][MIDDLE + j + 1] + A[MIDDLE + i][MIDDLE + j - 2] + {a}) / 4;"
+                ),
+                _ => format!("v[MIDDLE + i] += {a} * {b} / 64;"),
+            };
+        }
+        format!("{headers} {{\n{body}\n}}\n")
+    }
+
     fn region(&mut self) -> String {
-        match self.below(7) {
+        match self.below(10) {
+            7.. => self.rows(),
             6 => self.window(),
             0 | 1 => self.product(),
             2 => self.nest(0, 2) + &self.nest(0, 2),
@@ -239,7 +267,7 @@ fn program(seed: u64) -> String {
 fn random_nests_compute_the_same_bits() {
     let setting = |name, default| std::env::var(name).map_or(default, |value| value.parse::<u64>().unwrap());
     let first = setting("POLYLOOM_SEED", 0);
-    for seed in first..first + setting("POLYLOOM_NESTS", 120) / NESTS_IN_A_FILE {
+    for seed in first..first + setting("POLYLOOM_NESTS", 130) / NESTS_IN_A_FILE {
         let (source, options) = (program(seed), OPTIONS[seed as usize % OPTIONS.len()]);
         let options = if cfg!(target_arch = "x86_64") {
             options

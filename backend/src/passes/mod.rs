@@ -42,8 +42,8 @@ fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
     };
     let all: [(&str, bool, Pass); 13] = [
         ("forwarding", true, |function, _, _| forward::run(function)),
-        ("masks", true, |function, _, _| masks::run(function)),
         ("cleanup", true, infallible!(dead)),
+        ("masks", true, |function, _, _| masks::run(function)),
         ("fields", options.vectorize, infallible!(fields)),
         ("slp", options.vectorize, slp),
         ("realignment", options.vectorize, infallible!(realign)),

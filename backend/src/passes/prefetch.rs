@@ -29,24 +29,29 @@ pub fn accumulators<'a>(written: impl Iterator<Item = &'a Reference>, enclosing:
 
 /// While a nest reads some rows, it requests the next nest's, a row in each step.
 pub fn rows(function: &mut Function, scan: &mut For, references: &[Reference], enclosing: Enclosing) {
-    let mut done = HashSet::new();
+    let (mut done, is_innermost) = (HashSet::new(), scan.body.is_straight_line());
     for load in references.iter().filter(|r| !r.is_store && !r.ty.is_vector()) {
         let [.., row, column] = &load.address.subscripts[..] else { continue };
         let Some(&(outer, step)) = enclosing.iter().rfind(|scan| row.coefficient(scan.0) != 0) else {
             continue;
         };
-        let is_innermost = scan.body.is_straight_line();
         if !is_innermost || column.coefficient(scan.counter) != 1 || !done.insert(load.address.memory) {
             continue;
         }
         let per_line = CACHE_LINE / i64::from(load.ty.bytes());
         let mask = function.define(&mut scan.body.insts, Ty::INDEX, Op::Int((per_line.min(8) - 1).into()));
-        let turn =
-            function.define(&mut scan.body.insts, Ty::INDEX, Op::Binary(BinaryOp::And, scan.counter, mask));
-        let mut address = load.address.substitute(outer, &(Linear::from(outer) + step));
-        let at = address.subscripts.len() - 2;
-        address.subscripts[at] = address.subscripts[at].clone() + turn;
-        scan.body.insts.push(Inst::Prefetch(address));
+        for taken in 0..if scan.transposes { scan.step } else { 1 } {
+            let now = function.define(
+                &mut scan.body.insts,
+                Ty::INDEX,
+                Op::Linear(Linear::from(scan.counter) + taken),
+            );
+            let turn = function.define(&mut scan.body.insts, Ty::INDEX, Op::Binary(BinaryOp::And, now, mask));
+            let mut address = load.address.substitute(outer, &(Linear::from(outer) + step));
+            let at = address.subscripts.len() - 2;
+            address.subscripts[at] = address.subscripts[at].clone() + turn;
+            scan.body.insts.push(Inst::Prefetch(address));
+        }
     }
 }
 

@@ -8,16 +8,21 @@ use polyloom_scop::{Target, Version, c};
 use super::{dead, passes};
 use crate::{Options, lower};
 
-/// A first line such as `// mark: vector 4` marks the outermost loop.
+/// A first line such as `// mark: vector 4` marks the outermost loop. Commas separate the marks of
+/// one loop, and semicolons the loops.
 fn before_and_after(source: String, wanted: &str, options: &Options) -> [String; 2] {
     let mark = source.lines().next().and_then(|line| line.strip_prefix("// mark: ")).map(str::to_owned);
     let file = c::SourceFile::from_bytes("test.c", source.into(), &c::Options::default()).unwrap();
     let scop = &file.regions()[0].model.as_ref().unwrap().scop;
     let mut version = Version::new("original", Set::universe(&Space::unit()), scop.program.clone());
-    if let Some(mark) = mark {
-        let band = scop.program.schedule.cursor().child(0).unwrap();
-        version.program.schedule = band.insert_mark(mark.as_str().into()).unwrap().tree();
+    let mut at = scop.program.schedule.cursor();
+    for marks in mark.iter().flat_map(|line| line.split(';')) {
+        at = at.child(0).unwrap();
+        for mark in marks.split(',').map(str::trim).filter(|mark| !mark.is_empty()) {
+            at = at.insert_mark(mark.into()).unwrap().child(0).unwrap();
+        }
     }
+    version.program.schedule = at.tree();
     let mut function = lower::function(scop, &[version], options, &mut Vec::new()).unwrap();
     let mut passes = passes(options);
     loop {

@@ -22,54 +22,7 @@ use self::line::{Call, Line, is_unrolled};
 use self::machine::*;
 pub use self::point::Point;
 use self::traffic::{Open, Traffic, Walk};
-use crate::Options;
-
-/// What the user's C compiler does with a loop, as far as its speed goes.
-///
-/// ```
-/// use polyloom_optimizer::Options;
-///
-/// // Like `gcc -O2`.
-/// let mut options = Options::new(polyloom_scop::Target::native());
-/// (options.compiler.vector_bits, options.compiler.versions_loops, options.compiler.fuses) = (128, false, false);
-/// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Compiler {
-    /// The width of the vectors that it makes of the source.
-    pub vector_bits: u32,
-    /// Whether it also makes them where it needs a test for overlap, or a loop for the remainder.
-    pub versions_loops: bool,
-    /// Whether multiply-adds are fused.
-    pub fuses: bool,
-    /// Whether it reorders floating-point sums.
-    pub reassociates: bool,
-    /// Whether it has the math library in vectors.
-    pub has_vector_math: bool,
-    /// Whether it spreads the outermost loop of the source over threads.
-    pub has_threads: bool,
-    /// Whether its vectors have instructions that widen and shuffle narrow lanes, which SSE2 lacks.
-    pub widens_lanes: bool,
-    /// The bytes that the caller copies for generated code.
-    pub copied_bytes: u64,
-}
-
-impl Compiler {
-    /// The strongest that keeps the order of sums: `-O3 -march=native`, which prefers 256 bits.
-    pub fn strongest(target: &Target) -> Self {
-        let vector_bits = target.vector_bits.min(256);
-        Self {
-            vector_bits,
-            versions_loops: true,
-            fuses: true,
-            reassociates: false,
-            has_vector_math: false,
-            has_threads: false,
-            widens_lanes: true,
-            copied_bytes: 0,
-        }
-    }
-}
+use crate::{Compiler, Options};
 
 /// An estimate, in cycles.
 #[derive(Clone, Copy, Debug)]

@@ -6,9 +6,9 @@ use std::ops::{AddAssign, Mul};
 use polyloom_scop::nest::{Instance, Loop, Nest, as_literal};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, Target};
 
-use super::Compiler;
 use super::machine::*;
 use super::point::Point;
+use crate::Compiler;
 
 /// Instructions, by the unit that runs them.
 #[derive(Clone, Copy, Default)]

@@ -6,8 +6,7 @@ use polyloom_scop::LoopMark;
 
 use super::Planner;
 use super::axis::{Axis, marked};
-use super::group::Group;
-use super::tiles::same_axis;
+use super::group::{Group, same_axis};
 use crate::scheduler::{self, Constraints};
 use crate::{Remark, Result};
 

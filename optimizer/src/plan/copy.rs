@@ -6,8 +6,7 @@ use polyloom_scop::{Access, AccessKind, Array, ArrayId, Body, Expr, ExprKind, St
 use super::Planner;
 use super::axis::Axis;
 use super::group::{Group, Part};
-use super::strides::Footprint;
-use crate::product::same_value;
+use super::strides::{Footprint, same_value};
 use crate::rewrite::{affine_access, fresh_name, loads, map_loads, replaced};
 use crate::{Error, Result};
 

@@ -7,10 +7,9 @@ use polyloom_schedule_tree::Node;
 
 use super::Planner;
 use super::axis::Axis;
-use super::group::{Dependence, Group};
+use super::group::{Dependence, Group, same_axis};
 use super::original::sharing;
-use super::tiles::same_axis;
-use crate::product::ProductNest;
+use super::product::ProductNest;
 use crate::{Fusion, Remark, Result};
 
 pub enum Cluster {
@@ -83,6 +82,29 @@ impl Planner<'_> {
             });
         }
         Ok(done)
+    }
+
+    /// The components of a group, of which each product has taken in its neighbours.
+    fn with_products(&mut self, whole: &Group) -> Result<Vec<Cluster>> {
+        let mut clusters: Vec<Cluster> = Vec::new();
+        for component in self.with_joined_chains(whole)? {
+            if let Some(Cluster::Product(nest)) = clusters.last_mut()
+                && self.attach(whole, nest, &component, false)?
+            {
+                continue;
+            }
+            let Some(mut nest) = self.pure_product(&component)? else {
+                clusters.push(Cluster::Alone(component));
+                continue;
+            };
+            while let Some(Cluster::Alone(previous)) = clusters.last()
+                && self.attach(whole, &mut nest, previous, true)?
+            {
+                clusters.pop();
+            }
+            clusters.push(Cluster::Product(Box::new(nest)));
+        }
+        Ok(clusters)
     }
 
     /// The band of a component that passes over its data once, so that fusion is its only source of reuse.

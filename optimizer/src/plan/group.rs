@@ -274,3 +274,8 @@ impl Group {
 pub fn sequence(branches: Vec<(UnionSet, Node)>) -> Node {
     Node::in_order(branches)
 }
+
+/// Whether the two axes differ by constants only.
+pub fn same_axis(group: &Group, a: &Axis, b: &Axis) -> bool {
+    group.statements().all(|statement| a.row(statement) == b.row(statement))
+}

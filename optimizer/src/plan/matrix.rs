@@ -43,3 +43,7 @@ mod tests {
         assert!(kernel(1, &[vec![-4]]).is_empty());
     }
 }
+
+pub fn unit(dimension: usize, width: usize) -> Row {
+    (0..width).map(|d| (d == dimension).into()).collect()
+}

@@ -15,6 +15,7 @@ pub mod matrix;
 mod nest;
 pub mod original;
 mod pivot;
+mod product;
 pub mod short;
 pub mod strides;
 mod tiles;
@@ -25,13 +26,12 @@ use polyloom_schedule_tree::{Node, ScheduleTree};
 use polyloom_scop::{Array, LoopMark, Program, Statement};
 
 use self::axis::{Axis, marked};
-pub use self::fusion::Cluster;
 use self::group::{Dependence, Group, Part, sequence};
 pub use self::innermost::{MIN_PREFETCHING_ACCUMULATORS, widths};
+use self::matrix::unit;
 use self::short::ShortLoops;
 use self::strides::{Footprint, Stride};
 pub use self::tiles::cache_bytes;
-use crate::product::unit;
 use crate::recipe::{Expansion, Recipe};
 use crate::{Options, Remark, Result};
 

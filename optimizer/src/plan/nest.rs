@@ -5,11 +5,10 @@ use polyloom_schedule_tree::Node;
 
 use super::Planner;
 use super::axis::Axis;
-use super::group::{Group, sequence};
+use super::group::{Group, same_axis, sequence};
 use super::matrix::{Row, dot};
 use super::original::same_body;
 use super::strides::{Footprint, Stride};
-use super::tiles::same_axis;
 use crate::{Fusion, Remark, Result};
 
 /// A permutable band with a chosen innermost axis.

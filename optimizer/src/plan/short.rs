@@ -8,9 +8,9 @@ use polyloom_presburger::{Dim, Int, Map, Optimum, Set};
 use super::Planner;
 use super::axis::{Axis, linear_part};
 use super::group::Group;
+use super::matrix::unit;
 use super::strides::Stride;
 use crate::Result;
-use crate::product::unit;
 
 /// Instances of one statement in an unrolled body.
 const MAX_INSTANCES: i64 = 32;

@@ -195,3 +195,16 @@ pub fn single_piece(function: &PwAff) -> Option<Aff> {
 pub fn constant(function: &PwAff) -> Option<i64> {
     single_piece(function)?.as_constant()?.to_integer().to_i64()
 }
+
+/// Whether the two compute the same from the same elements.
+pub fn same_value(a: &Expr, b: &Expr, footprints: &[Footprint]) -> bool {
+    let same_root = match (a.kind(), b.kind()) {
+        (ExprKind::Load(x), ExprKind::Load(y)) => {
+            x == y || footprints.get(*x).zip(footprints.get(*y)).is_some_and(|(x, y)| x.same_element(y))
+        }
+        _ => a.has_operation_of(b),
+    };
+    same_root
+        && a.ty() == b.ty()
+        && a.operands().into_iter().zip(b.operands()).all(|(a, b)| same_value(a, b, footprints))
+}

@@ -8,7 +8,7 @@ use polyloom_scop::Target;
 
 use super::Planner;
 use super::axis::{Axis, isolated, marked};
-use super::group::Group;
+use super::group::{Group, same_axis};
 use super::nest::Order;
 use crate::{Remark, Result};
 
@@ -213,9 +213,4 @@ impl Planner<'_> {
             Node::band(group.band(serial)?.with_permutable(parallel.is_none()), child)
         })
     }
-}
-
-/// Whether the two axes differ by constants only.
-pub fn same_axis(group: &Group, a: &Axis, b: &Axis) -> bool {
-    group.statements().all(|statement| a.row(statement) == b.row(statement))
 }

@@ -10,8 +10,8 @@ use super::Planner;
 use super::axis::{Axis, marked};
 use super::copy::{Coordinate, Copy};
 use super::group::Group;
+use super::matrix::unit;
 use super::strides::{Footprint, Stride, single_piece};
-use crate::product::unit;
 use crate::rewrite::drop_unused_reads;
 use crate::{Remark, Result};
 

@@ -339,9 +339,11 @@ impl<'a> Crossing<'a> {
                 let (mut lost, mut removed) = (0.0, 0);
                 while low < high {
                     let end = if from_above { &mut high } else { &mut low };
-                    (lost, removed) = (lost + slices[*end].0, removed + slices[*end].1);
+                    // A slice that loses can be cut by itself later, so it is no reason for this cut.
+                    let worth = if is_clean { slices[*end].0 } else { f64::max(slices[*end].0, 0.0) };
+                    (lost, removed) = (lost + worth, removed + slices[*end].1);
                     *end = if from_above { *end - 1 } else { *end + 1 };
-                    let price = if is_clean { lost } else { lost.max(0.0) / removed as f64 };
+                    let price = if is_clean { lost } else { lost / removed as f64 };
                     let helps = if is_clean { lost < -1e-9 } else { removed > 0 };
                     if helps && best.as_ref().is_none_or(|best| price < best.0) {
                         best = Some((price, size, [low, high]));

@@ -1,7 +1,6 @@
 //! Chooses which candidates get code, and the sizes at which each runs.
 
 mod crossing;
-pub mod memory;
 mod sizes;
 pub mod timed;
 

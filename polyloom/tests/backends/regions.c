@@ -58,6 +58,26 @@ static void drain(int n, int *level, const uint8_t *loss) {
 #pragma endscop
 }
 
+static int sift(int n, double *x, const float *y, const uint8_t *a, const uint8_t *b, int sums[2]) {
+  float top = y[0];
+  int place = 0;
+#pragma scop
+  for (int i = 0; i < n; i++)
+    if (y[i] > 1)
+      x[i] += y[i];
+  for (int i = 0; i < n; i++)
+    if (y[i] > top) {
+      top = y[i];
+      place = i;
+    }
+  for (int i = 0; i < 2 * n; i++)
+    sums[0] += a[i] * b[i];
+  for (int i = 0; i < 2 * n; i++)
+    sums[1] += a[i] > b[i] ? a[i] - b[i] : b[i] - a[i];
+#pragma endscop
+  return place;
+}
+
 static void show(const void *data, size_t bytes) {
   uint64_t hash = 0;
   for (size_t i = 0; i < bytes; i++)
@@ -82,6 +102,7 @@ int main(void) {
   blend(N, pixels[0], pixels[1]);
   printf("%u\n", scramble(N, -9, integers, to));
   drain(N, integers, &pixels[1][0][0]);
+  printf("%d\n", sift(N, numbers[1], floats[1], &pixels[0][0][0], &pixels[1][0][0], integers));
   show(numbers, sizeof numbers);
   show(floats, sizeof floats);
   show(pixels, sizeof pixels);

@@ -95,6 +95,7 @@ impl Widening {
     pub fn of(term: &Expr, same: &dyn Fn(usize, usize) -> bool) -> Option<Self> {
         match term.kind() {
             _ if !is_wide(term) || term.ty().bytes() != 4 => None,
+            ExprKind::Cast(from) if is_wide(from) => Self::of(from, same),
             ExprKind::Binary(BinaryOp::Mul, a, b) if fits(a, Type::I16) && fits(b, Type::I16) => {
                 Some(Self::Product(low_bits(a, Type::I16), low_bits(b, Type::I16)))
             }
@@ -130,11 +131,7 @@ fn byte(expr: &Expr) -> Option<usize> {
 
 /// The two accesses, if `expr` chooses the difference of two bytes that is not negative.
 fn distance(expr: &Expr, same: &dyn Fn(usize, usize) -> bool) -> Option<(usize, usize)> {
-    let (test, first, second) = match expr.kind() {
-        ExprKind::Cast(from) if from.ty() == Type::I32 => return distance(from, same),
-        ExprKind::Select(test, first, second) => (test, first, second),
-        _ => return None,
-    };
+    let ExprKind::Select(test, first, second) = expr.kind() else { return None };
     let ExprKind::Compare(comparison, left, right) = test.kind() else { return None };
     let (a, b) = if matches!(right.kind(), ExprKind::Int(0)) {
         difference(left)?

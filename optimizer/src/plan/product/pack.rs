@@ -4,13 +4,14 @@ use polyloom_presburger::{Aff, Map, PwAff, Space, UnionMap, UnionSet};
 use polyloom_schedule_tree::Node;
 use polyloom_scop::{Expr, LoopMark, Storage};
 
-use super::detect::{Side, unit};
+use super::detect::Side;
 use super::nest::Layout;
 use crate::Result;
 use crate::plan::Planner;
 use crate::plan::axis::marked;
 use crate::plan::copy::Coordinate;
 use crate::plan::group::Group;
+use crate::plan::matrix::unit;
 use crate::plan::strides::{Stride, single_piece};
 use crate::rewrite::loads;
 

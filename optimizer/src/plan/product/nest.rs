@@ -244,7 +244,7 @@ impl Planner<'_> {
             return Ok(Node::band(isolated(band, full), Node::band(unrolled, Node::leaf())));
         }
         // The backend tells full blocks from partial ones, once their shape is the same at every step.
-        let values = group.values(nest.product.statement, &all)?.range()?.coalesce()?;
+        let values = group.values(nest.product.statement, &all)?.range()?.detect_equalities()?.coalesce()?;
         if let Some(steady) = steady_steps(&values, reduction.len(), layout.blocking.register)? {
             band = isolated(band, steady);
         }

@@ -14,6 +14,7 @@ use super::detect::{Product, Side};
 use crate::plan::Planner;
 use crate::plan::copy::{Coordinate, Copy};
 use crate::plan::group::{Group, sequence};
+use crate::plan::matrix::unit;
 use crate::plan::strides::Footprint;
 use crate::recipe::Packing;
 use crate::{Remark, Result};
@@ -138,7 +139,7 @@ impl Planner<'_> {
             .collect();
         let fits = footprints.iter().all(|f| places.iter().any(|place| is_at(f, *place)))
             && places.iter().all(|place| footprints.iter().any(|f| is_at(f, *place)))
-            && loops == [step, row, column].map(|dimension| super::unit(dimension, 3))
+            && loops == [step, row, column].map(|dimension| unit(dimension, 3))
             && product.operands.as_ref().is_some_and(|operands| operands.len() == 2)
             && self.has_plain_body(own)
             && domain.is_subset(&domain.lower_bound(Dim::Set, row, 0)?.lower_bound(

@@ -2,11 +2,12 @@
 
 use polyloom_presburger::{Aff, Dim, PwAff};
 
-use super::detect::{Product, unit};
+use super::detect::Product;
+use crate::plan::Planner;
 use crate::plan::axis::Axis;
 use crate::plan::group::{Dependence, Group};
+use crate::plan::matrix::unit;
 use crate::plan::strides::single_piece;
-use crate::plan::{Cluster, Planner};
 use crate::{Fusion, Remark, Result};
 
 /// A product whose only dependences are those of its accumulators.
@@ -68,30 +69,7 @@ impl ProductNest {
 }
 
 impl Planner<'_> {
-    /// The components of a group, of which each product has taken in its neighbours.
-    pub fn with_products(&mut self, whole: &Group) -> Result<Vec<Cluster>> {
-        let mut clusters: Vec<Cluster> = Vec::new();
-        for component in self.with_joined_chains(whole)? {
-            if let Some(Cluster::Product(nest)) = clusters.last_mut()
-                && self.attach(whole, nest, &component, false)?
-            {
-                continue;
-            }
-            let Some(mut nest) = self.pure_product(&component)? else {
-                clusters.push(Cluster::Alone(component));
-                continue;
-            };
-            while let Some(Cluster::Alone(previous)) = clusters.last()
-                && self.attach(whole, &mut nest, previous, true)?
-            {
-                clusters.pop();
-            }
-            clusters.push(Cluster::Product(Box::new(nest)));
-        }
-        Ok(clusters)
-    }
-
-    fn pure_product(&mut self, component: &Group) -> Result<Option<ProductNest>> {
+    pub fn pure_product(&mut self, component: &Group) -> Result<Option<ProductNest>> {
         let [statement] = component.statements().collect::<Vec<_>>()[..] else { return Ok(None) };
         let (true, Ok(product)) = (component.tiled.is_empty(), self.product(component, statement)) else {
             return Ok(None);
@@ -111,7 +89,7 @@ impl Planner<'_> {
     }
 
     /// Takes in a statement that touches each result once, before or after its whole reduction.
-    fn attach(
+    pub fn attach(
         &mut self,
         whole: &Group,
         nest: &mut ProductNest,

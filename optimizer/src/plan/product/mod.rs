@@ -15,4 +15,3 @@ mod pivots;
 mod table;
 
 pub use attach::ProductNest;
-pub use detect::{same_value, unit};

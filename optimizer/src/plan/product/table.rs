@@ -7,10 +7,11 @@ use polyloom_presburger::{Aff, Set, Space};
 use polyloom_schedule_tree::Node;
 
 use super::attach::ProductNest;
-use super::detect::{Product, Side, unit};
+use super::detect::{Product, Side};
 use crate::checker::updates::operators;
 use crate::plan::axis::Axis;
 use crate::plan::group::{Group, sequence};
+use crate::plan::matrix::unit;
 use crate::plan::{Planner, original};
 use crate::recipe::Packing;
 use crate::{Remark, Result};

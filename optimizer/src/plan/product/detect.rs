@@ -5,8 +5,8 @@ use polyloom_scop::{BinaryOp, Expr, ExprKind, Type};
 
 use crate::plan::Planner;
 use crate::plan::group::Group;
-use crate::plan::matrix::Row;
-use crate::plan::strides::{Footprint, Stride};
+use crate::plan::matrix::unit;
+use crate::plan::strides::{Footprint, Stride, same_value};
 
 /// Which of the two parallel sides of a product.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,23 +43,6 @@ impl Product {
     pub fn operands_of(&self, side: Side) -> impl Iterator<Item = &Expr> {
         self.operands.iter().flatten().filter(move |operand| operand.0 == side).map(|operand| &operand.1)
     }
-}
-
-pub fn unit(dimension: usize, width: usize) -> Row {
-    (0..width).map(|d| (d == dimension).into()).collect()
-}
-
-/// Whether the two compute the same from the same elements.
-pub fn same_value(a: &Expr, b: &Expr, footprints: &[Footprint]) -> bool {
-    let same_root = match (a.kind(), b.kind()) {
-        (ExprKind::Load(x), ExprKind::Load(y)) => {
-            x == y || footprints.get(*x).zip(footprints.get(*y)).is_some_and(|(x, y)| x.same_element(y))
-        }
-        _ => a.has_operation_of(b),
-    };
-    same_root
-        && a.ty() == b.ty()
-        && a.operands().into_iter().zip(b.operands()).all(|(a, b)| same_value(a, b, footprints))
 }
 
 /// Whether the value is one multiply-add into the accumulator, which needs no register of its own.
