@@ -55,6 +55,24 @@ pub fn rows(function: &mut Function, scan: &mut For, references: &[Reference], e
     }
 }
 
+/// The first lines of the rows that the next nest reads element by element.
+pub fn row_starts(scan: &For, references: &[Reference], enclosing: Enclosing) -> Vec<Inst> {
+    let next_row = |load: &Reference| {
+        let [.., row, column] = &load.address.subscripts[..] else { return None };
+        let &(outer, step) = enclosing.iter().rfind(|scan| row.coefficient(scan.0) != 0)?;
+        let start = load
+            .address
+            .substitute(outer, &(Linear::from(outer) + step))
+            .substitute(scan.counter, &scan.lower);
+        (column.coefficient(scan.counter) == 1).then_some(Inst::Prefetch(start))
+    };
+    let is_walked =
+        |load: &&Reference| !load.is_store && !load.ty.is_vector() && scan.body.is_straight_line();
+    let defined: HashSet<Value> = scan.body.insts.iter().flat_map(Inst::definitions).collect();
+    let is_known = |load: &&Reference| !load.address.values().any(|value| defined.contains(&value));
+    references.iter().filter(is_walked).filter(is_known).filter_map(next_row).collect()
+}
+
 /// Each step requests the vectors of a later one.
 pub fn panel(scan: &mut For, references: &[Reference]) {
     if let [Inst::For(inner)] = &mut scan.body.insts[..] {

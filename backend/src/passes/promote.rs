@@ -122,6 +122,7 @@ impl Promotion<'_> {
                     then.insts.extend(prefetch::accumulators(written.clone(), enclosing))
                 }
                 Prefetch::Rows => prefetch::rows(self.function, &mut scan, &references, enclosing),
+                Prefetch::RowStarts => then.insts.extend(prefetch::row_starts(&scan, &references, enclosing)),
                 Prefetch::Panel => prefetch::panel(&mut scan, &references),
                 _ => {}
             }

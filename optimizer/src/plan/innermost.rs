@@ -129,10 +129,12 @@ impl Planner<'_> {
         let count = |wanted| strides.iter().filter(|access| access.1 == wanted).count();
         let bodies: Vec<_> =
             group.statements().map(|s| self.source[s].body.as_ref()).collect::<Option<_>>()?;
-        let (narrowest, widest) = bodies
-            .iter()
-            .map(|body| widths(&narrowed(&body.value)))
-            .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))?;
+        let range = |fit: fn(&Expr) -> Expr| {
+            bodies.iter().map(|body| widths(&fit(&body.value))).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        };
+        // Compilers have instructions for whole vectors of bytes, which we lack, if those lie side by side.
+        let is_left = range(Expr::clone)?.0 == 1 && count(Stride::Near) == 0 && !is_sum;
+        let (narrowest, widest) = range(if is_left { Expr::clone } else { narrowed })?;
         let widening =
             self.widening(group).filter(|_| is_sum && count(Stride::Far) + count(Stride::Near) == 0);
         let widest = widening.map_or(widest, |term| term.bytes());

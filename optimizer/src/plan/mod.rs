@@ -20,6 +20,7 @@ pub mod short;
 pub mod strides;
 mod tiles;
 mod transpose;
+mod triangle;
 
 use polyloom_presburger::{Dim, Map, Set};
 use polyloom_schedule_tree::{Node, ScheduleTree};
@@ -221,6 +222,9 @@ impl<'a> Planner<'a> {
         }
         if let Some(level) = self.loop_around_product(group)? {
             return self.outer_loop(group, &level);
+        }
+        if let Some(node) = self.rows_of_triangle(group)? {
+            return Ok(node);
         }
         let band = self.band(group)?;
         if group.is_spanned_by(&band) {

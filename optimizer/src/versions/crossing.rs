@@ -17,8 +17,10 @@ use crate::cost::{Cost, Model, Point};
 
 /// The share by which generated code may exceed the source where both mostly wait for memory.
 const NOISE: f64 = 0.03;
-/// Two candidates whose estimates differ by less, as a logarithm, count as equal.
+/// A gain over another candidate counts for nothing below this, as a logarithm.
 const RESOLUTION: f64 = 0.2;
+/// How many times as long as an earlier choice a later one may take, anywhere in its box.
+const MAX_SETBACK: f64 = 1.5;
 /// The share by which two mean gains may differ, and count as equal.
 const TIE: f64 = 0.01;
 /// The least speedup, at some size, for which code is worth generating.
@@ -44,9 +46,10 @@ const MAX_FRESH_PEELINGS: usize = 12;
 const SAMPLES_EACH: usize = 50;
 /// The samples that one counts for at which arrays of fixed size are used whole, as they mostly are.
 const WHOLE_ARRAY_WEIGHT: f64 = 24.0;
-/// The sides of the blocks that programs choose themselves, and then call many times, and what one counts for.
+/// The sides of the blocks that programs choose themselves, and then call many times. They count so many
+/// times over in the case for a further version, but have no more say in the first.
 const SMALL_BLOCKS: [i64; 3] = [8, 16, 32];
-const SMALL_BLOCK_WEIGHT: f64 = 32.0;
+const SMALL_BLOCK_WEIGHT: f64 = 8.0;
 /// The position of 256 in the grid: a size that is neither thin nor huge.
 const ORDINARY: usize = 24;
 
@@ -89,7 +92,12 @@ impl Sample {
     /// What it is worth to go from one cost to another.
     fn gain(&self, before: f64, after: f64) -> f64 {
         let gain = (before / after).ln();
-        if before < self.source && gain.abs() < RESOLUTION { 0.0 } else { self.weight * gain }
+        let is_block = SMALL_BLOCKS.iter().any(|side| self.cell.iter().all(|at| GRID[*at] == *side));
+        match before < self.source {
+            true if gain < RESOLUTION => self.weight * gain.min(0.0),
+            true if is_block => SMALL_BLOCK_WEIGHT * self.weight * gain,
+            _ => self.weight * gain,
+        }
     }
 }
 
@@ -119,9 +127,8 @@ impl<'a> Crossing<'a> {
             let whole = |last: &usize| if *last < GRID.len() - 1 { *last } else { ORDINARY + 2 };
             crossing.sample(sizes.last.iter().map(whole).collect(), WHOLE_ARRAY_WEIGHT)?;
         }
-        for (position, side) in GRID.iter().enumerate().skip(1) {
-            let weight = if SMALL_BLOCKS.contains(side) { SMALL_BLOCK_WEIGHT } else { 4.0 };
-            crossing.sample(vec![position; sizes.last.len()], weight)?;
+        for position in 1..GRID.len() {
+            crossing.sample(vec![position; sizes.last.len()], 4.0)?;
         }
         Ok(crossing)
     }
@@ -183,6 +190,7 @@ impl<'a> Crossing<'a> {
     pub fn choices(&mut self, steps: u64, is_allowed: impl Fn(usize) -> bool) -> Result<Vec<Choice>> {
         let start = Budget::steps_taken();
         self.choices.clear();
+        self.safe.clear();
         self.samples.iter_mut().for_each(|sample| sample.best = sample.source);
         let allowed: Vec<usize> = (0..self.candidates.len()).filter(|one| is_allowed(*one)).collect();
         if !allowed.iter().any(|candidate| self.pays(*candidate)) {
@@ -201,6 +209,7 @@ impl<'a> Crossing<'a> {
                 sample.best = sample.costs[choice.candidate].map_or(sample.best, |cost| cost.total);
             }
             self.choices.push(choice);
+            self.safe.clear();
             if Budget::steps_taken() - start > steps {
                 break;
             }
@@ -213,6 +222,8 @@ impl<'a> Crossing<'a> {
         let mut best: Vec<f64> = self.samples.iter().map(|sample| sample.source).collect();
         let (mut chosen, weights) =
             (Vec::new(), self.samples.iter().map(|sample| sample.weight).sum::<f64>());
+        // Of two that gain about the same, the earlier recipe is taken.
+        let better = |a: (usize, f64), b: (usize, f64)| if b.1 > a.1 * (1.0 + TIE) { b } else { a };
         while chosen.len() < MAX_VERSIONS {
             let gain = |candidate: &usize| {
                 let each = self.samples.iter().zip(&best).filter_map(|(sample, best)| {
@@ -222,8 +233,6 @@ impl<'a> Crossing<'a> {
             };
             let gains = allowed.iter().filter(|one| !chosen.is_empty() || self.pays(**one)).map(gain);
             let least = if chosen.is_empty() { 0.0 } else { MIN_VERSION_GAIN };
-            // Of two that gain about the same, the earlier recipe is taken.
-            let better = |a: (usize, f64), b: (usize, f64)| if b.1 > a.1 * (1.0 + TIE) { b } else { a };
             let Some((candidate, _)) = gains.filter(|one| one.1 > least).reduce(better) else { break };
             for (sample, best) in self.samples.iter().zip(&mut best) {
                 *best = best.min(sample.safe_cost(candidate).unwrap_or(*best));
@@ -297,7 +306,14 @@ impl<'a> Crossing<'a> {
         if !self.safe.contains_key(&key) {
             let is_safe = match self.point(cell)? {
                 Some((point, source)) => {
-                    self.cost(candidate, &point)?.is_none_or(|cost| is_safe(cost, source))
+                    let mut best = None;
+                    for choice in self.choices.iter().rev().filter(|choice| choice.holds(cell)) {
+                        best = best
+                            .map_or_else(|| self.cost(choice.candidate, &point), |known| Ok(Some(known)))?;
+                    }
+                    let best = best.map_or(source, |cost| cost.total);
+                    self.cost(candidate, &point)?
+                        .is_none_or(|cost| is_safe(cost, source) && cost.total <= MAX_SETBACK * best)
                 }
                 None => true,
             };
@@ -312,7 +328,8 @@ impl<'a> Crossing<'a> {
         let mut inside: Vec<(&Cell, f64, bool)> = Vec::new();
         for sample in &self.samples {
             inside.extend(sample.costs[candidate].map(|cost| {
-                (&sample.cell, sample.gain(sample.best, cost.total), !is_safe(cost, sample.source))
+                let is_safe = is_safe(cost, sample.source) && cost.total <= MAX_SETBACK * sample.best;
+                (&sample.cell, sample.gain(sample.best, cost.total), !is_safe)
             }));
         }
         let all = inside.clone();

@@ -45,6 +45,8 @@ pub enum Prefetch {
     Accumulators,
     /// In each step: one of the next rows of each operand that it reads element by element.
     Rows,
+    /// Before it starts: only the start of each of those rows.
+    RowStarts,
     /// In each step: the vectors of a later step.
     Panel,
     /// Before it starts: one row of what the copies before it will read next time.
@@ -52,12 +54,13 @@ pub enum Prefetch {
 }
 
 impl Prefetch {
-    const ALL: [Self; 4] = [Self::Accumulators, Self::Rows, Self::Panel, Self::Copy];
+    const ALL: [Self; 5] = [Self::Accumulators, Self::Rows, Self::RowStarts, Self::Panel, Self::Copy];
 
     fn name(self) -> &'static str {
         match self {
             Self::Accumulators => "accumulators",
             Self::Rows => "rows",
+            Self::RowStarts => "row starts",
             Self::Panel => "panel",
             Self::Copy => "copy",
         }

@@ -274,11 +274,14 @@ impl Planner<'_> {
             (layout.blocking, self.recipe.packing);
         let accumulators = height * width / lanes;
         let packs_rows = packing == Packing::Both && layout.nest.product.operands.is_some();
+        // A request in each step would take an eighth of a smaller tile's time.
+        let rows =
+            if accumulators >= MIN_STREAMING_ACCUMULATORS { Prefetch::Rows } else { Prefetch::RowStarts };
         let wanted = [
             // A tile cannot start until they arrive.
             (true, Prefetch::Accumulators),
             // Short rows of the caller's arrays end before the processor has noticed the walk along them.
-            (!packs_rows && accumulators >= MIN_PREFETCHING_ACCUMULATORS, Prefetch::Rows),
+            (!packs_rows && accumulators >= MIN_PREFETCHING_ACCUMULATORS, rows),
             // Where each vector is a whole line, a tile drains its panel faster than L1 fills by itself.
             (self.recipe.vector_bits >= 512 && accumulators >= MIN_STREAMING_ACCUMULATORS, Prefetch::Panel),
             // A copy has no arithmetic to hide its misses behind.
