@@ -135,8 +135,8 @@ pub enum Op {
     /// For each lane, a position among the lanes of the first vector and then the second. Both have
     /// the type of the result.
     Shuffle(Value, Value, Vec<u32>),
-    /// The products of `I16` lanes, added in pairs to give `I32` lanes.
-    DotPairs(Value, Value),
+    /// The products of `I16` lanes, added in pairs to the `I32` lanes of the third operand.
+    DotPairs(Value, Value, Value),
     /// The distances between `U8` lanes, added in eights to give every other `I32` lane. The others are zero.
     Distances(Value, Value),
     /// Whether some lane of a mask is set.

@@ -82,7 +82,7 @@ impl Text<'_> {
             Op::Build(lanes) => format!("build {}", self.values(lanes)),
             Op::Extract(a, lane) => format!("extract {}, {lane}", self.value(*a)),
             Op::Shuffle(a, b, picks) => format!("shuffle {}, {picks:?}", self.values(&[*a, *b])),
-            Op::DotPairs(a, b) => format!("dotpairs {}", self.values(&[*a, *b])),
+            Op::DotPairs(a, b, c) => format!("dotpairs {}", self.values(&[*a, *b, *c])),
             Op::Distances(a, b) => format!("distances {}", self.values(&[*a, *b])),
             Op::Any(mask) => format!("any {}", self.value(*mask)),
             Op::Load(address) => format!("load {}", self.address(address)),

@@ -190,7 +190,8 @@ impl Verifier<'_> {
                 Op::DotPairs(..) | Op::Distances(..) => {
                     let scalar = if matches!(op, Op::DotPairs(..)) { Type::I16 } else { Type::U8 };
                     let fills = self.function.has_register(ty) && ty.scalar == Type::I32;
-                    fills && all_are(Ty { scalar, lanes: ty.bytes() / scalar.bytes() })
+                    let narrow = Ty { scalar, lanes: ty.bytes() / scalar.bytes() };
+                    fills && [narrow, narrow, ty].starts_with(&operands)
                 }
                 Op::Any(_) => ty == Ty::BOOL && operands[0].is_vector() && operands[0].scalar.is_signed(),
                 Op::Load(address) => self.is_access(address, ty),

@@ -47,10 +47,11 @@ impl Op {
             Op::Binary(_, a, b)
             | Op::Compare(_, a, b)
             | Op::Offset(a, b)
-            | Op::DotPairs(a, b)
             | Op::Distances(a, b)
             | Op::Shuffle(a, b, _) => [a, b].into_iter().for_each(change),
-            Op::Select(a, b, c) | Op::MulAdd(a, b, c) => [a, b, c].into_iter().for_each(change),
+            Op::Select(a, b, c) | Op::MulAdd(a, b, c) | Op::DotPairs(a, b, c) => {
+                [a, b, c].into_iter().for_each(change)
+            }
             Op::Call(_, values) | Op::Build(values) => values.iter_mut().for_each(change),
             Op::Load(address) => address.for_each_value_mut(change),
         }

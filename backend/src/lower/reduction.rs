@@ -49,9 +49,22 @@ impl Lowering<'_> {
         let (Widening::Product(a, b) | Widening::Distance(a, b)) = term;
         let (a, b) = (self.part_of(sum.instance, a)?, self.part_of(sum.instance, b)?);
         let [a, b] = [a, b].map(|operand| self.builder.widen(operand, sum.lanes));
-        let op = if matches!(term, Widening::Product(..)) { Op::DotPairs(a, b) } else { Op::Distances(a, b) };
-        let (terms, before) = (self.builder.op(ty, op), self.builder.op(ty, Op::Load(partial.clone())));
-        let after = self.builder.binary(BinaryOp::Add, before, terms);
+        let builder = &mut self.builder;
+        let (before, zero) = (builder.op(ty, Op::Load(partial.clone())), builder.int(ty.scalar, 0));
+        let after = match term {
+            Widening::Product(..) if sum.copies.is_some() => builder.op(ty, Op::DotPairs(a, b, before)),
+            // A lone sum would wait for each multiplication, if that were one instruction with it.
+            Widening::Product(..) | Widening::Distance(..) => {
+                let zeros = builder.widen(zero, ty.lanes);
+                let op = if matches!(term, Widening::Product(..)) {
+                    Op::DotPairs(a, b, zeros)
+                } else {
+                    Op::Distances(a, b)
+                };
+                let terms = builder.op(ty, op);
+                builder.binary(BinaryOp::Add, before, terms)
+            }
+        };
         self.builder.push(Inst::Store(partial, after));
         Ok(())
     }

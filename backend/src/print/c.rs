@@ -130,6 +130,7 @@ impl<'a> Printer<'a> {
     fn preamble(&mut self) -> String {
         let name = &self.function.name;
         let mut text = self.dialect.definitions(self.function);
+        let dots = self.expressions.dot_definitions(!self.dialect.target_attribute.is_empty());
         for scalar in self.expressions.element_types.clone() {
             let element = self.expressions.element_type(scalar);
             text += &format!(
@@ -143,8 +144,7 @@ impl<'a> Printer<'a> {
             let (scalar, vector) = (scalar_name(ty.scalar), self.expressions.ty(ty));
             text += &format!("__extension__ typedef {scalar} {vector} __attribute__(({attributes}));\n");
         }
-        text += &self.expressions.extreme_definitions();
-        text += &self.expressions.dot_definitions();
+        text += &(self.expressions.extreme_definitions() + &dots);
         if self.dialect.traced_as.is_some() {
             text += &c_trace::definitions(name);
         }

@@ -182,8 +182,8 @@ impl<'a> Expressions<'a> {
                 self.has_shuffle = true;
                 format!("{}_shuffle({}, {operands}, {picks})", self.function.name, self.ty(ty.condition()))
             }
-            Op::DotPairs(a, b) => {
-                let operands = list(&[*a, *b]);
+            Op::DotPairs(a, b, c) => {
+                let operands = list(&[*a, *b, *c]);
                 self.dot_types.insert(ty);
                 format!("{name}_dot({operands})")
             }
@@ -224,18 +224,32 @@ impl<'a> Expressions<'a> {
         format!("(({name})(({mask} & ({bits}){a}) | (~{mask} & ({bits}){b})))")
     }
 
-    /// The macros for [`Op::DotPairs`]. The compilers name the widest differently.
-    pub fn dot_definitions(&mut self) -> String {
+    /// The macros for [`Op::DotPairs`]. clang makes one instruction of VNNI by itself; gcc is told to where the
+    /// whole file has that, unless an attribute `may_lack` it.
+    pub fn dot_definitions(&mut self, may_lack: bool) -> String {
         let used = self.dot_types.clone();
         let define = |ty: Ty| {
-            let (name, bits) = (self.ty(ty), 8 * ty.bytes());
-            let head = format!("#define {name}_dot(a, b) ({name})__builtin_ia32_pmaddwd{bits}");
-            match bits {
-                512 => format!(
-                    "#ifdef __clang__\n{head}(a, b)\n#else\n{head}_mask(a, b, ({name}){{0}}, -1)\n#endif\n"
-                ),
-                _ => format!("{head}(a, b)\n"),
-            }
+            let (name, unsigned, bits) = (self.ty(ty), self.ty(ty.as_integer(false)), 8 * ty.bytes());
+            let head = format!("#define {name}_dot(a, b, c)");
+            let sum = |call: String| {
+                format!("{head} (({name})(({unsigned})(c) + ({unsigned})__builtin_ia32_pmaddwd{bits}{call}))")
+            };
+            let by_gcc =
+                if bits == 512 { format!("_mask(a, b, ({name}){{0}}, -1)") } else { "(a, b)".to_owned() };
+            let has_vnni = match (may_lack, bits) {
+                (true, _) => "0",
+                (_, 512) => "defined __AVX512VNNI__",
+                _ => "defined __AVXVNNI__ || defined __AVX512VNNI__ && defined __AVX512VL__",
+            };
+            let vnni = format!(
+                "{head} (({name})__builtin_ia32_vpdpwssd_v{}si(c, ({name})(a), ({name})(b)))",
+                ty.lanes
+            );
+            format!(
+                "#ifdef __clang__\n{}\n#elif {has_vnni}\n{vnni}\n#else\n{}\n#endif\n",
+                sum("(a, b)".to_owned()),
+                sum(by_gcc)
+            )
         };
         used.into_iter().map(define).collect()
     }

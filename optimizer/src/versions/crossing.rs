@@ -25,7 +25,8 @@ const MAX_SETBACK: f64 = 1.5;
 const TIE: f64 = 0.01;
 /// The least speedup, at some size, for which code is worth generating.
 const MIN_SPEEDUP: f64 = 1.15;
-/// The least mean gain, as a logarithm, that pays for a further version, and for a further test of sizes.
+/// The least mean gain, as a logarithm, that pays for a second version, and for a further test of sizes.
+/// A third version must gain twice as much.
 const MIN_VERSION_GAIN: f64 = 0.05;
 const MIN_BOX_GAIN: f64 = 0.015;
 /// Below this speedup, code must also pay for the compiler's time: by a mean gain for each of its
@@ -232,7 +233,7 @@ impl<'a> Crossing<'a> {
                 (*candidate, each.sum::<f64>() / weights)
             };
             let gains = allowed.iter().filter(|one| !chosen.is_empty() || self.pays(**one)).map(gain);
-            let least = if chosen.is_empty() { 0.0 } else { MIN_VERSION_GAIN };
+            let least = MIN_VERSION_GAIN * chosen.len() as f64;
             let Some((candidate, _)) = gains.filter(|one| one.1 > least).reduce(better) else { break };
             for (sample, best) in self.samples.iter().zip(&mut best) {
                 *best = best.min(sample.safe_cost(candidate).unwrap_or(*best));

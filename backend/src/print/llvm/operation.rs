@@ -172,24 +172,14 @@ impl Printer<'_> {
                     ty.lanes
                 )
             }
-            Op::DotPairs(a, b) | Op::Distances(a, b) => {
-                let (stem, scalar) =
-                    if matches!(op, Op::DotPairs(..)) { ("pmadd", Type::I32) } else { ("psad", Type::I64) };
-                let intrinsic = match (ty.bytes(), scalar) {
-                    (64, Type::I32) => "llvm.x86.avx512.pmaddw.d.512".to_owned(),
-                    (64, _) => "llvm.x86.avx512.psad.bw.512".to_owned(),
-                    (bytes, _) => {
-                        let (set, kind) = (
-                            if bytes == 16 { "sse2" } else { "avx2" },
-                            if scalar == Type::I32 { "wd" } else { "bw" },
-                        );
-                        format!("llvm.x86.{set}.{stem}.{kind}")
-                    }
-                };
-                let result = type_name(Ty { scalar, lanes: ty.bytes() / scalar.bytes() });
-                let (operand, a, b) = (type_name(self.function.ty(*a)), self.value(*a), self.value(*b));
-                let call = self.call(&result, &intrinsic, &[(&operand, &a), (&operand, &b)], "");
-                format!("bitcast {result} {} to {name}", self.temporary(call))
+            Op::DotPairs(a, b, c) => {
+                let call = self.x86(["sse2.pmadd.wd", "avx2.pmadd.wd", "avx512.pmaddw.d.512"], ty, [*a, *b]);
+                format!("add {}, {call}", self.typed(*c))
+            }
+            Op::Distances(a, b) => {
+                let sums = Ty { scalar: Type::I64, lanes: ty.lanes / 2 };
+                let call = self.x86(["sse2.psad.bw", "avx2.psad.bw", "avx512.psad.bw.512"], sums, [*a, *b]);
+                format!("bitcast {} {call} to {name}", type_name(sums))
             }
             Op::Any(mask) => {
                 let (lanes, bits) = (self.function.ty(*mask).lanes, self.bits(*mask));
@@ -215,6 +205,14 @@ impl Printer<'_> {
             }
             Op::Threads => self.ask_runtime("omp_get_max_threads"),
         }
+    }
+
+    /// The result of an intrinsic that has these names for 128, 256 and 512 bits.
+    fn x86(&mut self, names: [&str; 3], ty: Ty, operands: [Value; 2]) -> String {
+        let intrinsic = format!("llvm.x86.{}", names[(ty.bytes() / 16).ilog2() as usize]);
+        let (operand, [a, b]) = (type_name(self.function.ty(operands[0])), operands.map(|it| self.value(it)));
+        let call = self.call(&type_name(ty), &intrinsic, &[(&operand, &a), (&operand, &b)], "");
+        self.temporary(call)
     }
 
     /// A mask as a vector of `i1`.

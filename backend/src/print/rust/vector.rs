@@ -80,6 +80,10 @@ impl Printer<'_> {
         {
             return format!("core::mem::transmute({text})");
         }
+        if let (&Op::DotPairs(a, b, c), Some(prefix)) = (op, self.register(ty)) {
+            let [a, b, c] = [a, b, c].map(|operand| self.value(operand));
+            return format!("{prefix}_add_epi32({c}, {prefix}_madd_epi16({a}, {b}))");
+        }
         let lane = |value| self.lane(value, "l");
         let each = match op {
             Op::Load(address) => return self.vector_at(ty, address),
@@ -153,7 +157,6 @@ impl Printer<'_> {
             (Op::Binary(BinaryOp::Or, ..), _) => return bitwise("or"),
             (Op::Binary(BinaryOp::Xor, ..), _) => return bitwise("xor"),
             (Op::MulAdd(..), _) if self.has_feature("fma") => "fmadd",
-            (Op::DotPairs(..), _) => return Some(format!("{prefix}_madd_epi16")),
             (Op::Distances(..), _) => return Some(format!("{prefix}_sad_epu8")),
             (Op::Splat(_), true) => "set1",
             _ => return None,
