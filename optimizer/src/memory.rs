@@ -5,7 +5,7 @@ use polyloom_scop::{ArrayId, Program, Target};
 
 use crate::Result;
 
-/// More than this of the last cache is not ours alone.
+/// More than this of L3 is not ours alone.
 const MAX_BYTES: u64 = 12 << 20;
 
 fn at_most(extent: &PwAff, limit: i64) -> Result<Set> {
@@ -25,7 +25,7 @@ fn greatest(extent: &PwAff, valid: &Set, limit: i64) -> Result<Option<i64>> {
     Ok((most <= limit).then_some(most))
 }
 
-/// The parameters for which the arrays from `first` on fit the last cache together. Those that have the same
+/// The parameters for which the arrays from `first` on fit L3 together. Those that have the same
 /// bound at all sizes are blocks for the caches already, unless they are `expanded` scalars.
 pub fn within_caches(
     program: &Program,

@@ -49,7 +49,7 @@ pub struct Options {
     pub tile_sizes: Vec<u32>,
     /// Whether to block for the caches. Without it nothing is packed either.
     pub tile: bool,
-    /// Whether to give products a register block.
+    /// Whether to give products a register tile.
     pub patterns: bool,
     /// Whether to copy the operands of a product into buffers.
     pub pack: bool,
@@ -58,7 +58,7 @@ pub struct Options {
     pub has_heap: bool,
     /// Whether to mark loops as vectors.
     pub vectorize: bool,
-    /// The size of a product's register block.
+    /// The size of a product's register tile.
     pub micro_kernel: MicroKernel,
     /// One of [`RECIPES`], to be run at all sizes. A region for which it is not proposed gets the first.
     pub recipe: Option<String>,
@@ -114,7 +114,7 @@ impl Options {
         if let MicroKernel::Size { rows, columns } = self.micro_kernel
             && ![rows, columns].iter().all(|side| (1..=256).contains(side))
         {
-            return Err(Error::invalid("each side of a register block must be from 1 to 256"));
+            return Err(Error::invalid("each side of a register tile must be from 1 to 256"));
         }
         Ok(self.target.validate()?)
     }
@@ -161,7 +161,7 @@ impl Winner {
     }
 }
 
-/// The size of a product's register block.
+/// The size of a product's register tile.
 ///
 /// See [`Options`] for an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

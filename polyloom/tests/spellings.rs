@@ -59,7 +59,7 @@ impl Outcome {
 
     #[track_caller]
     fn is_product(&self) {
-        assert!(self.is_fast().report.contains("register block"), "{}", self.report);
+        assert!(self.is_fast().report.contains("register tile"), "{}", self.report);
     }
 
     #[track_caller]

@@ -97,7 +97,7 @@ pub fn generate(choices: &[u8]) -> Program {
             lower: 0.into(),
             upper,
             step: 1,
-            is_brief: false,
+            is_short: false,
             transposes: false,
             prefetches: Vec::new(),
             carried: Vec::new(),

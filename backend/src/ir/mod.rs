@@ -202,7 +202,7 @@ pub struct For {
     pub upper: Linear,
     pub step: i64,
     /// Whether it runs too few iterations for vectors to pay. Only a hint.
-    pub is_brief: bool,
+    pub is_short: bool,
     /// Whether it takes a square of elements from several rows in each iteration. Only a hint.
     pub transposes: bool,
     /// What it should request, once its accumulators are in registers.

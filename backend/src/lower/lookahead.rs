@@ -1,6 +1,6 @@
 //! Requests what the next copy into a buffer will read, while the last one's buffer is in use.
 //!
-//! A copy has no arithmetic to hide its cache misses behind, and the register blocks after it have
+//! A copy has no arithmetic to hide its cache misses behind, and the register tiles after it have
 //! no misses. So the n-th loop that is marked with [`Prefetch::Copy`] requests the n-th row of the next copy's source.
 
 use polyloom_astgen::Expr as Index;

@@ -16,7 +16,7 @@ const INTERLEAVED_VECTORS: i64 = 4;
 /// A loop of fewer vectors gains less from aligned stores than the peeling costs.
 const PEELED_VECTORS: i64 = 64;
 /// What is left of a vector with more lanes may still fill narrower ones.
-const MAX_BRIEF_LANES: u32 = 8;
+const MAX_SHORT_LOOP_LANES: u32 = 8;
 
 impl Lowering<'_> {
     pub(super) fn nest(&mut self, nest: &Nest) -> Result<()> {
@@ -129,7 +129,7 @@ impl Lowering<'_> {
         body: impl FnOnce(&mut Self, Linear) -> Result<()>,
     ) -> Result<()> {
         let scan = self.new_loop(0.into(), count - 1, 1, body)?;
-        self.builder.push(Inst::For(Box::new(For { is_brief: lanes <= MAX_BRIEF_LANES, ..scan })));
+        self.builder.push(Inst::For(Box::new(For { is_short: lanes <= MAX_SHORT_LOOP_LANES, ..scan })));
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl Lowering<'_> {
             lower,
             upper,
             step,
-            is_brief: false,
+            is_short: false,
             transposes: false,
             prefetches: Vec::new(),
             carried: Vec::new(),

@@ -84,7 +84,7 @@ struct Lowering<'a> {
     counters: Vec<Linear>,
     /// The enclosing loops that are neither unrolled nor in vectors, outermost first.
     enclosing: Vec<lookahead::Enclosing>,
-    /// What the register blocks that follow should prefetch.
+    /// What the register tiles that follow should prefetch.
     requests: Vec<lookahead::Request>,
     /// Where each array of the current version is.
     arrays: Vec<arrays::Binding>,

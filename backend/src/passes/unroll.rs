@@ -13,7 +13,7 @@ const ACCUMULATORS: std::ops::RangeInclusive<usize> = 8..=16;
 const INSTRUCTIONS_EACH: usize = 4;
 pub const STEPS_AT_ONCE: i64 = 4;
 
-/// Whether the loop is one around a register block.
+/// Whether the loop is one around a register tile.
 pub fn pays(scan: &For, function: &Function) -> bool {
     let vectors = scan.carried.iter().filter(|c| function.ty(c.result).is_vector()).count();
     let is_short = scan.body.insts.len() <= INSTRUCTIONS_EACH * vectors;

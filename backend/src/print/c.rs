@@ -345,7 +345,7 @@ impl<'a> Printer<'a> {
         // C89 has no declaration in the first clause.
         let counter = self.expressions.value(scan.counter);
         self.line(format!("long long {counter};"));
-        if scan.is_brief {
+        if scan.is_short {
             self.text += "#pragma GCC unroll 1\n";
         } else if unroll::pays(scan, self.function) {
             self.text += &format!("#pragma GCC unroll {}\n", unroll::STEPS_AT_ONCE);
@@ -353,7 +353,7 @@ impl<'a> Printer<'a> {
         let (lower, upper) = (self.expressions.linear(&scan.lower), self.expressions.linear(&scan.upper));
         self.line(format!("for ({counter} = {lower}; {counter} <= {upper}; {counter} += {}) {{", scan.step));
         self.indent += 1;
-        if scan.is_brief {
+        if scan.is_short {
             // Keeps the compiler from building vector versions that would hardly ever run.
             self.line("__asm__(\"\");");
         }

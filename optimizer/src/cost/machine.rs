@@ -74,11 +74,11 @@ pub const TEAM_CYCLES: f64 = 5000.0;
 /// Threads where the source has them too. Few would flatter a version that has little to share.
 pub const MANY_THREADS: f64 = 8.0;
 
-/// Cycles for each line that L1, L2 and the last cache miss in a stream.
+/// Cycles for each line that L1, L2 and L3 miss in a stream.
 pub const MISS_CYCLES: [f64; 3] = [1.5, 3.0, 8.0];
 /// How many times as much a line costs that no prefetcher foresees.
 pub const SCATTER_FACTOR: f64 = 3.0;
-/// The share of L1, L2 and the last cache that a loop can keep for itself.
+/// The share of L1, L2 and L3 that a loop can keep for itself.
 pub const USABLE_SHARE: [f64; 3] = [0.9, 0.8, 0.5];
 /// The share of the shorter of computing and waiting that the longer does not hide.
 pub const UNHIDDEN_SHARE: f64 = 0.25;

@@ -19,13 +19,13 @@ pub struct Dependence {
     /// The two sides of a pair.
     pub sides: [MultiAff; 2],
     /// Whether it only keeps two statements in the same iteration, and no data stands behind it.
-    pub is_glue: bool,
+    pub is_artificial: bool,
 }
 
 impl Dependence {
     pub fn new(from: usize, to: usize, pairs: &Map) -> Result<Self> {
         let sides = [MultiAff::domain_map(pairs.space())?, MultiAff::range_map(pairs.space())?];
-        Ok(Self { from, to, pairs: pairs.wrap(), sides, is_glue: false })
+        Ok(Self { from, to, pairs: pairs.wrap(), sides, is_artificial: false })
     }
 
     pub fn distance(&self, axis: &Axis) -> Result<Aff> {

@@ -97,7 +97,7 @@ impl Planner<'_> {
         let target = &footprints[body.target];
         matches!(body.value.kind(), ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..))
             && direction(group, statement, &order.axes(), order.outer.len())
-                .is_some_and(|step| target.stride(&step) == Stride::Still)
+                .is_some_and(|step| target.stride(&step) == Stride::Zero)
             && footprints.iter().filter(|f| f.array == target.array).count() == 2
             && (self.options.reassociate || body.value.ty().is_integer())
     }
@@ -107,7 +107,7 @@ impl Planner<'_> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
         let mut bodies = group.statements().filter_map(|s| self.source[s].body.as_ref());
         !order.is_independent
-            && strides.iter().all(|(footprint, stride)| !footprint.is_write || *stride == Stride::Still)
+            && strides.iter().all(|(footprint, stride)| !footprint.is_write || *stride == Stride::Zero)
             && bodies.any(|body| body.guard.is_some() || matches!(body.value.kind(), ExprKind::Select(..)))
     }
 
@@ -123,7 +123,7 @@ impl Planner<'_> {
         let suits = |(footprint, stride): &(&super::Footprint, Stride)| match stride {
             Stride::Unit | Stride::Backward => true,
             Stride::Near => !footprint.is_write && is_interleaved(footprint),
-            Stride::Still => is_sum || !footprint.is_write,
+            Stride::Zero => is_sum || !footprint.is_write,
             Stride::Far => !is_sum && !footprint.is_write,
         };
         let count = |wanted| strides.iter().filter(|access| access.1 == wanted).count();
@@ -257,9 +257,8 @@ impl Planner<'_> {
         };
         let last = order.outer.len() - 1;
         let (axis, wanted, is_staggered) = if order.is_independent {
-            let reused = self.best_outer_axis(group, order, |inner, outer| {
-                inner != Stride::Still && outer == Stride::Still
-            });
+            let reused = self
+                .best_outer_axis(group, order, |inner, outer| inner != Stride::Zero && outer == Stride::Zero);
             let choice = self.across_rows(group, order).or(reused).map(|axis| (axis, 8));
             // The copies become one iteration, which must stay independent of the next.
             match choice.filter(|_| lanes.is_some()) {
@@ -278,7 +277,7 @@ impl Planner<'_> {
             let only_sums = self
                 .strides(group, &order.axes(), last + 1)
                 .iter()
-                .all(|(f, stride)| !f.is_write || *stride == Stride::Still);
+                .all(|(f, stride)| !f.is_write || *stride == Stride::Zero);
             (independent.unwrap_or(last), if only_sums { 8 } else { 4 }, independent.is_none())
         };
         let across = self.lanes_across_rows(group).filter(|_| !order.is_independent && lanes.is_none());
@@ -319,7 +318,7 @@ impl Planner<'_> {
         ));
         // Short rows end before the processor has noticed the walk along them.
         let strides = self.strides(group, &order.axes(), order.outer.len());
-        let sums = strides.iter().filter(|(f, stride)| f.is_write && *stride == Stride::Still).count() as i64;
+        let sums = strides.iter().filter(|(f, stride)| f.is_write && *stride == Stride::Zero).count() as i64;
         let prefetches = lanes.is_none() && sums * jam.factor >= MIN_PREFETCHING_ACCUMULATORS;
         let rows = prefetches.then_some(LoopMark::Prefetch(Prefetch::Rows));
         group.loops(&outer, marked(lanes.or(rows), band, copies))

@@ -32,6 +32,11 @@ pub fn restrict(mut basis: Vec<Row>, row: &[i64]) -> Vec<Row> {
     basis
 }
 
+/// The direction of one dimension.
+pub fn unit(dimension: usize, width: usize) -> Row {
+    (0..width).map(|d| (d == dimension).into()).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -42,8 +47,4 @@ mod tests {
         assert_eq!(kernel(2, &[vec![1, 1], vec![3, 3]]), [vec![-1, 1]]);
         assert!(kernel(1, &[vec![-4]]).is_empty());
     }
-}
-
-pub fn unit(dimension: usize, width: usize) -> Row {
-    (0..width).map(|d| (d == dimension).into()).collect()
 }

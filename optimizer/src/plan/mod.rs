@@ -113,7 +113,7 @@ impl<'a> Planner<'a> {
             for (position, &later) in bundle.iter().enumerate() {
                 // A statement under a condition ties its neighbours only where it runs.
                 for &earlier in bundle[..position].iter().rev() {
-                    planner.glue(earlier, later)?;
+                    planner.keep_together(earlier, later)?;
                     let [a, b] = [earlier, later].map(|s| planner.source[s].domain.reset_tuple_id());
                     if a.dim(Dim::Set) != b.dim(Dim::Set) || b.is_subset(&a)? {
                         break;
@@ -146,16 +146,16 @@ impl<'a> Planner<'a> {
         bodies
     }
 
-    fn glue(&mut self, a: usize, b: usize) -> Result<()> {
+    fn keep_together(&mut self, a: usize, b: usize) -> Result<()> {
         for (from, to) in [(a, b), (b, a)] {
             let all = Map::from_domain_and_range(&self.source[from].domain, &self.source[to].domain)?;
-            let mut glue = Dependence { is_glue: true, ..Dependence::new(from, to, &all)? };
+            let mut together = Dependence { is_artificial: true, ..Dependence::new(from, to, &all)? };
             let common = &self.levels[..original::common_levels(&self.levels, a, b)];
             for level in common.iter().filter(|level| !level.of(a).is_constant()) {
-                glue = glue.tied(level)?;
+                together = together.tied(level)?;
             }
-            if !glue.pairs.is_empty()? {
-                self.root.dependences.push(glue);
+            if !together.pairs.is_empty()? {
+                self.root.dependences.push(together);
             }
         }
         Ok(())
@@ -240,7 +240,7 @@ impl<'a> Planner<'a> {
     fn one_iteration(&mut self, group: &Group) -> Result<Node> {
         let mut group = group.clone();
         let has_loops = |statement: usize| self.short.get(statement).is_some_and(|short| !short.is_empty());
-        group.dependences.retain(|d| !d.is_glue || (has_loops(d.from) && has_loops(d.to)));
+        group.dependences.retain(|d| !d.is_artificial || (has_loops(d.from) && has_loops(d.to)));
         let mut branches = Vec::new();
         for component in group.components() {
             let is_alone = component.parts.len() == 1

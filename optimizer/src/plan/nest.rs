@@ -82,7 +82,7 @@ impl Planner<'_> {
         for position in (0..band.len()).rev() {
             let strides = self.strides(group, band, position);
             let traffic = strides.iter().map(|(footprint, stride)| match stride {
-                Stride::Still => 0,
+                Stride::Zero => 0,
                 Stride::Unit => 4,
                 Stride::Backward => 5,
                 Stride::Near => 6,
@@ -98,7 +98,7 @@ impl Planner<'_> {
             let is_independent = within.carried(&inner)?.is_none();
             let is_contiguous = strides
                 .iter()
-                .all(|(_, stride)| matches!(stride, Stride::Still | Stride::Unit | Stride::Backward));
+                .all(|(_, stride)| matches!(stride, Stride::Zero | Stride::Unit | Stride::Backward));
             // Statements that only feed each other forwards get a vector loop each.
             let mut becomes_vectors = is_contiguous;
             for component in within.components().iter().filter(|_| is_contiguous && !is_independent) {
@@ -186,7 +186,7 @@ impl Planner<'_> {
     /// Whether the components are recurrences of one loop of the source. Together, they hide each other's latency.
     fn are_chains(&self, group: &Group, order: &Order) -> Result<bool> {
         let is_moving =
-            |(footprint, stride): &(&Footprint, Stride)| !footprint.is_write || *stride != Stride::Still;
+            |(footprint, stride): &(&Footprint, Stride)| !footprint.is_write || *stride != Stride::Zero;
         if order.is_independent
             || !self.is_one_body(group)
             || !self.strides(group, &order.axes(), order.outer.len()).iter().all(is_moving)

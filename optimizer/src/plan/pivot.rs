@@ -90,7 +90,7 @@ impl Planner<'_> {
         let space = group.parts[&first].domain.space();
         footprints().filter(|f| f.is_write).find_map(|write| {
             let moving = write.subscripts.iter().position(|at| at.step(&step) == Some(1))?;
-            let read = footprints().find(|f| f.array == write.array && f.stride(&step) == Stride::Still)?;
+            let read = footprints().find(|f| f.array == write.array && f.stride(&step) == Stride::Zero)?;
             let [written, read] = [write, read].map(|f| f.subscript(moving)?.on_domain(space).ok());
             let offset = written?.sub(&read?).ok()?;
             // The sides must not depend on the other loops of the band, or they would interleave.

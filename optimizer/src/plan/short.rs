@@ -48,7 +48,7 @@ impl Planner<'_> {
                 let is_own_loop = level.row(statement).iter().map(|c| c.abs()).eq(step.iter().copied());
                 let mut writes =
                     self.footprints[statement].iter().filter(|f| f.is_write && !self.is_scalar(f.array));
-                let walks = writes.any(|write| write.stride(&step) != Stride::Still);
+                let walks = writes.any(|write| write.stride(&step) != Stride::Zero);
                 let most = (MAX_INSTANCES / short.iter().product::<i64>()).min(if walks {
                     MAX_FIELDS
                 } else {

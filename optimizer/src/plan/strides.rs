@@ -13,7 +13,8 @@ const TUPLE_BYTES: i64 = 64;
 /// What one step in some direction does to an access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stride {
-    Still,
+    /// To the same element.
+    Zero,
     /// To the next element.
     Unit,
     /// To the previous element.
@@ -137,7 +138,7 @@ impl Footprint {
 
     pub fn stride(&self, direction: &[i64]) -> Stride {
         let steps: Vec<_> = self.subscripts.iter().map(|subscript| subscript.step(direction)).collect();
-        let Some(moving) = steps.iter().position(|step| *step != Some(0)) else { return Stride::Still };
+        let Some(moving) = steps.iter().position(|step| *step != Some(0)) else { return Stride::Zero };
         let is_last = moving + 1 == steps.len();
         match steps[moving].zip(self.pitches[moving]).map(|(step, pitch)| step.saturating_mul(pitch)) {
             Some(bytes) if bytes == self.bytes && is_last => Stride::Unit,

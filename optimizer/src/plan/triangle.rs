@@ -26,7 +26,7 @@ impl Planner<'_> {
         }
         let axes = [rows.clone(), terms.clone()];
         if self.strides(group, &axes, 1).iter().any(|(footprint, stride)| {
-            if footprint.is_write { *stride != Stride::Still } else { *stride == Stride::Far }
+            if footprint.is_write { *stride != Stride::Zero } else { *stride == Stride::Far }
         }) {
             return Ok(None);
         }

@@ -39,7 +39,7 @@ pub struct Settings {
     /// Neither block for the caches nor pack
     #[arg(long)]
     no_tile: bool,
-    /// Give matrix products no register block
+    /// Give matrix products no register tile
     #[arg(long)]
     no_patterns: bool,
     /// Do not copy operands into buffers
@@ -48,7 +48,7 @@ pub struct Settings {
     /// Generate no vector code
     #[arg(long)]
     no_vectorize: bool,
-    /// The register block of a product
+    /// The register tile of a product
     #[arg(long, default_value = "full", value_name = "full|latency|MRxNR", value_parser = micro_kernel)]
     micro_kernel: MicroKernel,
     /// Run this recipe at all sizes, whatever the cost model expects

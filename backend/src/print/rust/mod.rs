@@ -302,7 +302,7 @@ impl Printer<'_> {
         let carried =
             |test: fn(Ty) -> bool| scan.carried.iter().filter(move |it| test(function.ty(it.result)));
         let mut upper = self.linear(&scan.upper);
-        // It would unroll a short loop around a register block or a long loop, for seconds of build time.
+        // It would unroll a short loop around a register tile or a long loop, for seconds of build time.
         let mut is_large = carried(Ty::is_vector).count() >= MANY_ACCUMULATORS;
         scan.body
             .walk(&mut |inst| is_large |= matches!(inst, Inst::For(it) if it.upper.as_constant().is_none()));
@@ -313,7 +313,7 @@ impl Printer<'_> {
         self.line(format!("while {counter} <= {upper} {{"));
         self.indent += 1;
         // It would vectorize and unroll the few iterations beside a vector loop.
-        if steers && scan.is_brief {
+        if steers && scan.is_short {
             self.line("core::arch::asm!(\"\", options(nomem, nostack, preserves_flags));");
         }
         // It would gather the operands of independent sums into vectors, which is slower.

@@ -8,9 +8,9 @@ use crate::plan::Planner;
 use crate::plan::{cache_bytes, widths};
 use crate::recipe::Packing;
 
-/// More than this of the last cache is not ours alone.
+/// More than this of L3 is not ours alone.
 const MAX_PANEL_BYTES: i64 = 2 << 20;
-/// A shallower block loads and stores its accumulators too often, even if it suits the first cache.
+/// A shallower block loads and stores its accumulators too often, even if it suits L1.
 const MIN_DEPTH: i64 = 256;
 const MAX_DEPTH: i64 = 512;
 
@@ -35,7 +35,7 @@ impl Planner<'_> {
         let counts = [Side::Rows, Side::Columns].map(|side| product.operands_of(side).count().max(1) as i64);
         let register = self.register_block(lanes, counts, value);
 
-        // A panel of the rows stays in the first cache while panels of the columns pass through.
+        // A panel of the rows stays in L1 while panels of the columns pass through.
         let bytes = [Side::Rows, Side::Columns].map(|side| {
             product.operands_of(side).map(|e| i64::from(e.ty().bytes())).sum::<i64>().max(element)
         });

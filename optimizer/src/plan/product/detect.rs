@@ -22,7 +22,7 @@ pub struct Product {
     /// The position of the write.
     pub target: usize,
     pub batch: Vec<usize>,
-    /// The last of these, and of the columns, spans the register block.
+    /// The last of these, and of the columns, spans the register tile.
     pub rows: Vec<usize>,
     pub columns: Vec<usize>,
     /// In the order of the source, each with whether it counts upwards.

@@ -65,7 +65,7 @@ impl Planner<'_> {
             group
                 .dependences
                 .iter()
-                .find(|d| d.from == first.statement && d.to != d.from && !d.is_glue)
+                .find(|d| d.from == first.statement && d.to != d.from && !d.is_artificial)
                 .cloned()
         };
         if let Some(obstacle) = alone.obstacle()?.or_else(to_others) {

@@ -2,14 +2,14 @@
 //!
 //! ```text
 //! batches
-//!   blocks of rows, blocks of the reduction:  pack the rows' operands, for the last cache
-//!     blocks of columns:                      pack the columns' operands, for the second cache
+//!   blocks of rows, blocks of the reduction:  pack the rows' operands, for L3
+//!     blocks of columns:                      pack the columns' operands, for L2
 //!       panels of rows:                       prologue, panels of columns, epilogue
 //!         the reduction, in the source's order
-//!           the register block
+//!           the register tile
 //! ```
 //!
-//! Successive register blocks lie along the rows of the result, where the processor prefetches.
+//! Successive register tiles lie along the rows of the result, where the processor prefetches.
 
 use polyloom_presburger::{Aff, BasicSet, Constraint, Dim, Int, Set, Space};
 use polyloom_schedule_tree::{LoopType, Node};
@@ -49,7 +49,7 @@ impl Layout<'_> {
         dimensions.iter().filter_map(|d| self.blocks[*d].map(|size| self.nest.axes[*d].block(size))).collect()
     }
 
-    /// The loops within a cache block, down to the one over register blocks.
+    /// The loops within a cache block, down to the one over register tiles.
     fn panel_loops(&self, side: Side) -> Result<Vec<Axis>> {
         let mut axes: Vec<Axis> =
             self.nest.product.side(side).iter().map(|d| self.nest.axes[*d].clone()).collect();
@@ -58,7 +58,7 @@ impl Layout<'_> {
         Ok(axes)
     }
 
-    /// The position within the register block.
+    /// The position within the register tile.
     pub fn lane(&self, side: Side) -> Result<Axis> {
         self.nest.axes[self.nest.product.register_dimension(side)]
             .within(self.blocking.register[side as usize])
@@ -165,7 +165,7 @@ impl Planner<'_> {
         if self.recipe.tiles {
             layout.share(&product.rows, blocking.cache[0])?;
             layout.share(&product.columns, blocking.cache[1])?;
-            // The second cache is the tighter limit, so here a row that is longer than assumed is cut.
+            // L2 is the tighter limit, so here a row that is longer than assumed is cut.
             if let [_, .., last] = product.columns[..]
                 && constant(&layout.extent(last)?).is_none()
             {
@@ -229,7 +229,7 @@ impl Planner<'_> {
         self.vector_of(lanes).into_iter().chain([LoopMark::Unroll(width as u32)])
     }
 
-    /// The reduction around the register block.
+    /// The reduction around the register tile.
     fn register_nest(&self, layout: &Layout, group: &Group) -> Result<Node> {
         let (nest, [height, width]) = (layout.nest, layout.blocking.register);
         let reduction: Vec<Axis> =
@@ -293,7 +293,7 @@ impl Planner<'_> {
     fn report(&mut self, layout: &Layout, packing: Packing) -> Result<()> {
         let (nest, Blocking { register, cache, depth, lanes }) = (layout.nest, layout.blocking);
         let product = &nest.product;
-        let mut message = format!("a product, with a {} x {} register block", register[0], register[1]);
+        let mut message = format!("a product, with a {} x {} register tile", register[0], register[1]);
         if self.recipe.tiles {
             message += &format!(" in cache blocks of {} x {} x {depth}", cache[0], cache[1]);
         }
@@ -312,7 +312,7 @@ impl Planner<'_> {
     }
 }
 
-/// The steps of the reduction that no bound between it and the register block cuts short, if there
+/// The steps of the reduction that no bound between it and the register tile cuts short, if there
 /// is such a bound. `values` ends with the reduction's dimensions and the two of the block.
 fn steady_steps(values: &Set, reduction: usize, block: [i64; 2]) -> Result<Option<Set>> {
     let row = values.dim(Dim::Set) - 2;

@@ -85,7 +85,7 @@ impl Layout<'_> {
             let position = self.lane(side)?.of(product.statement).clone();
             all.push(Coordinate { position, extent: Aff::from_constant(&Space::unit(), width).into() });
         } else if let ([_], Some(row)) = (&product.reduction[..], all.last_mut()) {
-            // One more cache line, so that the rows of a register block fall into different sets.
+            // One more cache line, so that the rows of a register tile fall into different sets.
             row.extent = row.extent.add_constant(i64::from(64 / element_bytes));
         }
         Ok(Some(all))
