@@ -1,5 +1,6 @@
 //! From the model to the IR.
 
+mod access;
 mod arrays;
 mod checks;
 mod comments;

@@ -8,6 +8,7 @@
 //!
 //! Nothing but speed rests on an estimate. Where the model cannot tell, it flatters the source.
 
+mod automatic;
 mod line;
 mod machine;
 mod point;

@@ -11,6 +11,7 @@ pub mod copy;
 mod fusion;
 pub mod group;
 mod innermost;
+mod lanes;
 pub mod matrix;
 mod nest;
 pub mod original;
@@ -28,7 +29,8 @@ use polyloom_scop::{Array, LoopMark, Program, Statement};
 
 use self::axis::{Axis, marked};
 use self::group::{Dependence, Group, Part, sequence};
-pub use self::innermost::{MIN_PREFETCHING_ACCUMULATORS, widths};
+use self::innermost::MIN_PREFETCHING_ACCUMULATORS;
+pub use self::lanes::widths;
 use self::matrix::unit;
 use self::short::ShortLoops;
 use self::strides::{Footprint, Stride};

@@ -160,10 +160,6 @@ impl Printer<'_> {
         self.needs(&format!("unsafe extern \"C\" {{\n    fn {signature};\n}}\n"));
     }
 
-    fn has_feature(&self, feature: &str) -> bool {
-        self.function.features.iter().any(|known| known == feature)
-    }
-
     fn value(&self, value: Value) -> String {
         self.constants.get(&value).cloned().unwrap_or_else(|| format!("v{}", value.0))
     }

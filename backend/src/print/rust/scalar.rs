@@ -142,7 +142,7 @@ impl Printer<'_> {
                 let (fused, separate) = (format!("{a}.mul_add({b}, {c})"), format!("{a} * {b} + {c}"));
                 match &self.function.features[..] {
                     [] => format!("if cfg!(target_arch = \"aarch64\") {{ {fused} }} else {{ {separate} }}"),
-                    _ if !(self.is_checked && self.has_feature("fma")) => separate,
+                    _ if !(self.is_checked && self.function.has_feature("fma")) => separate,
                     _ if self.is_embedded => fused_without_std(scalar, [a, b, c]),
                     _ => fused,
                 }

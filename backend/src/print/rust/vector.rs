@@ -36,7 +36,7 @@ impl Printer<'_> {
             (64, false) => ("_mm512", "avx512bw"),
             _ => return None,
         };
-        self.has_feature(feature).then_some(prefix)
+        self.function.has_feature(feature).then_some(prefix)
     }
 
     pub(super) fn type_name(&mut self, ty: Ty) -> String {
@@ -156,7 +156,7 @@ impl Printer<'_> {
             (Op::Binary(BinaryOp::And, ..), _) => return bitwise("and"),
             (Op::Binary(BinaryOp::Or, ..), _) => return bitwise("or"),
             (Op::Binary(BinaryOp::Xor, ..), _) => return bitwise("xor"),
-            (Op::MulAdd(..), _) if self.has_feature("fma") => "fmadd",
+            (Op::MulAdd(..), _) if self.function.has_feature("fma") => "fmadd",
             (Op::Distances(..), _) => return Some(format!("{prefix}_sad_epu8")),
             (Op::Splat(_), true) => "set1",
             _ => return None,
@@ -166,7 +166,7 @@ impl Printer<'_> {
 
     /// The prefix for `ty`, if masks of its size can be made and used.
     fn masked_register(&self, ty: Ty) -> Option<&'static str> {
-        let has_masks = ty.bytes() < 64 || self.has_feature("avx512dq");
+        let has_masks = ty.bytes() < 64 || self.function.has_feature("avx512dq");
         self.register(ty.condition()).and(self.register(ty)).filter(|_| has_masks)
     }
 
@@ -192,7 +192,7 @@ impl Printer<'_> {
             (64, false) if is_signed => spread(format!("_mm512_cmp{name}_{lanes}_mask({a}, {b})")),
             (64, false) => spread(format!("_mm512_cmp{name}_{}_mask({a}, {b})", lanes.replace("epi", "epu"))),
             // Narrower integers have only these, and the widest lanes need SSE4.2.
-            _ if !self.has_feature("sse4.2") => return None,
+            _ if !self.function.has_feature("sse4.2") => return None,
             _ => match comparison {
                 Comparison::Eq => format!("{prefix}_cmpeq_{lanes}({a}, {b})"),
                 Comparison::Gt if is_signed => format!("{prefix}_cmpgt_{lanes}({a}, {b})"),
