@@ -1,5 +1,7 @@
 //! Traversals of the IR.
 
+use std::collections::HashMap;
+
 use polyloom_scop::BinaryOp;
 
 use super::{Address, Block, Inst, Linear, Masked, Op, Ty, Value};
@@ -29,6 +31,11 @@ impl Address {
 }
 
 impl Op {
+    /// The constant zero of a lane.
+    pub fn zero(ty: Ty) -> Self {
+        if ty.scalar.is_float() { Op::Float(0) } else { Op::Int(0) }
+    }
+
     pub fn for_each_operand_mut(&mut self, change: &mut impl FnMut(&mut Value)) {
         match self {
             Op::Int(_) | Op::Float(_) | Op::HasFeatures | Op::Threads => {}
@@ -212,6 +219,15 @@ impl Block {
             inst.blocks_mut().into_iter().for_each(|block| block.for_each_use_mut(change));
         }
         self.yields.iter_mut().for_each(change);
+    }
+
+    /// Uses the new name of each value that has one, which may have a newer one in turn.
+    pub fn rename(&mut self, names: &HashMap<Value, Value>) {
+        self.for_each_use_mut(&mut |value| {
+            while let Some(new) = names.get(value) {
+                *value = *new;
+            }
+        });
     }
 
     /// How often each of the first `values` values is used at any depth.

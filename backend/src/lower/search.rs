@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use polyloom_scop::nest::{SEARCHED_VECTORS, Search};
-use polyloom_scop::{BinaryOp, Comparison, Type, UnaryOp};
+use polyloom_scop::nest::{Instance, SEARCHED_VECTORS, Search};
+use polyloom_scop::{BinaryOp, Comparison, Expr, Type, UnaryOp};
 
 use super::{Lowering, Mode};
 use crate::Result;
@@ -45,7 +45,19 @@ impl Lowering<'_> {
                     let end = this.builder.min(counter.clone() + length.clone(), upper.clone());
                     write(this, &stretch, length);
                     write(this, &done, end.clone());
-                    one_by_one(this, counter.clone(), end - 1)
+                    match search.steps[..] {
+                        [(instance, _)]
+                            if instance.may_speculate(&instance.body.value)
+                                && !instance.body.value.any(&mut Expr::divides_by_data)
+                                && instance.stays(instance.body.target, scan.depth) =>
+                        {
+                            this.counted(counter.clone(), end - 1, 1, |this, counter| {
+                                this.set_counter(scan.depth, counter);
+                                this.without_branch(instance)
+                            })
+                        }
+                        _ => one_by_one(this, counter.clone(), end - 1),
+                    }
                 })
             })
         })?;
@@ -53,6 +65,15 @@ impl Lowering<'_> {
         let (tested, next) = (lower + self.builder.max(blocks, 0.into()) * block, read(self, &done));
         let rest = self.builder.max(tested, next);
         one_by_one(self, rest, upper)
+    }
+
+    /// After a hit, a lone statement is sure to store. So it may do so each time, which makes it one instruction.
+    fn without_branch(&mut self, instance: &Instance) -> Result<()> {
+        let Some(guard) = &instance.body.guard else { return self.statement(instance) };
+        let (holds, value) = (self.part_of(instance, guard)?, self.part_of(instance, &instance.body.value)?);
+        let kept = self.load_target(instance)?;
+        let chosen = self.builder.select(holds, value, kept);
+        self.store_target(instance, chosen)
     }
 
     /// Whether some statement would store in the block of iterations from `first` on.

@@ -30,6 +30,13 @@ impl Sweep<'_> {
         block.yields.iter().for_each(|value| self.used[value.0] = true);
         let mut kept = Vec::new();
         while let Some(mut inst) = block.insts.pop() {
+            if let Inst::If(branch) = &mut inst {
+                for values in [&mut branch.then.yields, &mut branch.otherwise.yields] {
+                    let mut results = branch.results.iter();
+                    values.retain(|_| results.next().is_some_and(|result| self.used[result.0]));
+                }
+                branch.results.retain(|result| self.used[result.0]);
+            }
             inst.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             let needed = match &inst {
                 Inst::Let(value, _) | Inst::Masked(Masked { value, is_store: false, .. }) => {

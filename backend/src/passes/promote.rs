@@ -53,13 +53,29 @@ fn perfect_nest(scan: &For) -> Option<Vec<&For>> {
     (plain && nest[nest.len() - 1].body.is_straight_line()).then_some(nest)
 }
 
+/// `before`, and then a block that runs under a condition, if there is one.
+fn when(condition: Option<Value>, then: Block, mut before: Vec<Inst>) -> Vec<Inst> {
+    match condition {
+        Some(condition) => {
+            before.push(Inst::If(Box::new(If {
+                condition,
+                then,
+                otherwise: Block::default(),
+                results: Vec::new(),
+            })));
+        }
+        None => before.extend(then.insts),
+    }
+    before
+}
+
 impl Promotion<'_> {
     fn block(&mut self, block: &mut Block, enclosing: Enclosing) -> Result<()> {
         for mut inst in std::mem::take(&mut block.insts) {
             let mut inside = enclosing.to_vec();
             if let Inst::For(scan) = &mut inst {
                 inside.push((scan.counter, scan.step));
-                if let Some(replacement) = self.nest(scan, enclosing)? {
+                if let Some(replacement) = self.nest(scan, enclosing)?.or_else(|| self.conditional(scan)) {
                     block.insts.extend(replacement);
                     continue;
                 }
@@ -127,21 +143,96 @@ impl Promotion<'_> {
                 _ => {}
             }
         }
-        scan.body.for_each_use_mut(&mut |value| {
-            while let Some(new) = renamed.get(value) {
-                *value = *new;
-            }
-        });
+        scan.body.rename(&renamed);
         then.insts.push(Inst::For(Box::new(scan)));
         then.insts.extend(stores);
-        match runs {
-            Some(condition) => {
-                let branch = If { condition, then, otherwise: Block::default(), results: Vec::new() };
-                result.push(Inst::If(Box::new(branch)));
-            }
-            None => result.extend(then.insts),
+        Ok(Some(when(runs, then, result)))
+    }
+
+    /// The same for a loop with conditions. An element is stored after it only if some iteration would have.
+    fn conditional(&mut self, scan: &For) -> Option<Vec<Inst>> {
+        let (mut references, mut defined, mut is_plain) =
+            (Vec::new(), HashSet::from([scan.counter]), scan.carried.is_empty());
+        scan.body.walk(&mut |inst| {
+            is_plain &= matches!(inst, Inst::Let(..) | Inst::Store(..) | Inst::If(_));
+            references.extend(Reference::of(inst, self.function));
+            defined.extend(inst.definitions());
+        });
+        (is_plain && references.len() <= MAX_REFERENCES).then_some(())?;
+        let is_certain = |place: &Reference| {
+            scan.body
+                .insts
+                .iter()
+                .filter_map(|inst| Reference::of(inst, self.function))
+                .any(|it| it.same_elements(place))
+        };
+        let is_read = |place: &Reference| references.iter().any(|it| !it.is_store && it.same_elements(place));
+        let residents = self.residents(&references, |value| defined.contains(&value)).into_iter();
+        let places: Vec<_> = residents
+            .filter(|it| {
+                it.is_written && !it.first.ty.is_vector() && (is_certain(&it.first) || !is_read(&it.first))
+            })
+            .map(|it| (is_read(&it.first), it.first))
+            .collect();
+        places.first()?;
+
+        let (mut result, mut then, mut scan, mut renamed) =
+            (Vec::new(), Block::default(), scan.clone(), HashMap::new());
+        let (runs, mut stores) = (self.runs(&[&scan], &mut result), Vec::new());
+        let [no, yes] = [0, 1].map(|truth| self.function.define(&mut then.insts, Ty::BOOL, Op::Int(truth)));
+        for (is_read, place) in places {
+            let start = if is_read { Op::Load(place.address.clone()) } else { Op::zero(place.ty) };
+            let [value, is_stored] =
+                [self.function.define(&mut then.insts, place.ty, start), no].map(|initial| {
+                    let [current, result] =
+                        [(); 2].map(|()| self.function.new_value(self.function.ty(initial)));
+                    Carried { initial, current, result }
+                });
+            let latest =
+                self.follow(&mut scan.body, &place, [value.current, is_stored.current], yes, &mut renamed);
+            scan.carried.extend([value, is_stored]);
+            scan.body.yields.extend(latest);
+            let store = Block { insts: vec![Inst::Store(place.address, value.result)], yields: Vec::new() };
+            stores = when(Some(is_stored.result), store, stores);
         }
-        Ok(Some(result))
+        scan.body.rename(&renamed);
+        then.insts.push(Inst::For(Box::new(scan)));
+        then.insts.extend(stores);
+        Some(when(runs, then, result))
+    }
+
+    /// Replaces the accesses to `place`. `latest` is what it holds at the start, and whether that has been stored.
+    /// Returns the same for the end.
+    fn follow(
+        &mut self,
+        block: &mut Block,
+        place: &Reference,
+        mut latest: [Value; 2],
+        yes: Value,
+        renamed: &mut HashMap<Value, Value>,
+    ) -> [Value; 2] {
+        block.insts.retain_mut(|inst| {
+            if let Inst::If(branch) = inst {
+                let ends = [&mut branch.then, &mut branch.otherwise]
+                    .map(|side| self.follow(side, place, latest, yes, renamed));
+                if ends != [latest; 2] {
+                    latest = latest.map(|old| self.function.new_value(self.function.ty(old)));
+                    branch.then.yields.extend(ends[0]);
+                    branch.otherwise.yields.extend(ends[1]);
+                    branch.results.extend(latest);
+                }
+            }
+            let Some(access) = Reference::of(inst, self.function).filter(|it| it.same_elements(place)) else {
+                return true;
+            };
+            if access.is_store {
+                latest = [access.value, yes];
+            } else {
+                renamed.insert(access.value, latest[0]);
+            }
+            false
+        });
+        latest
     }
 
     /// The fixed addresses that no access under another name can disturb or observe.

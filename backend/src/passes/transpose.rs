@@ -275,10 +275,6 @@ impl Transposition<'_> {
             }
             renamed.insert(value, whole);
         }
-        body.for_each_use_mut(&mut |value| {
-            while let Some(new) = renamed.get(value) {
-                *value = *new;
-            }
-        });
+        body.rename(&renamed);
     }
 }

@@ -47,7 +47,9 @@ fn passes_over_its_operand(call: &Instance, scan: &Loop) -> bool {
             !is_invariant(column, depth)
                 && [&scan.lower, &scan.upper].iter().all(|it| is_invariant(it, depth))
         };
-        own_row == row && call.stays(at, scan.depth) && (0..scan.depth).any(is_free)
+        let [lower, column, upper] = [&scan.lower, column, &scan.upper].map(as_literal);
+        let is_passed = lower.is_some() && lower <= column && column <= upper;
+        own_row == row && call.stays(at, scan.depth) && (is_passed || (0..scan.depth).any(is_free))
     })
 }
 

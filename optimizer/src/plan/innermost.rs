@@ -1,7 +1,10 @@
 //! The innermost loop: vectors, and unroll-and-jam.
 
+use std::collections::BTreeSet;
+
+use polyloom_presburger::{Dim, Set};
 use polyloom_schedule_tree::{LoopType, Node};
-use polyloom_scop::{Expr, LoopMark, Prefetch};
+use polyloom_scop::{BinaryOp, Body, Expr, ExprKind, LoopMark, Prefetch};
 
 use super::Planner;
 use super::axis::{Axis, isolated, marked};
@@ -14,6 +17,8 @@ use crate::{Remark, Result};
 
 /// Operations in a jammed body, beyond which registers and the instruction cache run out.
 const MAX_JAMMED_OPERATIONS: usize = 192;
+/// The loops that separate statements with alternative conditions double with each of them.
+const MAX_SEPARATED_STATEMENTS: usize = 3;
 /// With fewer, a prefetch in each step would be much of the work.
 pub const MIN_PREFETCHING_ACCUMULATORS: i64 = 4;
 
@@ -30,6 +35,29 @@ struct Jam {
 
 fn size(expr: &Expr) -> usize {
     1 + expr.operands().into_iter().map(size).sum::<usize>()
+}
+
+/// Where many statements run under alternative conditions, each mixture of them would get its own loop. This gives
+/// instead the values of the outer loops, and of `axis`, at which all run that can run away from the edges.
+fn interior_of_many(row: &Group, axis: &Axis) -> Result<Option<Set>> {
+    if row.parts.values().filter(|part| part.domain.n_basic_set() > 1).count() <= MAX_SEPARATED_STATEMENTS {
+        return Ok(None);
+    }
+    let values = |s: usize| Ok(row.values(s, std::slice::from_ref(axis))?.range()?.coalesce()?);
+    let mut interior: Option<Set> = None;
+    for values in row.statements().map(values).collect::<Result<Vec<Set>>>()? {
+        // The piece with the fewest bounds, of those that are not flat.
+        let mut pieces = Vec::new();
+        for piece in values.basic_sets() {
+            let bounds = piece.constraints()?;
+            pieces.extend(bounds.iter().all(|bound| !bound.is_equality()).then_some((bounds.len(), piece)));
+        }
+        let Some((_, piece)) = pieces.into_iter().min_by_key(|piece| piece.0) else { continue };
+        let smaller =
+            interior.as_ref().map_or(Ok(piece.clone().into()), |known| known.intersect(&piece.into()))?;
+        interior = if smaller.is_empty()? { interior } else { Some(smaller) };
+    }
+    Ok(interior)
 }
 
 impl Planner<'_> {
@@ -70,7 +98,10 @@ impl Planner<'_> {
         let body = self.one_iteration(&row.inside(axis)?)?;
         let mut band = row.band([axis])?;
         band.members[0].loop_type = LoopType::Separate;
-        if let Some(interior) = self.whole_windows(row, axis)? {
+        if let Some(interior) = interior_of_many(row, axis)? {
+            band.members[0].loop_type = LoopType::Atomic;
+            band = isolated(band, interior);
+        } else if let Some(interior) = self.whole_windows(row, axis)? {
             band = isolated(band, interior);
         }
         Ok(marked(lanes, band, body))
@@ -163,6 +194,38 @@ impl Planner<'_> {
         Ok(factor.map(|factor| Jam { axis, factor, is_staggered, lanes: None }))
     }
 
+    /// Rows that lie a large power of two apart fall into one set of L1. Where more are walked at once than that
+    /// has ways, and some are written, they evict each other. Only a division would hide that.
+    fn avoid_conflicts(&mut self, group: &Group, order: &Order, rows: i64) -> Result<()> {
+        let strides = self.strides(group, &order.axes(), order.outer.len());
+        let walked =
+            || strides.iter().filter(|it| matches!(it.1, Stride::Unit | Stride::Backward)).map(|it| it.0);
+        let arrays: BTreeSet<usize> =
+            walked().map(|f| f.array).filter(|id| self.arrays[*id].rank() > 1).collect();
+        let depth = |s: usize| self.source[s].domain.dim(Dim::Set);
+        let is_hot = group.statements().map(depth).max() == (0..self.source.len()).map(depth).max();
+        let divides = |body: &Body| {
+            body.value.any(&mut |part| matches!(part.kind(), ExprKind::Binary(BinaryOp::Div, ..)))
+        };
+        let cache = self.options.target.caches[0];
+        let sets_needed = (rows as u64 * arrays.len() as u64).div_ceil(cache.ways.into()).next_power_of_two();
+        if sets_needed == 1
+            || !is_hot
+            || !walked().any(|f| f.is_write)
+            || group.statements().flat_map(|s| &self.source[s].body).any(divides)
+        {
+            return Ok(());
+        }
+        let pitch = 2 * cache.bytes / u64::from(cache.ways) / sets_needed;
+        for array in arrays.into_iter().map(|id| &self.arrays[id]) {
+            if let Some(Some(row)) = array.extents.last() {
+                let elements = (pitch / u64::from(array.element.bytes())).max(2) as i64;
+                self.outcome.requirements.push(row.modulo(elements)?.zero_set()?.complement()?);
+            }
+        }
+        Ok(())
+    }
+
     fn jammed(&mut self, group: &Group, order: &Order, jam: &Jam, lanes: Option<LoopMark>) -> Result<Node> {
         let mut outer = order.outer.clone();
         let axis = outer.remove(jam.axis);
@@ -176,6 +239,9 @@ impl Planner<'_> {
         let body = self.one_iteration(&group.inside_all(&order.axes())?)?;
         let marks = jam.lanes.map(LoopMark::Vector).into_iter().chain([LoopMark::Unroll(jam.factor as u32)]);
         let copies = marked(marks, group.band([&copy])?, body);
+        if lanes.is_none() {
+            self.avoid_conflicts(group, order, jam.factor)?;
+        }
         self.outcome.has_jammed_chains |= lanes.is_none() && self.lanes_across_rows(group).is_some();
         let purpose = if jam.lanes.is_some() {
             "with a row in each lane of a vector"

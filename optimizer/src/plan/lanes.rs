@@ -1,5 +1,7 @@
 //! Whether the statements of an innermost loop suit vectors, and with how many lanes.
 
+use std::collections::BTreeMap;
+
 use polyloom_scop::nest::{Widening, narrowed};
 use polyloom_scop::{BinaryOp, Expr, ExprKind, Type};
 
@@ -8,6 +10,8 @@ use super::group::Group;
 use super::nest::{Order, direction};
 use super::strides::{Movement, Stride};
 
+/// Without AVX-512, a masked store can take as long as so many iterations whose branches are predicted.
+const LANES_FOR_A_MASKED_STORE: usize = 4;
 /// Each takes a square of loads before the backend has made vectors of them.
 const MAX_ACCESSES_ACROSS_ROWS: usize = 16;
 
@@ -39,7 +43,10 @@ impl Planner<'_> {
     pub(super) fn is_search(&self, group: &Group, order: &Order) -> bool {
         let strides = self.strides(group, &order.axes(), order.outer.len());
         let mut bodies = group.statements().filter_map(|s| self.source[s].body.as_ref());
+        // Compilers make a plain reduction of a lone extreme of integers, which is as fast on any data.
+        let is_reduction = group.parts.len() == 1 && bodies.clone().all(|body| body.value.ty().is_integer());
         !order.is_independent
+            && !is_reduction
             && strides.iter().all(|(footprint, stride)| !footprint.is_write || *stride == Stride::Zero)
             && bodies.any(|body| body.guard.is_some() || matches!(body.value.kind(), ExprKind::Select(..)))
     }
@@ -81,7 +88,11 @@ impl Planner<'_> {
             && (is_sum
                 || group.statements().all(|s| self.has_one_path(group, order, s) || self.has_masks(s)))
             && widest <= 2 * narrowest;
-        Some(self.recipe.vector_bits / 8 / widest).filter(|lanes| pays && *lanes > 1)
+        let lanes = self.recipe.vector_bits / 8 / widest;
+        let has_cheap_masks = is_sum || self.options.target.has_feature("avx512f");
+        let stores_pay =
+            has_cheap_masks || self.masked_stores(group, order) * LANES_FOR_A_MASKED_STORE <= lanes as usize;
+        (pays && stores_pay && lanes > 1).then_some(lanes)
     }
 
     /// The instruction that the target has for the term of a lone sum.
@@ -102,6 +113,17 @@ impl Planner<'_> {
                 .is_some_and(|step| Movement::of_data(source, guard).step(&step) == Some(0)),
             None => !self.branches_on_data(statement),
         }
+    }
+
+    /// The arrays whose first store in an iteration is under a condition that varies. Later ones merge with it.
+    fn masked_stores(&self, group: &Group, order: &Order) -> usize {
+        let mut targets = BTreeMap::new();
+        for statement in group.statements() {
+            let Some(body) = &self.source[statement].body else { continue };
+            let is_masked = body.guard.is_some() && !self.has_one_path(group, order, statement);
+            targets.entry(self.footprints[statement][body.target].array).or_insert(is_masked);
+        }
+        targets.into_values().filter(|is_masked| *is_masked).count()
     }
 
     /// Whether the target can make the statement's conditional accesses under masks.

@@ -54,7 +54,7 @@ pub struct Settings {
     /// Run this recipe at all sizes, whatever the cost model expects
     #[arg(long, value_name = "NAME", value_parser = crate::optimizer::RECIPES)]
     recipe: Option<String>,
-    /// The file of winners that `polyloom tune` writes, by default as polyloom-tuned.toml
+    /// The file of winners to read. `polyloom tune` writes it, or polyloom-tuned.toml if none is named
     #[arg(long, value_name = "FILE")]
     pub tuned: Option<PathBuf>,
     /// The most steps of work for one stage of one region; without it, each stage has its own limit

@@ -24,6 +24,7 @@ pub fn around_stores(function: &mut Function, block: &mut Block) -> Result<()> {
         };
         tick(block.insts.len() as u64)?;
         let mut then = computed_for(store.value, &mut block.insts, &uses);
+        around_loads(function, &mut then, Some(store.mask));
         let runs = function.define(&mut block.insts, Ty::BOOL, Op::Any(store.mask));
         // With AVX-512 a mask costs nothing.
         if function.has_feature("avx512f") {
@@ -38,6 +39,25 @@ pub fn around_stores(function: &mut Function, block: &mut Block) -> Result<()> {
         block.insts.push(branch(runs, then, Vec::new()));
     }
     Ok(())
+}
+
+/// Skips each load that has no lane, unless its mask is `tested`. Its page may never have been touched, and then
+/// the processor takes hundreds of cycles to find that it need not fault.
+pub fn around_loads(function: &mut Function, insts: &mut Vec<Inst>, tested: Option<Value>) {
+    for inst in std::mem::take(insts) {
+        match inst {
+            Inst::Masked(load) if !load.is_store && Some(load.mask) != tested => {
+                let (ty, result) = (function.ty(load.value), load.value);
+                let condition = function.define(insts, Ty::BOOL, Op::Any(load.mask));
+                let (value, mut otherwise) = (function.new_value(ty), Block::default());
+                let then = Block { insts: vec![Inst::Masked(Masked { value, ..load })], yields: vec![value] };
+                let zero = function.define(&mut otherwise.insts, Ty::scalar(ty.scalar), Op::zero(ty));
+                otherwise.yields = vec![function.define(&mut otherwise.insts, ty, Op::Splat(zero))];
+                insts.push(Inst::If(Box::new(If { condition, then, otherwise, results: vec![result] })));
+            }
+            _ => insts.push(inst),
+        }
+    }
 }
 
 /// Takes out of `insts` what serves only one use of `value` after them. A load stays before the stores to its memory.
@@ -117,8 +137,7 @@ fn one_lane(function: &mut Function, insts: &mut Vec<Inst>, access: &Masked, lan
         insts.push(branch(condition, vec![Inst::Store(address, value)], Vec::new()));
         return None;
     }
-    let zero = if ty.scalar.is_float() { Op::Float(0) } else { Op::Int(0) };
-    let [then, otherwise] = [Op::Load(address), zero].map(|op| {
+    let [then, otherwise] = [Op::Load(address), Op::zero(ty)].map(|op| {
         let mut insts = Vec::new();
         Block { yields: vec![function.define(&mut insts, ty, op)], insts }
     });

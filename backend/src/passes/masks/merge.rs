@@ -57,11 +57,7 @@ pub fn run(function: &mut Function, ranges: &Ranges, block: &mut Block) -> Resul
     }
     pass.release(|_| true);
     block.insts = pass.insts;
-    block.for_each_use_mut(&mut |value| {
-        while let Some(new) = pass.renamed.get(value) {
-            *value = *new;
-        }
-    });
+    block.rename(&pass.renamed);
     Ok(())
 }
 

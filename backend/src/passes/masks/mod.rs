@@ -26,6 +26,7 @@ fn visit(function: &mut Function, ranges: &Ranges, block: &mut Block) -> Result<
     if block.insts.iter().any(|inst| matches!(inst, Inst::Masked(_))) {
         merge::run(function, ranges, block)?;
         branch::around_stores(function, block)?;
+        branch::around_loads(function, &mut block.insts, None);
     }
     Ok(())
 }

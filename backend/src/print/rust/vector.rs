@@ -36,7 +36,7 @@ impl Printer<'_> {
             (64, false) => ("_mm512", "avx512bw"),
             _ => return None,
         };
-        self.function.has_feature(feature).then_some(prefix)
+        (self.function.has_feature(feature) || self.function.has_register(ty)).then_some(prefix)
     }
 
     pub(super) fn type_name(&mut self, ty: Ty) -> String {
