@@ -118,3 +118,21 @@ fn a_host_needs_a_module_and_a_file_of_its_own() {
         assert_eq!(sandbox.polyloom(&format!("opt a.c {options}")).output().unwrap().status.code(), Some(2));
     }
 }
+
+#[test]
+fn masks_build_without_warnings_for_a_target_that_names_only_its_last_feature() {
+    let source = "void f(int n, float *x, float *y, float *a) {\n#pragma scop\nfor (int i = 0; i < n; i++) {
+        if (a[i] < 2 && y[i] <= 100) x[i] = x[i];
+        if (a[i] > 0) y[i] = a[i] + 1;\n}\n#pragma endscop\n}";
+    let target = "vector_bits = 256\nvector_registers = 16\nfma_latency = 4\nfma_per_cycle = 2
+        caches = [{ bytes = 32768, ways = 8, line = 64 }]\nfeatures = [\"avx2\"]";
+    let sandbox = Sandbox::with(&[("f.c", source), ("t.toml", target)]);
+    let opt = "opt f.c --recipe blocked --target t.toml";
+    assert!(
+        text(&succeed(&mut sandbox.polyloom(&format!("{opt} --emit rust"))).stdout).contains("maskstore")
+    );
+    succeed(&mut sandbox.polyloom(&format!("{opt} -o g.c")));
+    if cfg!(target_arch = "x86_64") {
+        succeed(&mut sandbox.command("cc", "-O2 -Wall -Wno-unknown-pragmas -Werror -c g.c"));
+    }
+}

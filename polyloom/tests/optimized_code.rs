@@ -368,3 +368,26 @@ fn each_kind_of_nest_near_the_limit_gets_its_technique() {
         assert!(report.contains(remark) && !report.contains("rejected"), "{program}: {report}");
     }
 }
+
+#[test]
+fn cheap_recurrences_are_not_jammed_where_their_rows_share_a_set_of_l1() {
+    let source = |update: &str| {
+        let region = format!("for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) {update}");
+        kernel("int n, double a[n][n], double b[n][n], double c[n][n]", &region)
+    };
+    assert!(optimize(&source("a[i][j] = a[i][j - 1] + b[i][j] * c[i][j];"), "").1.contains("n % 512 != 0"));
+    assert!(optimize(&source("a[i][j] = b[i][j] / (a[i][j - 1] + c[i][j]);"), "").1.contains("runs always"));
+}
+
+#[test]
+fn many_alternative_conditions_do_not_multiply_the_loops() {
+    let step = |k| format!("if (w{k} && i == {k}) t += x[0][j]; else t += x[i + {k}][j];");
+    let steps: String = (0..6).map(step).collect();
+    let region = format!(
+        "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) {{ float t = 0; {steps} y[i][j] = t; }}"
+    );
+    let flags: String = (0..6).map(|k| format!("int w{k}, ")).collect();
+    let (loops, _) =
+        optimize(&kernel(&format!("int n, {flags}float x[][n], float y[][n]"), &region), "--emit ast");
+    assert!(loops.matches("for (").count() < 10, "{loops}");
+}
