@@ -108,7 +108,7 @@ fn limit(settings: &Settings, (kernel, size): &(Kernel, String), peaks: &Peaks) 
     let arguments: Vec<_> = kernel.header("args").into_iter().zip(size.split(',')).collect();
     let value = |wanted: &str| arguments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
     let renamed = kernel.header("parameters").into_iter().filter_map(|pair| pair.split_once('='));
-    let renamed = renamed.filter_map(|(parameter, argument)| Some((parameter, value(argument)?)));
+    let renamed = renamed.map(|(parameter, argument)| (parameter, value(argument).unwrap_or(argument)));
     let parameters: Vec<_> = renamed.chain(arguments.iter().copied()).collect();
     let (seconds, cause) = Work::of(kernel.opt(&settings.polyloom, "gcc"), &parameters)?.limit(peaks, false);
     Ok((seconds * value("calls").map_or(Ok(1.0), str::parse)?, cause))
@@ -124,7 +124,7 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
 
     let mut ratios = Ratios::new(["GFLOP/s", "times the compiler", "times Polly", "of BLAS", "of its limit"]);
     let (peaks, mut limits) = (Peaks::measure(&settings.polyloom, settings.rounds)?, Vec::new());
-    for timed in timed(settings, &["hoist", "loops", "matmul", "slp"])? {
+    for timed in timed(settings, &["hoist", "limit", "loops", "matmul", "slp"])? {
         let (kernel, size) = &timed;
         kernel.check(&settings.polyloom, &[size])?;
         let mut commands = contenders(settings, &timed, &ways, folder.path())?;
