@@ -22,8 +22,9 @@ const MIN_VECTOR_BITS: u32 = 128;
 const MAX_NARROW_STATEMENTS: usize = 8;
 
 impl Recipe {
-    /// The generators. One puts chains into lanes. Each other does without something that this recipe has `used`, and that pays only at
-    /// some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors, memory for scalars, or any reordering.
+    /// The generators. One puts chains into lanes. Each other does without something that this recipe has
+    /// `used`, and that pays only at some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors,
+    /// memory for scalars, or any reordering.
     pub fn alternatives(self, used: &Outcome, statements: usize) -> Vec<Self> {
         let strips = Self { name: "strips", expansion: Expansion::InStrips(STRIP), ..self };
         // What is meant for other sizes must not be held to those at which whole arrays fit.
