@@ -22,7 +22,7 @@ const MIN_VECTOR_BITS: u32 = 128;
 const MAX_NARROW_STATEMENTS: usize = 8;
 
 impl Recipe {
-    /// The generators. One puts chains into lanes. Each other does without something that this recipe has
+    /// The generators. One puts chains into lanes, and one the steps of a stencil into registers. Each other does without something that this recipe has
     /// `used`, and that pays only at some sizes: a copy, a micro-kernel, tiles, unrolling, wide vectors,
     /// memory for scalars, or any reordering.
     pub fn alternatives(self, used: &Outcome, statements: usize) -> Vec<Self> {
@@ -40,6 +40,7 @@ impl Recipe {
             (used.has_products, Self { name: "unpacked", packing: Packing::Neither, ..base }),
             (used.has_products, nest),
             (used.has_jammed_chains, Self { name: "across-rows", across_rows: true, ..base }),
+            (used.has_stencil, Self { name: "steps", jams_steps: true, ..base }),
             (true, untiled),
             (true, Self { name: "plain", jams: false, ..untiled }),
             (narrow.vector_bits >= MIN_VECTOR_BITS && statements <= MAX_NARROW_STATEMENTS, narrow),

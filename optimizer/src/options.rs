@@ -7,7 +7,7 @@ use polyloom_scop::Target;
 use crate::{Error, Fusion, Result};
 
 /// The names of all recipes that a generator may propose.
-pub const RECIPES: [&str; 11] = [
+pub const RECIPES: [&str; 12] = [
     "blocked",
     "half-packed",
     "unpacked",
@@ -15,6 +15,7 @@ pub const RECIPES: [&str; 11] = [
     "untiled",
     "plain",
     "across-rows",
+    "steps",
     "narrow",
     "strips",
     "unexpanded",

@@ -41,6 +41,8 @@ pub struct Recipe {
     pub jams: bool,
     /// Whether jammed chains share vectors, one in each lane.
     pub across_rows: bool,
+    /// Whether the sweeps of a stencil share their innermost loop.
+    pub jams_steps: bool,
     /// The width of its vectors.
     pub vector_bits: u32,
 }
@@ -60,6 +62,7 @@ impl Recipe {
             transposes: copies && options.vectorize,
             jams: true,
             across_rows: false,
+            jams_steps: false,
             vector_bits: options.target.vector_bits,
         }
     }

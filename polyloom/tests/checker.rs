@@ -203,3 +203,29 @@ fn only_integer_updates_with_one_operator_may_swap_and_none_may_run_at_once() {
     };
     assert!(!verdict("int", "s[0] += x[k];", threaded));
 }
+
+#[test]
+fn lockstep_needs_each_dependence_between_iterations_to_lead_to_a_later_child() {
+    let claimed = |body: &str| {
+        let (scop, _) = optimized(
+            "int n, float *a, float *b",
+            &format!("for (int i = 1; i < n; i++) {{ {body} }}"),
+            false,
+        );
+        let mut version = Version::new("as written", "{ : }".parse().unwrap(), scop.program.clone());
+        let band = version.program.schedule.cursor().child(0).unwrap();
+        version.program.schedule = band.insert_mark("lockstep 4".into()).unwrap().tree();
+        (scop, version)
+    };
+    let (scop, forward) = claimed("a[i] = 2 * a[i]; b[i] = a[i - 1];");
+    verify(&scop, &forward).unwrap();
+    for (body, complaint) in [
+        ("b[i] = a[i - 1]; a[i] = 2 * a[i];", "reverses"),
+        ("a[i] = 2 * a[i]; b[i] = a[i + 1];", "reverses"),
+        ("a[i] = 2 * a[i - 1]; b[i] = a[i];", "at the same time"),
+        ("a[i] = 2 * a[i - 1];", "at the same time"),
+    ] {
+        let (scop, version) = claimed(body);
+        assert_rejected(&scop, &version, complaint);
+    }
+}

@@ -167,8 +167,11 @@ impl Lowering<'_> {
         body: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<()> {
         let hot = self.short_hot_body(scan);
-        let lower = match hot {
-            Some(call) => self.peel_to_alignment(scan, call, lower, &upper, lanes)?,
+        let aligned = hot.or_else(|| {
+            scan.body.instances().last().filter(|_| scan.has_whole_sweeps() && !self.mode.rolled)
+        });
+        let lower = match aligned {
+            Some(call) => self.peel_to_alignment(scan, call, lower, &upper, lanes, body)?,
             None => lower,
         };
         let mut start = lower.clone();
@@ -211,6 +214,7 @@ impl Lowering<'_> {
             call.statement.accesses.len() <= SHORT_BODY_ACCESSES && call.is_branch_free(scan.depth);
         (is_short
             && scan.unroll.is_none()
+            && !scan.is_lockstep
             && !self.mode.rolled
             && call.statement.domain.dim(Dim::Set) == self.deepest)
             .then_some(call)
@@ -225,8 +229,11 @@ impl Lowering<'_> {
         lower: Linear,
         upper: &Linear,
         lanes: u32,
+        body: &dyn Fn(&mut Self) -> Result<()>,
     ) -> Result<Linear> {
         self.set_counter(scan.depth, lower.clone());
+        // The first of the unrolled rows stands for all.
+        scan.body.loops().for_each(|inner| self.set_counter(inner.depth, 0.into()));
         let is_contiguous = call.is_contiguous(call.body.target, scan.depth);
         // The loop may be empty, and then there is no data for a subscript.
         let is_affine = call.subscripts[call.body.target].iter().all(Option::is_some);
@@ -244,7 +251,7 @@ impl Lowering<'_> {
         let count = builder.select(is_long, missing, zero);
         self.part_of_vector(count.into(), lanes, |this, position| {
             this.set_counter(scan.depth, lower.clone() + position);
-            this.statement(call)
+            this.in_mode(Mode { rolled: true, ..this.mode.clone() }, body)
         })?;
         Ok(lower + count)
     }

@@ -17,6 +17,7 @@ mod slp;
 mod tests;
 mod transpose;
 pub mod unroll;
+mod window;
 
 use crate::ir::Function;
 use crate::{Error, Options, Result};
@@ -40,13 +41,14 @@ fn passes(options: &Options) -> impl Iterator<Item = (&'static str, Pass)> {
         remarks.extend(slp::run(function, settings)?);
         Ok(())
     };
-    let all: [(&str, bool, Pass); 13] = [
+    let all: [(&str, bool, Pass); 14] = [
         ("forwarding", true, |function, _, _| forward::run(function)),
         ("cleanup", true, infallible!(dead)),
         ("masks", true, |function, _, _| masks::run(function)),
         ("fields", options.vectorize, infallible!(fields)),
         ("slp", options.vectorize, slp),
         ("realignment", options.vectorize, infallible!(realign)),
+        ("windows", true, infallible!(window)),
         ("promotion", true, |function, _, _| promote::run(function)),
         ("transposition", true, |function, _, _| transpose::run(function)),
         ("contraction", options.contract, infallible!(contract)),

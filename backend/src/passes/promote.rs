@@ -11,11 +11,9 @@ use polyloom_scop::{BinaryOp, Comparison, Prefetch};
 
 use super::alias::{Ranges, Reference};
 use super::prefetch::{self, Enclosing};
+use super::window::{Accesses, MAX_REFERENCES, Next};
 use crate::Result;
-use crate::ir::{Block, Carried, For, Function, If, Inst, Linear, Op, Ty, Value};
-
-/// Bodies with more accesses are left alone: the work is quadratic, and the registers are long gone.
-const MAX_REFERENCES: usize = 512;
+use crate::ir::{Block, Carried, For, Function, If, Inst, Op, Ty, Value};
 
 pub fn run(function: &mut Function) -> Result<()> {
     let ranges = Ranges::of(function);
@@ -102,7 +100,7 @@ impl Promotion<'_> {
         let varies = |value: Value| defined.contains(&value) || nest.iter().any(|l| l.counter == value);
         let residents = self.residents(&references, varies);
         let recurrences = match nest[..] {
-            [only] => self.recurrences(only, &references, &defined),
+            [scan] => Accesses { scan, references: &references, ranges: &self.ranges }.recurrences(&defined),
             // An outer loop is worth it for accumulators only; else its inner loop gets the turn.
             _ if residents.iter().any(|resident| resident.is_written) => Vec::new(),
             _ => return Ok(None),
@@ -116,12 +114,16 @@ impl Promotion<'_> {
         let mut scan = scan.clone();
         let mut then = Block::default();
         let mut renamed = HashMap::new();
-        for (load, stored) in recurrences {
+        for (load, next) in recurrences {
             let first = Op::Load(load.address.substitute(scan.counter, &scan.lower));
             let initial = self.function.define(&mut then.insts, load.ty, first);
             let (current, result) = (self.function.new_value(load.ty), self.function.new_value(load.ty));
             scan.carried.push(Carried { initial, current, result });
-            scan.body.yields.push(stored);
+            let next = match next {
+                Next::Stored(value) => value,
+                Next::Shuffled(op) => self.function.define(&mut scan.body.insts, load.ty, op),
+            };
+            scan.body.yields.push(next);
             renamed.insert(load.value, current);
         }
         let written = residents.iter().filter(|resident| resident.is_written).map(|resident| &resident.first);
@@ -253,31 +255,6 @@ impl Promotion<'_> {
             }
         }
         residents
-    }
-
-    /// The loads that find what the previous iteration stored, each with the stored value.
-    fn recurrences(
-        &self,
-        scan: &For,
-        references: &[Reference],
-        defined: &HashSet<Value>,
-    ) -> Vec<(Reference, Value)> {
-        let next = Linear::from(scan.counter) + scan.step;
-        let untouched = |reference: &Reference, by: &[Reference]| {
-            by.iter().all(|other| !other.is_store || self.ranges.disjoint(reference, other))
-        };
-        let source = |(position, load): (usize, &Reference)| {
-            let later = Reference { address: load.address.substitute(scan.counter, &next), ..load.clone() };
-            let moves = later.address != load.address && !load.address.values().any(|v| defined.contains(&v));
-            if load.is_store || !moves {
-                return None;
-            }
-            let at = references.iter().rposition(|other| other.is_store && other.same_elements(&later))?;
-            let survives =
-                untouched(&later, &references[at + 1..]) && untouched(load, &references[..position]);
-            survives.then(|| (load.clone(), references[at].value))
-        };
-        references.iter().enumerate().filter_map(source).collect()
     }
 
     /// The condition that every loop of the nest has an iteration, unless that is evident.

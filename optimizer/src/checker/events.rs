@@ -165,7 +165,7 @@ impl<'a> Timeline<'a> {
                 *present.now() = present.now().apply_domain(&renaming)?;
             }
             Kind::Mark(id) => match LoopMark::from_id(id) {
-                Some(mark @ (LoopMark::Parallel | LoopMark::Vector(_))) => {
+                Some(mark @ (LoopMark::Parallel | LoopMark::Vector(_) | LoopMark::Lockstep(_))) => {
                     at.concurrent.push((at.path.len(), mark))
                 }
                 Some(LoopMark::RegisterTile) => at.tile = at.tile.or(Some(at.path.len())),

@@ -18,7 +18,7 @@
 //! |---|---|
 //! | 1 | the tree's domain is the region's, and a tree runs each point of its domain once |
 //! | 2, 5 | [`bodies`] matches the expressions, and [`copies`] shows that a buffer holds what was just copied |
-//! | 3, 4, for accesses that have not moved | any two that conflict keep their order, and do not meet in threads or lanes |
+//! | 3, 4, for accesses that have not moved | any two that conflict keep their order, also in threads, lanes and [`lockstep`] |
 //! | 3, for a read that a copy makes before the element changes | [`snapshots`] |
 //! | 3, 4, but for the partial results of integer reductions, which nothing else reads | [`updates`] |
 //! | 3, 4, for those that have, as an expanded scalar's do | [`witness`] |
@@ -33,6 +33,7 @@
 mod bodies;
 mod copies;
 mod events;
+mod lockstep;
 mod register_tiles;
 mod snapshots;
 pub mod updates;
@@ -40,13 +41,13 @@ mod witness;
 
 use std::collections::BTreeSet;
 
-use polyloom_presburger::{Dim, Id, Map, Set, UnionMap};
-use polyloom_scop::{Access, AccessKind, LoopMark, Program, Scop, Storage, Version};
+use polyloom_presburger::{Dim, Map, Set, UnionMap};
+use polyloom_scop::{Access, AccessKind, Program, Scop, Storage, Version};
 
 use self::events::Timeline;
 use self::updates::Operator;
 use self::witness::{Witness, final_writes};
-use crate::{Error, Result, legality};
+use crate::{Error, Result};
 
 fn require(holds: bool, complaint: impl FnOnce() -> String) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::invalid(complaint())) }
@@ -103,7 +104,7 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
         check_order(&timeline, &unfolded, source.arrays.len())?;
     } else {
         let (tree, conflicts) = snapshots::conflicts(&timeline, &unfolded, &snapshots)?;
-        legality::check_with_marks(&tree, &conflicts, frees_loop)?;
+        lockstep::keeps_order(&tree, &conflicts)?;
         check_order(&timeline, &snapshots::without_their_reads(&unfolded, &snapshots)?, source.arrays.len())?;
     }
 
@@ -120,15 +121,11 @@ pub(crate) fn prove(scop: &Scop, version: &Version) -> Result<()> {
     Ok(())
 }
 
-fn frees_loop(mark: &Id) -> bool {
-    matches!(LoopMark::from_id(mark), Some(LoopMark::Parallel | LoopMark::Vector(_)))
-}
-
 /// Accesses to the first `arrays` arrays that conflict in `unfolded` must keep their order in the version.
 fn check_order(version: &Timeline, unfolded: &Program, arrays: usize) -> Result<()> {
     let check = |operators: &[Vec<Option<Operator>>]| -> Result<()> {
         let conflicts = conflicts(unfolded, arrays, operators, version.parameters)?;
-        Ok(legality::check_with_marks(&version.program.schedule, &conflicts, frees_loop)?)
+        lockstep::keeps_order(&version.program.schedule, &conflicts)
     };
     let Err(refusal) = check(&[]) else { return Ok(()) };
     let operators: Vec<_> =

@@ -6,6 +6,7 @@ use polyloom_scop::nest::{
 use polyloom_scop::{Expr, ExprKind};
 
 use super::automatic::{automatic_lanes, field_step, has_constant_length};
+use super::lockstep::Reuse;
 use super::machine::*;
 use super::point::Point;
 use super::work::{Chains, Operations, Usage};
@@ -38,6 +39,7 @@ pub struct Line {
     overlaps: bool,
     /// The side of the squares that it transposes in registers.
     transposes: Option<u32>,
+    reuse: Reuse,
 }
 
 /// The loops around a statement that keep values in registers, each with its trip count.
@@ -221,6 +223,7 @@ impl Line {
             is_search: false,
             overlaps: scan.overlaps_last_vector(),
             transposes: scan.transposed_lanes(),
+            reuse: Reuse::of(scan),
         };
         if let Some(search) = scan.as_search() {
             return Self { is_search: true, ..line(search.lanes, false, 0.0) };
@@ -286,7 +289,10 @@ impl Model<'_> {
             let transposes = line.transposes.filter(|side| trips >= 2 * i64::from(*side)).map(|_| scan.depth);
             let mut scope = Scope { loops: vec![(scan.depth, count)], lanes, is_automatic, transposes };
             let mut usage = self.usage(body, &mut scope, point);
-            usage.others += LOOP_INSTRUCTIONS;
+            let reuse = if lanes.is_some() { line.reuse } else { Reuse::NONE };
+            usage.loads *= reuse.loaded;
+
+            usage.others += LOOP_INSTRUCTIONS + SHUFFLE_SLOTS * reuse.shuffled;
             let overlap = 1.0 + WINDOW / (usage.instructions() * count);
             count * usage.cycles(self.target).max(chain / overlap)
         };

@@ -10,6 +10,7 @@
 
 mod automatic;
 mod line;
+mod lockstep;
 mod machine;
 mod point;
 mod traffic;

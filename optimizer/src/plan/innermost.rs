@@ -16,7 +16,7 @@ use super::tiles::STRIP_ROWS;
 use crate::{Remark, Result};
 
 /// Operations in a jammed body, beyond which registers and the instruction cache run out.
-const MAX_JAMMED_OPERATIONS: usize = 192;
+pub const MAX_JAMMED_OPERATIONS: usize = 192;
 /// The loops that separate statements with alternative conditions double with each of them.
 const MAX_SEPARATED_STATEMENTS: usize = 3;
 /// With fewer, a prefetch in each step would be much of the work.
@@ -137,11 +137,14 @@ impl Planner<'_> {
             .map(|best| best.1)
     }
 
+    /// Those of one instance of each statement.
+    pub(super) fn operations(&self, group: &Group) -> usize {
+        let of = |s: usize| Some(size(&self.source[s].body.as_ref()?.value) * self.instances_in_body(s));
+        group.statements().filter_map(of).sum()
+    }
+
     fn jam(&self, group: &Group, order: &Order, lanes: Option<LoopMark>) -> Result<Option<Jam>> {
-        let operations: usize = group
-            .statements()
-            .filter_map(|s| Some(size(&self.source[s].body.as_ref()?.value) * self.instances_in_body(s)))
-            .sum();
+        let operations = self.operations(group);
         if !self.recipe.jams
             || order.outer.is_empty()
             || operations == 0

@@ -18,6 +18,7 @@ pub mod original;
 mod pivot;
 mod product;
 pub mod short;
+mod steps;
 pub mod strides;
 mod tiles;
 mod transpose;
@@ -64,6 +65,8 @@ pub struct Outcome {
     pub has_products: bool,
     /// Whether independent chains of operations have been jammed.
     pub has_jammed_chains: bool,
+    /// Whether the sweeps of a stencil could share their innermost loop.
+    pub has_stencil: bool,
     /// Whether a scalar has become a matrix that outgrows the caches at some sizes.
     pub has_growing_scalars: bool,
     /// Parameter values outside these sets must not run the tree.

@@ -139,6 +139,13 @@ impl Planner<'_> {
         for body in bodies.iter().filter(|body| is_known && body.depth() > 0) {
             is_recurrence |= body.carried(&order.inner)?.is_some();
         }
+        if !is_recurrence && let Some(steps) = self.stencil(group, &order)? {
+            self.outcome.has_stencil = true;
+            if self.recipe.jams_steps {
+                let tiling = self.tiling(group, &steps.order, true, false)?;
+                return self.in_tiles(group, &tiling, |this, tile| this.jammed_steps(tile, &steps));
+            }
+        }
         let tiling = self.tiling(group, &order, shares_loop, is_recurrence)?;
         self.tiled(group, &tiling, |this, tile| {
             if shares_loop {

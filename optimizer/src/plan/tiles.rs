@@ -171,9 +171,28 @@ impl Planner<'_> {
         planes.iter().map(|axis| (axis.clone(), 1)).chain([(rows.clone(), STRIP_ROWS)]).collect()
     }
 
+    /// The same as [`Self::in_tiles`], with code of its own for the full tiles.
+    pub(super) fn tiled(
+        &mut self,
+        group: &Group,
+        tiling: &Tiling,
+        points: impl FnOnce(&mut Self, &Group) -> Result<Node>,
+    ) -> Result<Node> {
+        self.in_tiles(group, tiling, |this, tile| {
+            let child = points(this, tile)?;
+            let (axes, sizes): (Vec<Axis>, Vec<i64>) = tiling.iter().cloned().unzip();
+            if axes.len() < 2 || !group.is_spanned_by(&axes) {
+                return Ok(child);
+            }
+            let positions =
+                tiling.iter().map(|(axis, size)| axis.within(*size)).collect::<Result<Vec<_>>>()?;
+            with_full_tiles(&child, &tile.full_blocks(&positions, &sizes)?)
+        })
+    }
+
     /// Loops over the tiles around what `points` makes of one tile. With threads, an independent
     /// axis goes first; failing that, the tiles of one diagonal run at once.
-    pub(super) fn tiled(
+    pub(super) fn in_tiles(
         &mut self,
         group: &Group,
         tiling: &Tiling,
@@ -195,13 +214,7 @@ impl Planner<'_> {
         tile.outer.extend(loops.iter().cloned());
         tile.tiled.extend(tiling.iter().map(|tile| tile.0.clone()));
         tile.is_threaded |= parallel.is_some();
-        let mut child = points(self, &tile)?;
-        let (axes, sizes): (Vec<Axis>, Vec<i64>) = tiling.iter().cloned().unzip();
-        if axes.len() > 1 && group.is_spanned_by(&axes) {
-            let positions =
-                tiling.iter().map(|(axis, size)| axis.within(*size)).collect::<Result<Vec<_>>>()?;
-            child = with_full_tiles(&child, &tile.full_blocks(&positions, &sizes)?)?;
-        }
+        let child = points(self, &tile)?;
         let (serial, threaded) = loops.split_at(parallel.unwrap_or(loops.len()));
         let child = match threaded {
             [] => child,

@@ -4,8 +4,8 @@ use polyloom_presburger::Id;
 
 /// How to run the first member of the band below a mark node.
 ///
-/// The backend trusts a mark. The optimizer's checker proves what `Parallel`, `Vector` and `RegisterTile`
-/// claim; the others cannot change a result.
+/// The backend trusts a mark. The optimizer's checker proves what `Parallel`, `Vector`, `Lockstep` and
+/// `RegisterTile` claim; the others cannot change a result.
 ///
 /// ```
 /// use polyloom_scop::LoopMark;
@@ -21,6 +21,9 @@ pub enum LoopMark {
     Parallel,
     /// The iterations are independent, and run in vectors of this many lanes.
     Vector(u32),
+    /// The same, but the children of the sequence below the band take each vector in turn. So one may depend on
+    /// what an earlier one does in an earlier iteration.
+    Lockstep(u32),
     /// The loop only adds to elements that it does not move over. If the order of the sum is free,
     /// it runs in vectors of this many lanes.
     Sum(u32),
@@ -73,6 +76,7 @@ impl LoopMark {
         match self {
             Self::Parallel => Id::new("parallel"),
             Self::Vector(lanes) => Id::new(format!("vector {lanes}")),
+            Self::Lockstep(lanes) => Id::new(format!("lockstep {lanes}")),
             Self::Sum(lanes) => Id::new(format!("sum {lanes}")),
             Self::Search(lanes) => Id::new(format!("search {lanes}")),
             Self::Unroll(count) => Id::new(format!("unroll {count}")),
@@ -87,6 +91,7 @@ impl LoopMark {
         match id.name().split_once(' ') {
             None if id.name() == "parallel" => Some(Self::Parallel),
             Some(("vector", lanes)) => count(lanes).map(Self::Vector),
+            Some(("lockstep", lanes)) => count(lanes).map(Self::Lockstep),
             Some(("sum", lanes)) => count(lanes).map(Self::Sum),
             Some(("search", lanes)) => count(lanes).map(Self::Search),
             Some(("unroll", times)) => count(times).map(Self::Unroll),

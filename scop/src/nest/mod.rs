@@ -40,6 +40,8 @@ pub struct Loop<'a> {
     pub is_parallel: bool,
     /// The width of its vectors, if it is marked and can run in them.
     pub lanes: Option<u32>,
+    /// Whether later parts of its body use what earlier ones have just stored.
+    pub is_lockstep: bool,
     sum_lanes: Option<u32>,
     search_lanes: Option<u32>,
     pub unroll: Option<u32>,
@@ -205,6 +207,7 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                 step: scan.step.to_i64().ok_or_else(|| Error::new("a step does not fit in 64 bits"))?,
                 is_parallel: false,
                 lanes: None,
+                is_lockstep: false,
                 sum_lanes: None,
                 search_lanes: None,
                 unroll: None,
@@ -217,6 +220,7 @@ fn convert<'a>(ast: Ast<Instance<'a>>, marks: &mut Vec<(usize, LoopMark)>) -> Re
                 match *mark {
                     LoopMark::Parallel => result.is_parallel = true,
                     LoopMark::Vector(lanes) => result.lanes = width(lanes),
+                    LoopMark::Lockstep(lanes) => (result.lanes, result.is_lockstep) = (width(lanes), true),
                     LoopMark::Sum(lanes) => result.sum_lanes = width(lanes),
                     LoopMark::Search(lanes) => result.search_lanes = width(lanes),
                     LoopMark::Unroll(count) => result.unroll = Some(count),

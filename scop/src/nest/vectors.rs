@@ -211,6 +211,12 @@ impl<'a> Loop<'a> {
             && accesses.all(|it| it.is_write() || !is_written(it))
     }
 
+    /// Whether it runs several sweeps in lockstep, each on all its rows. Other loops under that mark take the edges.
+    pub fn has_whole_sweeps(&self) -> bool {
+        let is_whole = |rows: &Loop| as_literal(&rows.lower).and(as_literal(&rows.upper)).is_some();
+        self.is_lockstep && matches!(self.body, Nest::Sequence(_)) && self.body.loops().all(is_whole)
+    }
+
     /// The lanes of the vectors inside, if they lie across rows that this loop walks along. So many of its
     /// iterations then run at once, as squares of elements that are transposed in registers.
     pub fn transposed_lanes(&self) -> Option<u32> {
