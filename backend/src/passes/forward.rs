@@ -7,7 +7,7 @@ use polyloom_scop::BinaryOp;
 
 use super::alias::{Ranges, Reference};
 use crate::Result;
-use crate::ir::{Block, Function, Inst, Op, Ty, Value};
+use crate::ir::{Block, Function, Inst, Op, Place, Ty, Value};
 
 /// How many earlier accesses are remembered, so that long blocks take linear time.
 const WINDOW: usize = 256;
@@ -89,6 +89,11 @@ impl Forwarding<'_> {
                     let memory = access.address.memory;
                     contents.retain(|known| !access.is_store || known.address.memory != memory);
                     unread.retain(|store| store.1.address.memory != memory);
+                    continue;
+                }
+                // A new variable, such as the temporary of one unrolled step, changes no other memory.
+                if matches!(inst, Inst::Declare(memory) if matches!(self.function.memories[memory.0].place, Place::Stack(_)))
+                {
                     continue;
                 }
                 contents.clear();

@@ -60,7 +60,7 @@ NOINLINE void fields(int steps, int h, int w, float e[h][w], float f[h][w], floa
 
 int main(int argc, char **argv) {
   int steps = ARG(1), h = ARG(2), w = ARG(3);
-  void *a = new_f32("a", h * w), *b = new_f32("b", h * w), *c = new_u32("c", 4 * h * w);
+  void *a = new_f32("a", h * w), *b = new_f32("b", h * w), *c = new_u64("c", 2 * h * w);
   void *u = new_f64("u", h * w), *v = new_f64("v", h * w);
   void *e = new_f32("e", h * w), *f = new_f32("f", h * w), *g = new_f32("g", h * w);
   RUN(lopsided(steps, h * w, a, b); wide(steps, h * w, c); corners(steps, h, w, u, v); fields(steps, h, w, e, f, g));

@@ -148,10 +148,10 @@ impl Planner<'_> {
         let mut widest = 0;
         for statement in group.statements() {
             let value = &self.source[statement].body.as_ref()?.value;
-            let (narrow, wide) = widths(value);
-            let suits =
-                narrow >= 4 && self.instances_in_body(statement) == 1 && !value.any(&mut Expr::can_trap);
-            widest = suits.then_some(wide.max(widest))?;
+            let suits = value.ty().bytes() >= 4
+                && self.instances_in_body(statement) == 1
+                && !value.any(&mut Expr::can_trap);
+            widest = suits.then_some(widths(value).1.max(widest))?;
         }
         let is_small =
             group.statements().map(|s| self.footprints[s].len()).sum::<usize>() <= MAX_ACCESSES_ACROSS_ROWS;
