@@ -167,6 +167,15 @@ fn other_builds_are_left_alone() {
 }
 
 #[test]
+fn a_file_name_that_would_break_assembly_is_optimized_too() {
+    let sandbox = Sandbox::with(&[("a\"b.c", PRODUCT)]);
+    wrapped(&sandbox, "", "cc -O2 -c a\"b.c -o out.o");
+    assert!(
+        std::fs::read(sandbox.path().join("out.o")).unwrap().windows(10).any(|bytes| bytes == b"pl_product")
+    );
+}
+
+#[test]
 fn flags_that_a_script_adds_count() {
     let sandbox = Sandbox::with(&[("in.c", PRODUCT)]).with_script("strict", "exec cc -frounding-math \"$@\"");
     let report = wrapped(&sandbox, "", "./strict -O2 -c in.c");

@@ -45,8 +45,10 @@ impl UnitText {
         for (replacement, site) in Replacement::placed(replacements) {
             let definition = replacement.definition.as_bytes();
             let code = self.compiler.expand(&["-w", "-P", "-x", "c"], None, definition);
-            // Debuggers and profilers then lead from each generated line to its region.
-            let marker = format!("# {} {}\n", site.line, quoted(name));
+            // Debuggers and profilers then lead from each generated line to its region. gcc copies the name into its
+            // assembly without escapes, beside each `asm` statement.
+            let name = name.replace(|c: char| matches!(c, '"' | '\\') || c.is_control(), "_");
+            let marker = format!("# {} {}\n", site.line, quoted(&name));
             for line in code.as_deref().unwrap_or(definition).split_inclusive(|&byte| byte == b'\n') {
                 output.extend([marker.as_bytes(), line.trim_ascii_end(), b"\n"].concat());
             }
