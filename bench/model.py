@@ -85,7 +85,7 @@ def main() -> None:
     for program in filter(lambda program: header(program, "bench"), options.programs):
         with tempfile.TemporaryDirectory() as folder:
             hits += measure(Builds(options, program, Path(folder)))
-    print(f"{sum(hits)} of {len(hits)} choices are within 10% of the best")
+    print(f"{sum(hits)} of {len(hits)} choices are within 10% of the best recipe")
 
 
 if __name__ == "__main__":

@@ -62,6 +62,48 @@ FOR_ANY(i32)
 ARITHMETIC(divide, f64, CHAINS, 1, (b + 0.1) / x)
 ARITHMETIC(divide, f32, CHAINS, 1, (b + 0.1f) / x)
 
+// The instructions for products of shorts and for masked stores. Other processors get plain operations.
+#if defined __AVX512BW__ && VECTOR_BYTES == 64
+#include <immintrin.h>
+#define DOT(a, b) (i32)_mm512_madd_epi16((__m512i)a, (__m512i)b)
+#define MASKED_STORE(at, mask, x) _mm512_mask_storeu_epi32(at, _mm512_movepi32_mask((__m512i)mask), (__m512i)x)
+#elif defined __AVX2__ && VECTOR_BYTES == 32
+#include <immintrin.h>
+#define DOT(a, b) (i32)_mm256_madd_epi16((__m256i)a, (__m256i)b)
+#define MASKED_STORE(at, mask, x) _mm256_maskstore_epi32((int *)(at), (__m256i)mask, (__m256i)x)
+#else
+#define DOT(a, b) (a * b + (a >> 16) * b)
+#define MASKED_STORE(at, mask, x)                                              \
+  for (size_t lane = 0; lane < sizeof x / sizeof x[0]; lane++)                 \
+    if (mask[lane])                                                            \
+      (*(at))[lane] = x[lane]
+#endif
+ARITHMETIC(dot, i32, CHAINS, 2, DOT(x, a) + b)
+
+static NOINLINE double masked_store(void *unused, size_t bytes) {
+  static i32 row[CHAINS];
+  i32 x = {1}, mask = {-1, 0, -1};
+  OPAQUE(x);
+  OPAQUE(mask);
+  for (int i = 0; i < STEPS; i++) {
+    UNROLLED for (int at = 0; at < CHAINS; at++) MASKED_STORE(row + at, mask, x);
+    __asm__ volatile("" : : "r"(row) : "memory");
+  }
+  return (double)STEPS * sizeof row;
+}
+
+// What a stencil's loads of its neighbours can do.
+static NOINLINE double straddle(void *unused, size_t bytes) {
+  typedef f64 unaligned __attribute__((aligned(8)));
+  static f64 row[CHAINS + 1];
+  for (int i = 0; i < STEPS; i++)
+    UNROLLED for (int at = 0; at < CHAINS; at++) {
+      f64 x = *(volatile unaligned *)((double *)(row + at) + 1);
+      OPAQUE(x);
+    }
+  return (double)STEPS * CHAINS * sizeof(f64);
+}
+
 // What a sum that must keep its order can do.
 static NOINLINE double chain_f64(void *unused, size_t bytes) {
   double x = 0, a = 1;
@@ -108,6 +150,7 @@ static double best(double work(void *, size_t), void *buffer, size_t bytes) {
 
 int main(int argc, char **argv) {
   SHOW_ANY(f64) SHOW_ANY(f32) SHOW_ANY(i32) SHOW(divide_f64) SHOW(divide_f32) SHOW(chain_f64)
+  SHOW(dot_i32) SHOW(masked_store) SHOW(straddle)
   for (int level = 1; level < argc; level++) {
     // Whole steps for each stream. An odd number of them keeps the streams in different sets of a cache.
     size_t unit = 4 * 8 * sizeof(f64), bytes = (ARG(level) / unit | 1) * unit;

@@ -14,7 +14,7 @@ const EXACT: &str = "gcc -O2 -march=native -ffp-contract=off";
 pub struct Kernel {
     /// `group/name`.
     pub name: String,
-    path: PathBuf,
+    pub path: PathBuf,
     text: String,
 }
 

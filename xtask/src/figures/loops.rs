@@ -5,6 +5,7 @@ use std::process::Command;
 
 use super::peaks::Peaks;
 use super::roofline::Work;
+use super::shortfall::Shortfalls;
 use super::table::{Ratios, cell, race, reported};
 use super::{Measured, Settings, variable, version};
 use crate::Result;
@@ -94,6 +95,15 @@ pub fn default_flags(settings: &Settings) -> Result<Measured> {
     Ok(Measured { headline: Some(headline), tables: Some(tables), tools: vec![version("gcc")?] })
 }
 
+pub fn cost_model(settings: &Settings) -> Result<Measured> {
+    let mut script = command("python3 bench/model.py --flags=-O2 --bin");
+    script
+        .arg(&settings.polyloom)
+        .args(timed(settings, &["shapes"])?.into_iter().map(|(kernel, _)| kernel.path));
+    let tables = output(&mut script)?.stdout.lines().last().map(|total| format!("{total}."));
+    Ok(Measured { headline: None, tables, tools: vec![version("gcc")?] })
+}
+
 /// The library, and the program that times it.
 fn blas(folder: &Path) -> Result<(String, PathBuf)> {
     let (library, program) = (variable("BLAS_LIB", "the path of libopenblas.so.0")?, folder.join("blas"));
@@ -103,15 +113,17 @@ fn blas(folder: &Path) -> Result<(String, PathBuf)> {
     Ok((output(&mut Command::new(&program))?.stdout.trim().to_owned(), program))
 }
 
-/// The least seconds that a program's timed calls need, and what needs them.
-fn limit(settings: &Settings, (kernel, size): &(Kernel, String), peaks: &Peaks) -> Result<(f64, String)> {
+/// The work of a program's region, and how often it is called while it is timed.
+fn work(settings: &Settings, (kernel, size): &(Kernel, String)) -> Result<(Work, f64)> {
     let arguments: Vec<_> = kernel.header("args").into_iter().zip(size.split(',')).collect();
     let value = |wanted: &str| arguments.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
     let renamed = kernel.header("parameters").into_iter().filter_map(|pair| pair.split_once('='));
     let renamed = renamed.map(|(parameter, argument)| (parameter, value(argument).unwrap_or(argument)));
     let parameters: Vec<_> = renamed.chain(arguments.iter().copied()).collect();
-    let (seconds, cause) = Work::of(kernel.opt(&settings.polyloom, "gcc"), &parameters)?.limit(peaks, false);
-    Ok((seconds * value("calls").map_or(Ok(1.0), str::parse)?, cause))
+    Ok((
+        Work::of(kernel.opt(&settings.polyloom, "gcc"), &parameters)?,
+        value("calls").map_or(Ok(1.0), str::parse)?,
+    ))
 }
 
 pub fn against_peers(settings: &Settings) -> Result<Measured> {
@@ -124,6 +136,7 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
 
     let mut ratios = Ratios::new(["GFLOP/s", "times the compiler", "times Polly", "of BLAS", "of its limit"]);
     let (peaks, mut limits) = (Peaks::measure(&settings.polyloom, settings.rounds)?, Vec::new());
+    let mut shortfalls = Shortfalls::default();
     for timed in timed(settings, &["hoist", "limit", "loops", "matmul", "slp"])? {
         let (kernel, size) = &timed;
         kernel.check(&settings.polyloom, &[size])?;
@@ -139,24 +152,28 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
         let best = race(&mut commands, settings.rounds, kernel_seconds)?;
         let flops =
             kernel.header("flops").first().map(|formula| kernel.evaluate(formula, size)).transpose()?;
-        let (least, cause) = limit(settings, &timed, &peaks)?;
+        let (work, calls) = work(settings, &timed)?;
+        let (least, cause) = work.limit(&peaks);
+        shortfalls.note(&kernel.name, best[1].min(best[2]) / best[0], best[0] / calls, &work, &peaks);
         limits.push(cause);
         let row = [
             flops.map(|flops| flops as f64 / 1e9),
             Some(best[1].min(best[2])),
             Some(best[3].min(best[4])),
             best.get(5).copied(),
-            Some(least),
+            Some(least * calls),
         ];
         ratios.push(&kernel.name, row.map(|value| value.map(|value| value / best[0])));
     }
     let headline = format!(
-        "Plain GEMM loops reach {} of the speed of OpenBLAS: {} times that of gcc or clang, and {} times Polly's.",
+        "Plain GEMM loops reach {} of the speed of OpenBLAS: {} times that of gcc or clang, and {} times Polly's. \
+         Stencils, factorizations and other nests run {} times as fast as with the compiler.",
         cell(ratios.mean("matmul/", 3)),
         cell(ratios.mean("matmul/", 1)),
         cell(ratios.mean("matmul/", 2)),
+        cell(ratios.mean("loops/", 1)),
     );
-    let tables = format!("{}\n{}", ratios.by_group(), ratios.by_program_with("limit", limits));
+    let tables = [ratios.by_group(), ratios.by_program_with("limit", limits), shortfalls.table()].join("\n");
     Ok(Measured {
         headline: Some(headline),
         tables: Some(tables),

@@ -3,11 +3,13 @@
 //! A page holds each between `<!-- figure: NAME -->` and `<!-- end -->`. The tables stand in
 //! `docs/performance.md`, and a sentence that sums some of them up stands in the README.
 
+mod as_written;
 mod engine;
 mod loops;
+mod model;
 mod peaks;
-mod polybench;
 mod roofline;
+mod shortfall;
 mod table;
 
 use std::fs;
@@ -29,6 +31,8 @@ pub enum Figure {
     Gemm,
     /// Unmarked programs under `polyloom cc gcc -O2`: small sizes, whole runs and build time
     DefaultFlags,
+    /// How often the cost model chooses the best recipe
+    CostModel,
     /// The most that one core can compute, and move from each cache and from memory
     Peaks,
     /// Marked kernels against gcc, clang, Polly and BLAS; needs $BLAS_LIB
@@ -37,8 +41,6 @@ pub enum Figure {
     Backends,
     /// A large product against a threaded BLAS; needs $BLAS_LIB
     LargeGemm,
-    /// PolyBench/C 4.2.1 against gcc and clang; needs $POLYBENCH
-    Polybench,
     /// Set operations against isl
     Sets,
     /// Hard parametric integer programs against isl
@@ -117,11 +119,12 @@ impl Figure {
         let Measured { headline, tables, tools } = match self {
             Self::Gemm => gemm(settings),
             Self::DefaultFlags => loops::default_flags(settings),
+            Self::CostModel => loops::cost_model(settings),
             Self::Peaks => peaks(settings),
             Self::Kernels => loops::against_peers(settings),
             Self::Backends => loops::backends(settings),
             Self::LargeGemm => loops::large_gemm(settings),
-            Self::Polybench => polybench::measure(settings),
+
             Self::Sets => engine::sets(settings),
             Self::Cliffs => engine::cliffs(settings),
             Self::Trees => engine::trees(settings),

@@ -9,8 +9,9 @@ use crate::Result;
 use crate::process::{command, output};
 
 /// The operations in `bench/peaks.c`, and what the tables call them.
-const OPERATIONS: [(&str, &str); 5] = [
+const OPERATIONS: [(&str, &str); 6] = [
     ("multiply_add", "multiply-adds"),
+    ("dot", "multiply-adds of shorts"),
     ("add", "additions"),
     ("add_min", "additions and minima"),
     ("divide", "divisions"),
@@ -89,9 +90,11 @@ impl Peaks {
             ]
         };
         format!(
-            "{}\n{}",
+            "{}\n{}\nIn L1, vectors that are one element off their alignment load at {} GB/s, and stores under a mask run at {} GB/s.",
             markdown(&["billions a second", "`double`", "`float`", "`int`"], OPERATIONS.map(operation)),
             markdown(&["GB/s", "read", "read and written back"], (1..=self.memory()).map(level)),
+            billions("straddle".to_owned()),
+            billions("masked_store".to_owned()),
         )
     }
 }

@@ -7,60 +7,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::process::Command;
 
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::as_written::Demand;
+use super::model::{Access, Array, Model, Statement, parts};
 use super::peaks::{Peaks, operation_name};
 use crate::Result;
 use crate::process::output;
-
-#[derive(Deserialize)]
-struct Model {
-    arrays: Vec<Array>,
-    statements: Vec<Statement>,
-    /// The lines of its tree.
-    schedule: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Array {
-    name: String,
-    r#type: String,
-    extents: Vec<Value>,
-    /// A local array has none.
-    memory: Option<Value>,
-}
-
-#[derive(Deserialize)]
-struct Statement {
-    name: String,
-    domain: String,
-    accesses: Vec<Access>,
-    guard: Option<Value>,
-    value: Value,
-}
-
-#[derive(Deserialize)]
-struct Access {
-    kind: String,
-    relation: String,
-}
-
-impl Array {
-    fn element_bytes(&self) -> f64 {
-        self.r#type[1..].parse().map_or(8.0, |bits: f64| bits / 8.0)
-    }
-}
-
-impl Access {
-    fn is_to(&self, array: &Array) -> bool {
-        self.relation.contains(&format!("] -> {}[", array.name))
-    }
-
-    fn writes(&self) -> bool {
-        self.kind != "read"
-    }
-}
 
 /// What a region must do.
 #[derive(Debug, Default, PartialEq)]
@@ -70,6 +23,7 @@ pub struct Work {
     /// The bytes of the caller's arrays that it touches, and those that it writes.
     touched: f64,
     written: f64,
+    pub as_written: Demand,
 }
 
 /// The number of points in a set, written in the calculator's language.
@@ -85,13 +39,6 @@ struct Tally<'a> {
     seen: HashSet<String>,
     /// Additions, multiplications, divisions and comparisons, by the operation in the model's format.
     totals: BTreeMap<&'static str, f64>,
-}
-
-fn parts(expression: &Value) -> (&str, &[Value]) {
-    match expression.as_array().map(Vec::as_slice) {
-        Some([Value::String(operation), operands @ ..]) => (operation, operands),
-        _ => ("", &[]),
-    }
 }
 
 impl<'a> Tally<'a> {
@@ -176,6 +123,7 @@ impl Model {
         let is_target = |array: &&Array| statement.accesses.iter().any(|it| it.writes() && it.is_to(array));
         let Some(target) = self.arrays.iter().find(is_target) else { return Ok(()) };
         let (instances, seen, totals) = (count(&statement.domain)?, HashSet::new(), BTreeMap::new());
+        work.as_written.add(self, statement, instances);
         let mut tally = Tally { model: self, statement, count, instances, seen, totals };
         // Data decides how often a guarded value is needed.
         tally.add(statement.guard.as_ref().unwrap_or(&statement.value))?;
@@ -187,10 +135,13 @@ impl Model {
             "f32" => ("f32", 1.0, quotients),
             _ => ("i32", target.element_bytes() / 4.0, 0.0),
         };
+        // Integers that are summed from bytes or shorts can be multiplied in pairs.
+        let mut sources = statement.accesses.iter().filter(|it| !it.is_to(target)).map(|it| self.array(it));
+        let is_dot = ty == "i32" && share == 1.0 && sources.all(|array| array.element_bytes() <= 2.0);
         // Each product may take an addition along.
         let unfused = (additions - products).max(0.0);
         let each = [
-            ("multiply_add", products),
+            (if is_dot { "dot" } else { "multiply_add" }, products),
             ("add", unfused),
             ("add_min", unfused + comparisons),
             ("divide", quotients),
@@ -236,26 +187,40 @@ impl Work {
         })
     }
 
-    /// The least seconds, and what needs them. Each cache starts full of the arrays, unless they are `cold`.
-    pub fn limit(&self, peaks: &Peaks, is_cold: bool) -> (f64, String) {
+    /// The least seconds, and what needs them. Each cache starts full of the arrays.
+    pub fn limit(&self, peaks: &Peaks) -> (f64, String) {
         let moving = (1..=peaks.memory()).flat_map(|level| {
-            let nearer = if is_cold { 0 } else { peaks.caches[..level - 1].iter().sum() };
+            let nearer: u64 = peaks.caches[..level - 1].iter().sum();
             [("read", self.touched), ("update", self.written)].map(|(way, bytes)| {
                 ((bytes - nearer as f64) / peaks.rates[&format!("{way}_{level}")], peaks.level_name(level))
             })
         });
+        moving
+            .chain([self.computing(peaks)])
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .expect("there are two ways to move")
+    }
+
+    /// The seconds of the scarcest kind of operation, and its name.
+    pub fn computing(&self, peaks: &Peaks) -> (f64, String) {
         // Without a comparison, the peak of additions alone is the one to name.
         let has_minima = |ty| self.operations.get(&("add_min", ty)) != self.operations.get(&("add", ty));
         let counted =
             self.operations.iter().filter(|((operation, ty), _)| *operation != "add_min" || has_minima(*ty));
-        let computing = counted.map(|((operation, ty), times)| {
+        let each = counted.map(|((operation, ty), times)| {
             (times / peaks.rates[&format!("{operation}_{ty}")], operation_name(operation).to_owned())
         });
-        moving
-            .into_iter()
-            .chain(computing)
-            .max_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("there are two ways to move")
+        each.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    }
+
+    /// The seconds to move the arrays once from the first level that holds them all, and its name. A cache that
+    /// is too small keeps nothing of a stream.
+    pub fn streaming(&self, peaks: &Peaks) -> (f64, String) {
+        let holder = peaks.caches.iter().position(|bytes| self.touched <= *bytes as f64);
+        let level = holder.map_or(peaks.memory(), |position| position + 1);
+        let [reading, updating] = [("read", self.touched), ("update", self.written)]
+            .map(|(way, bytes)| bytes / peaks.rates[&format!("{way}_{level}")]);
+        (reading.max(updating), peaks.level_name(level))
     }
 }
 
@@ -287,12 +252,12 @@ fn repeated_and_invariant_operations_count_once() {
     };
     let work = serde_json::from_value::<Model>(model).unwrap().work(&count).unwrap();
     let operations = [(("add", "f32"), 40.0), (("add_min", "f32"), 80.0), (("divide", "f32"), 4.0)].into();
-    assert_eq!(work, Work { operations, touched: 56.0, written: 40.0 });
+    assert_eq!((&work.operations, work.touched, work.written), (&operations, 56.0, 40.0));
 
     let computing = [("add_f32", 40.0), ("add_min_f32", 40.0), ("divide_f32", 4.0)];
     let moving = [("read_1", 56.0), ("update_1", 40.0), ("read_2", 14.0), ("update_2", 20.0)];
     let rates = computing.into_iter().chain(moving).map(|(name, rate)| (name.to_owned(), rate)).collect();
     let peaks = Peaks { rates, caches: vec![32] };
-    assert_eq!(work.limit(&peaks, false), (2.0, "additions and minima".to_owned()));
-    assert_eq!(work.limit(&peaks, true), (4.0, "memory".to_owned()));
+    assert_eq!(work.limit(&peaks), (2.0, "additions and minima".to_owned()));
+    assert_eq!(work.streaming(&peaks), (4.0, "memory".to_owned()));
 }
