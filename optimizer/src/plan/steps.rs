@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use polyloom_presburger::{Dim, PwAff, UnionSet};
+use polyloom_presburger::{Aff, Dim, PwAff, UnionSet};
 use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::LoopMark;
 
@@ -30,6 +30,14 @@ pub struct Steps {
     steps: i64,
     rows: i64,
     lanes: u32,
+}
+
+/// The vectors by which one statement must trail another that it depends on.
+struct Delay {
+    from: usize,
+    to: usize,
+    vectors: i64,
+    is_within_step: bool,
 }
 
 impl Planner<'_> {
@@ -68,6 +76,17 @@ impl Planner<'_> {
         Ok(is_band.then_some(Steps { order, steps, rows, lanes }))
     }
 
+    /// The column that a statement writes. A temporary takes that of a statement in its loop body.
+    fn column(&self, sweep: &Group, statement: usize) -> Result<Option<Aff>> {
+        let mates = sweep.statements().filter(|s| same_body(&self.levels, statement, *s));
+        let mut accesses = [statement].into_iter().chain(mates).flat_map(|s| &self.footprints[s]);
+        let target = accesses.find(|f| f.is_write && !self.is_scalar(f.array));
+        let column = target.and_then(|f| f.subscript(f.subscripts.len() - 1));
+        let domain = &self.source[statement].domain;
+        let column = column.filter(|it| it.dim(Dim::In) == domain.dim(Dim::Set));
+        Ok(column.zip(domain.tuple_id()).map(|(it, name)| it.set_domain_tuple_id(name)).transpose()?)
+    }
+
     /// The column that each instance writes, plus the fewest vectors for each sweep and for each step with which
     /// no dependence goes backwards. There is none unless some sweep reads its neighbours.
     fn lagging_columns(
@@ -80,38 +99,29 @@ impl Planner<'_> {
         let mut columns = Axis::default();
         for sweep in sweeps {
             for statement in sweep.statements() {
-                // A temporary takes the column of a statement in its loop body.
-                let mut owners = [statement]
-                    .into_iter()
-                    .chain(sweep.statements().filter(|s| same_body(&self.levels, statement, *s)));
-                let target = owners
-                    .find_map(|s| self.footprints[s].iter().find(|f| f.is_write && !self.is_scalar(f.array)));
-                let pieces =
-                    target.and_then(|f| Some(f.functions.last()?.as_ref()?.pieces())).unwrap_or_default();
-                let ([(_, column)], Some(name)) = (&pieces[..], self.source[statement].domain.tuple_id())
-                else {
-                    return Ok(None);
-                };
-                if column.dim(Dim::In) != self.source[statement].domain.dim(Dim::Set) {
-                    return Ok(None);
-                }
-                columns.0.insert(statement, column.set_domain_tuple_id(name)?);
+                let Some(column) = self.column(sweep, statement)? else { return Ok(None) };
+                columns.0.insert(statement, column);
             }
         }
-        let mut ahead = Vec::new();
+        let mut delays = Vec::new();
         for dependence in &group.dependences {
             let Some((least, _)) = dependence.distance_range(&columns)? else { return Ok(None) };
-            let vectors = ((-least).max(0) + lanes - 1) / lanes;
-            let is_within_step = !dependence.tied(time)?.pairs.is_empty()?;
-            ahead.push((dependence.from, dependence.to, vectors, is_within_step));
+            let (from, to, vectors) = (dependence.from, dependence.to, ((-least).max(0) + lanes - 1) / lanes);
+            delays.push(Delay {
+                from,
+                to,
+                vectors,
+                is_within_step: !dependence.tied(time)?.pairs.is_empty()?,
+            });
         }
         let mut lags: BTreeMap<usize, i64> = BTreeMap::new();
         for sweep in sweeps {
-            let feeding = ahead.iter().filter(|it| it.3 && sweep.parts.contains_key(&it.1));
-            let lag = feeding.filter_map(|(from, _, vectors, _)| Some(lags.get(from)? + vectors)).max();
+            let feeding =
+                delays.iter().filter(|delay| delay.is_within_step && sweep.parts.contains_key(&delay.to));
+            let lag = feeding.filter_map(|delay| Some(lags.get(&delay.from)? + delay.vectors)).max();
             lags.extend(sweep.statements().map(|s| (s, lag.unwrap_or(0))));
         }
-        let each_step = ahead.iter().map(|(from, to, vectors, _)| lags[from] + vectors - lags[to]).max();
+        let each_step = delays.iter().map(|delay| lags[&delay.from] + delay.vectors - lags[&delay.to]).max();
         let Some(each_step) = each_step.filter(|vectors| *vectors > 0) else { return Ok(None) };
         columns.0.iter_mut().for_each(|(s, column)| *column = column.add_constant(lanes * lags[s]));
         Ok(Some(columns.plus(&time.map(|step| Ok(step.scale(lanes * each_step)))?)?))
