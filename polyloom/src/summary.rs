@@ -98,7 +98,16 @@ impl Summary {
                 let line = note.and_then(|note| note.line).filter(|_| region.in_header.is_none());
                 let example = line.map_or_else(|| region.place(file), |line| format!("{file}:{line}"));
                 let message = note.map_or("no recipe gains enough", |note| &note.message);
-                add(message, example, note.and_then(|note| note.help.as_deref()).unwrap_or(remedy));
+                // An error has its advice behind a semicolon.
+                let advice = message
+                    .split_once("; ")
+                    .map(|(_, advice)| advice)
+                    .filter(|it| it.ends_with("would help"));
+                add(
+                    message,
+                    example,
+                    note.and_then(|note| note.help.as_deref()).or(advice).unwrap_or(remedy),
+                );
             }
         }
         let mut reasons: Vec<_> = reasons.into_iter().collect();

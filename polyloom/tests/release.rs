@@ -113,3 +113,21 @@ fn printed_sets_mean_the_same() {
     let script: String = pairs.map(|(question, answer)| format!("x := {question} x = {answer};\n")).collect();
     assert_eq!(printed(&Sandbox::with(&[("same.calc", &script)]), "calc same.calc"), "True\n".repeat(7));
 }
+
+#[test]
+fn the_options_of_its_manual_are_still_known() {
+    let sandbox = stored();
+    let constraints = r#"{ domain: "[n] -> { S[i] : 0 <= i < n }", validity: "{ S[i] -> S[i - 1] }" }"#;
+    for (name, text) in [("constraints.yaml", constraints), ("one.calc", "card { [i] : 0 <= i < 77 };")] {
+        std::fs::write(sandbox.path().join(name), text).unwrap();
+    }
+    let line = 1 + sandbox.read("product.c").lines().position(|line| line.contains("+=")).unwrap();
+    for (arguments, expected) in [
+        ("opt tiled.jscop --afresh --no-patterns --time --emit tree", "domain"),
+        ("schedule constraints.yaml --cost uncarried --outer-coincidence --max-coefficient 4 --time", "(-i)"),
+        ("calc one.calc --timeout 60000 --time", "77"),
+        (&format!("plot product.c --at n=4,k=0 --axes j,i --line {line}"), "<svg"),
+    ] {
+        assert!(printed(&sandbox, arguments).contains(expected), "{arguments}");
+    }
+}

@@ -106,7 +106,7 @@ def time_sets(rounds: int) -> None:
     print("|---|---|---|---|---|---|")
     by_cost = sorted(times.items(), key=lambda entry: -sum(theirs for _, theirs in entry[1]))
     everything = [pair for pairs in times.values() for pair in pairs]
-    for name, pairs in [("all", everything), *by_cost[:12]]:
+    for name, pairs in [("all", everything), *by_cost[:6]]:
         ours, theirs = (sum(side) / 1e6 for side in zip(*pairs, strict=True))
         mean = statistics.geometric_mean(b / a for a, b in pairs)
         print(f"| {name} | {len(pairs)} | {ours:.1f} | {theirs:.1f} | {theirs / ours:.1f} | {mean:.1f} |")

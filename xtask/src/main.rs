@@ -50,7 +50,7 @@ enum Chore {
         #[arg(long, default_value_t = figures::ROUNDS, value_parser = clap::value_parser!(u32).range(1..))]
         rounds: u32,
     },
-    /// Measure figures, and write them into the README and docs/performance.md
+    /// Measure figures, and write them into the README and the manual
     Figures {
         /// Default: all
         figures: Vec<Figure>,

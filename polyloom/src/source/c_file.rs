@@ -219,7 +219,10 @@ fn transform(
     if !is_wanted && !plan.is_profitable {
         let mut notes: Vec<_> = plan.report().iter().filter(|note| note.missed).cloned().collect();
         if !plan.is_as_written() {
-            let help = Some("mark the region, if it is hot".to_owned());
+            let help = Some(
+                "if it is hot, mark it and the file's other hot loops: only marked regions are then read"
+                    .to_owned(),
+            );
             notes.insert(0, Note { help, ..Note::missed(Note::TOO_LITTLE.to_owned()) });
         }
         return unchanged(notes);

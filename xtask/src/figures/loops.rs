@@ -166,7 +166,7 @@ pub fn against_peers(settings: &Settings) -> Result<Measured> {
         ratios.push(&kernel.name, row.map(|value| value.map(|value| value / best[0])));
     }
     let headline = format!(
-        "Plain GEMM loops reach {} of the speed of OpenBLAS: {} times that of gcc or clang, and {} times Polly's. \
+        "Plain GEMM loops run at {} times the speed of OpenBLAS: {} times that of gcc or clang, and {} times Polly's. \
          Stencils, factorizations and other nests run {} times as fast as with the compiler.",
         cell(ratios.mean("matmul/", 3)),
         cell(ratios.mean("matmul/", 1)),

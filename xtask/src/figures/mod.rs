@@ -1,9 +1,10 @@
 //! The figures of the manual.
 //!
 //! A page holds each between `<!-- figure: NAME -->` and `<!-- end -->`. The tables stand in
-//! `docs/performance.md`, and a sentence that sums some of them up stands in the README.
+//! the manual, and a sentence that sums some of them up stands in the README.
 
 mod as_written;
+mod bindings;
 mod engine;
 mod loops;
 mod model;
@@ -23,7 +24,6 @@ use crate::Result;
 use crate::process::{command, cores, output, polyloom};
 
 pub const ROUNDS: u32 = 3;
-const PAGES: [&str; 2] = ["README.md", "docs/performance.md"];
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Figure {
@@ -49,6 +49,10 @@ pub enum Figure {
     Trees,
     /// Counting against barvinok; needs `iscc`, or $ISCC
     Counts,
+    /// Rust kernels with and without the attribute: speed, instructions and build time; needs valgrind
+    Rust,
+    /// The Python package against islpy
+    Python,
 }
 
 pub struct Settings {
@@ -63,7 +67,7 @@ impl Settings {
     }
 }
 
-/// What a figure puts on each of the [`PAGES`].
+/// What a figure puts on each of its pages.
 #[derive(Default)]
 struct Measured {
     headline: Option<String>,
@@ -98,7 +102,7 @@ fn gemm(settings: &Settings) -> Result<Measured> {
         output(Command::new(&settings.polyloom).args(["try", "examples/gemm.c"]).env("CC", "gcc"))?.stdout;
     let lines: String = printed.lines().map(|line| format!("    {line}\n")).collect();
     let headline = format!(
-        "\n\n    $ polyloom try examples/gemm.c\n{lines}\nOn one core of {}, against `gcc -O3 -march=native`.\n",
+        "\n\n    $ polyloom try examples/gemm.c\n{lines}\nOn one core of {}, against `gcc -O3 -march=native -ffp-contract=off`.\n",
         machine()?
     );
     Ok(Measured { headline: Some(headline), ..Measured::default() })
@@ -114,7 +118,19 @@ impl Figure {
         self.to_possible_value().expect("no figure is hidden").get_name().to_owned()
     }
 
-    /// The text for each of the [`PAGES`].
+    /// Those of its headline and of its tables.
+    fn pages(self) -> [&'static str; 2] {
+        [
+            "README.md",
+            match self {
+                Self::Rust => "docs/rust.md",
+                Self::Python => "docs/python.md",
+                _ => "docs/performance.md",
+            },
+        ]
+    }
+
+    /// The text for each of its pages.
     fn measure(self, settings: &Settings) -> Result<[Option<String>; 2]> {
         let Measured { headline, tables, tools } = match self {
             Self::Gemm => gemm(settings),
@@ -129,6 +145,8 @@ impl Figure {
             Self::Cliffs => engine::cliffs(settings),
             Self::Trees => engine::trees(settings),
             Self::Counts => engine::counts(settings),
+            Self::Rust => bindings::rust(),
+            Self::Python => bindings::python(settings),
         }?;
         let caption =
             format!("`cargo xtask figures {}` on {}, with {}.", self.name(), machine()?, tools.join("; "));
@@ -153,7 +171,7 @@ pub fn publish(figures: &[Figure]) -> Result {
     for figure in if figures.is_empty() { Figure::value_variants() } else { figures } {
         let name = figure.name();
         eprintln!("measuring {name}");
-        for (page, text) in PAGES.iter().zip(figure.measure(&settings)?) {
+        for (page, text) in figure.pages().iter().zip(figure.measure(&settings)?) {
             let Some(text) = text else { continue };
             println!("{text}");
             let new = spliced(&fs::read_to_string(page)?, &name, &text);
@@ -177,8 +195,9 @@ fn a_figure_replaces_only_its_own_text() {
 
 #[test]
 fn each_figure_has_a_place() {
-    let pages = [include_str!("../../../README.md"), include_str!("../../../docs/performance.md")];
-    for name in Figure::value_variants().iter().map(|figure| figure.name()) {
-        assert!(pages.iter().any(|page| spliced(page, &name, "").is_some()), "{name}");
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    for figure in Figure::value_variants() {
+        let pages = figure.pages().map(|page| fs::read_to_string(root.join(page)).unwrap());
+        assert!(pages.iter().any(|page| spliced(page, &figure.name(), "").is_some()), "{}", figure.name());
     }
 }
