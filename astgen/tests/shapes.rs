@@ -291,3 +291,21 @@ child:
     "#]],
     );
 }
+
+#[test]
+fn a_bound_of_the_last_iterations_does_not_stretch_all_others() {
+    check_map(
+        "[n, w] -> { A[t, x] -> [t, x] : 0 <= t < n and t <= x <= t + w and x <= n + w - 5;
+                     B[t, x] -> [t, x] : 0 <= t < n <= t + 2 and t <= x <= n + w }",
+        "{ [t, x] -> atomic[d] }",
+        expect![[r#"
+            for (int c0 = min(max(0, n - 2), w >= 0 && n + w >= 5 ? 0 : max(0, n - 2)); c0 <= min(n - 1, n + w); c0 += 1)
+              for (int c1 = c0; c1 <= min(n + w, w + c0 + 2); c1 += 1) {
+                if (c1 <= n + w - 5 && c1 <= w + c0)
+                  A(c0, c1);
+                if (c0 >= n - 2)
+                  B(c0, c1);
+              }
+        "#]],
+    );
+}

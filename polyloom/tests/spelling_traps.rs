@@ -216,7 +216,7 @@ fn values_that_double_with_each_step_are_cut_off() {
 #[test]
 fn a_summary_keeps_the_advice_of_an_error() {
     let source = "void f(int n, int *at, float *x, float *y) {\n#pragma scop\n\
-                  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[j] += x[at[i]];\n#pragma endscop\n}";
+                  for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) y[j] += x[at[j] * (long)at[i]];\n#pragma endscop\n}";
     let sandbox = Sandbox::with(&[("in.c", source)]);
     let log = succeed(&mut sandbox.polyloom("opt in.c --recipe blocked --report json")).stderr;
     std::fs::write(sandbox.path().join("log"), log).unwrap();

@@ -74,9 +74,20 @@ impl Scanner<'_> {
                 limits.insert(position, Limit { bounds, condition: Vec::new() });
             }
         }
-        // The groups' own bounds are tighter than shifted ones, so they may cost one more test.
+        // The groups' own bounds are tighter than shifted ones, so they may cost one more test. But one that
+        // counts on its group being live can reach far past the shared bounds at other times.
         let count: usize = limits.iter().map(|limit| limit.bounds.len()).sum();
-        Some(if shared.bounds.is_empty() || count <= shared.bounds.len() + 1 { limits } else { vec![shared] })
+        let is_loose = |limit: &Limit| self.overshoots(limit.bounds.iter().chain(outer), &shared);
+        let prefers_own = count <= shared.bounds.len() + 1 && !limits.iter().any(is_loose);
+        Some(if shared.bounds.is_empty() || prefers_own { limits } else { vec![shared] })
+    }
+
+    /// Whether `facts` allow values far beyond a limit.
+    fn overshoots<'c>(&mut self, facts: impl IntoIterator<Item = &'c Constraint>, limit: &Limit) -> bool {
+        self.context.assuming(facts, |context| {
+            let mut reach = limit.bounds.iter().map(|bound| context.greatest(&bound.expr.negated()));
+            reach.any(|reach| reach.is_none_or(|reach| reach > MAX_OVERSHOOT))
+        })
     }
 
     /// Keeps the condition of each limit that could otherwise stretch the loop far, for the sake of
@@ -88,11 +99,7 @@ impl Scanner<'_> {
         limits.sort_by_key(|limit| limit.condition.len());
         let overshoots = |limit: &Limit| {
             !limit.condition.is_empty()
-                && self.context.assuming(limit.bounds.iter().chain(&limits[0].condition), |context| {
-                    let mut reach =
-                        limits[0].bounds.iter().map(|bound| context.greatest(&bound.expr.negated()));
-                    reach.any(|reach| reach.is_none_or(|reach| reach > MAX_OVERSHOOT))
-                })
+                && self.overshoots(limit.bounds.iter().chain(&limits[0].condition), &limits[0])
         };
         let needed: Vec<bool> = [false].into_iter().chain(limits[1..].iter().map(overshoots)).collect();
         if !needed.contains(&true) || self.context.convex_union(&ranges(groups)).is_some() {

@@ -1,6 +1,6 @@
 //! Removes code whose results nobody uses.
 
-use crate::ir::{Block, Function, Inst, Linear, Masked, MemoryId, Op, Place};
+use crate::ir::{Block, For, Function, Inst, Linear, Masked, MemoryId, Op, Place};
 
 pub fn run(function: &mut Function) {
     let mut loaded = vec![false; function.memories.len()];
@@ -37,6 +37,9 @@ impl Sweep<'_> {
                 }
                 branch.results.retain(|result| self.used[result.0]);
             }
+            if let Inst::For(scan) = &mut inst {
+                self.drop_unused_carried(scan);
+            }
             inst.blocks_mut().into_iter().for_each(|inner| self.block(inner));
             let needed = match &inst {
                 Inst::Let(value, _) | Inst::Masked(Masked { value, is_store: false, .. }) => {
@@ -54,6 +57,34 @@ impl Sweep<'_> {
         }
         kept.reverse();
         block.insts = kept;
+    }
+
+    /// Drops the values that a loop only hands from iteration to iteration.
+    fn drop_unused_carried(&mut self, scan: &mut For) {
+        let mut is_live: Vec<bool> = scan.carried.iter().map(|carried| self.used[carried.result.0]).collect();
+        let live_yields = |is_live: &[bool]| {
+            scan.body.yields.iter().zip(is_live).filter(|it| *it.1).map(|it| *it.0).collect()
+        };
+        while is_live.contains(&false) {
+            // A trial on a copy shows which of the others the live ones and the stores need.
+            let (used, mut trial) =
+                (self.used.clone(), Block { insts: scan.body.insts.clone(), yields: live_yields(&is_live) });
+            self.block(&mut trial);
+            let needed: Vec<bool> = scan
+                .carried
+                .iter()
+                .zip(&is_live)
+                .map(|(carried, is_live)| *is_live || self.used[carried.current.0])
+                .collect();
+            self.used = used;
+            if needed == is_live {
+                break;
+            }
+            is_live = needed;
+        }
+        scan.body.yields = live_yields(&is_live);
+        let mut is_live = is_live.into_iter();
+        scan.carried.retain(|_| is_live.next() == Some(true));
     }
 
     fn mark_operands(&mut self, inst: &Inst) {

@@ -91,7 +91,7 @@ impl Forwarding<'_> {
                     unread.retain(|store| store.1.address.memory != memory);
                     continue;
                 }
-                // A new variable, such as the temporary of one unrolled step, changes no other memory.
+                // A variable is declared once, so nothing is known of it yet, and it changes no other memory.
                 if matches!(inst, Inst::Declare(memory) if matches!(self.function.memories[memory.0].place, Place::Stack(_)))
                 {
                     continue;

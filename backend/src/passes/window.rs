@@ -1,4 +1,4 @@
-//! Loads that find what this iteration and the last ones have stored.
+//! Loads that find what this iteration and the last ones have stored: recurrences, and sliding windows.
 //!
 //! Where a loop takes several steps of a stencil at once, a later step reads a window that slides one vector behind
 //! the stores of an earlier one. Its vectors are shuffled out of registers: a load that overlaps two stores in
@@ -113,14 +113,16 @@ fn split(function: &mut Function, ranges: &Ranges, scan: &mut For) {
         return;
     }
     let accesses = Accesses { scan, references: &references, ranges };
-    // The vector behind a store exists if the body reads as far back in that row.
     let has_window = |at: &usize| {
         let (store, lanes) = (&references[*at], references[*at].ty.lanes);
         let lags = |from: usize| {
             references[from..].iter().filter(|it| !it.is_store).filter_map(|load| lag(load, store, 2))
         };
+        // A load straddles the vector behind the store, on one side or the other.
         let is_needed = lags(0).any(|lag| lag > lanes) || lags(*at).any(|lag| lag < lanes);
-        store.is_store && is_needed && lags(0).any(|lag| lag >= lanes) && accesses.slides(*at)
+        // That vector exists if the body reads as far back in its row.
+        let exists = lags(0).any(|lag| lag >= lanes);
+        is_needed && exists && accesses.slides(*at)
     };
     let sliding: Vec<&Reference> =
         (0..references.len()).filter(has_window).map(|at| &references[at]).collect();

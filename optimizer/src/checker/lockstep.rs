@@ -3,7 +3,8 @@
 //! In lockstep, the children of a sequence take each vector of iterations in turn. Take two instances of one run of
 //! such a loop. In different vectors, they have the loop's order. In the same, they have the order that
 //! they would have if each child had a vector loop of its own. So a pair that both orders keep is kept for any
-//! width of the vectors, and wherever the first one starts.
+//! width of the vectors, and wherever the first one starts. Loop generation gives all statements of a loop one counter,
+//! and never shifts one against another, so each iteration keeps the order of the sequence.
 
 use polyloom_presburger::{Id, UnionMap};
 use polyloom_schedule_tree::{Kind, Node, ScheduleTree};

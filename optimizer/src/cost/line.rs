@@ -292,7 +292,9 @@ impl Model<'_> {
             let reuse = if lanes.is_some() { line.reuse } else { Reuse::NONE };
             usage.loads *= reuse.loaded;
 
-            usage.others += LOOP_INSTRUCTIONS + SHUFFLE_SLOTS * reuse.shuffled;
+            // A shuffle across the halves of a register is two instructions, which compete with the arithmetic.
+            usage.floats += reuse.shuffled;
+            usage.others += LOOP_INSTRUCTIONS + reuse.shuffled;
             let overlap = 1.0 + WINDOW / (usage.instructions() * count);
             count * usage.cycles(self.target).max(chain / overlap)
         };

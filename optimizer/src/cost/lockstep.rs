@@ -4,15 +4,23 @@ use polyloom_scop::nest::{Loop, Nest, as_literal};
 
 use super::point::Point;
 
-/// The share of a vector iteration's loads that reach memory, and the vectors that it shuffles in their place.
+/// What a vector iteration's loads cost, as a multiple of their cost apart, and the vectors that it shuffles.
 #[derive(Clone, Copy)]
 pub struct Reuse {
     pub loaded: f64,
     pub shuffled: f64,
 }
 
-/// A vector's array, the subscripts of its row, and its first column.
-type Place = (usize, Vec<i64>, i64);
+/// The loads that are left are mostly of neighbours in a row, which straddle lines more often than others.
+const REMAINING_LOAD: f64 = 1.25;
+
+/// Where a vector starts.
+#[derive(PartialEq)]
+struct Place {
+    array: usize,
+    row: Vec<i64>,
+    column: i64,
+}
 
 /// Adds the accesses of one iteration, each with whether it is a store.
 fn trace(nest: &Nest, point: &mut Point, accesses: &mut Vec<(Place, bool)>) {
@@ -32,9 +40,9 @@ fn trace(nest: &Nest, point: &mut Point, accesses: &mut Vec<(Place, bool)>) {
             for access in reads.chain([call.body.target]) {
                 let mut row: Vec<i64> =
                     call.subscripts[access].iter().flatten().map(|at| point.value(at)).collect();
-                accesses.extend(
-                    row.pop().map(|column| ((all[access].array.0, row, column), all[access].is_write())),
-                );
+                accesses.extend(row.pop().map(|column| {
+                    (Place { array: all[access].array.0, row, column }, all[access].is_write())
+                }));
             }
         }
         _ => nest.children().into_iter().for_each(|part| trace(part, point, accesses)),
@@ -54,13 +62,16 @@ impl Reuse {
         for (position, (place, _)) in accesses.iter().enumerate().filter(|(_, access)| !access.1) {
             loads += 1.0;
             let earlier = &accesses[..position];
-            let stores =
-                earlier.iter().filter(|(it, is_store)| *is_store && (it.0, &it.1) == (place.0, &place.1));
-            match stores.map(|(store, _)| store.2 - place.2).find(|lag| (0..2 * lanes).contains(lag)) {
+            let stores = earlier
+                .iter()
+                .filter(|(it, is_store)| *is_store && (it.array, &it.row) == (place.array, &place.row));
+            match stores
+                .map(|(store, _)| store.column - place.column)
+                .find(|lag| (0..2 * lanes).contains(lag))
+            {
                 _ if earlier.iter().any(|(other, _)| other == place) => {}
                 Some(lag) => shuffled += f64::from(lag % lanes != 0),
-                // What is left is mostly the neighbours in a row, which straddle lines more often than others.
-                None => loaded += 1.25,
+                None => loaded += REMAINING_LOAD,
             }
         }
         Self { loaded: loaded / f64::max(loads, 1.0), shuffled }

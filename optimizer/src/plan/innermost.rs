@@ -199,7 +199,7 @@ impl Planner<'_> {
 
     /// Rows that lie a large power of two apart fall into one set of L1. Where more are walked at once than that
     /// has ways, and some are written, they evict each other. Only a division would hide that.
-    fn avoid_conflicts(&mut self, group: &Group, order: &Order, rows: i64) -> Result<()> {
+    fn avoid_conflicts(&mut self, group: &Group, order: &Order, jam: &Jam) -> Result<()> {
         let strides = self.strides(group, &order.axes(), order.outer.len());
         let walked =
             || strides.iter().filter(|it| matches!(it.1, Stride::Unit | Stride::Backward)).map(|it| it.0);
@@ -211,7 +211,10 @@ impl Planner<'_> {
             body.value.any(&mut |part| matches!(part.kind(), ExprKind::Binary(BinaryOp::Div, ..)))
         };
         let cache = self.options.target.caches[0];
-        let sets_needed = (rows as u64 * arrays.len() as u64).div_ceil(cache.ways.into()).next_power_of_two();
+        // A wavefront also reads the row before its own, unless its transposes visit each line only a few times.
+        let rows =
+            jam.factor as u64 * arrays.len() as u64 + u64::from(jam.is_staggered && jam.lanes.is_none());
+        let sets_needed = rows.div_ceil(cache.ways.into()).next_power_of_two();
         if sets_needed == 1
             || !is_hot
             || !walked().any(|f| f.is_write)
@@ -243,7 +246,7 @@ impl Planner<'_> {
         let marks = jam.lanes.map(LoopMark::Vector).into_iter().chain([LoopMark::Unroll(jam.factor as u32)]);
         let copies = marked(marks, group.band([&copy])?, body);
         if lanes.is_none() {
-            self.avoid_conflicts(group, order, jam.factor)?;
+            self.avoid_conflicts(group, order, jam)?;
         }
         self.outcome.has_jammed_chains |= lanes.is_none() && self.lanes_across_rows(group).is_some();
         let purpose = if jam.lanes.is_some() {

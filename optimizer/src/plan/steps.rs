@@ -4,7 +4,7 @@
 //! vectors behind those that it depends on. All stores then line up, and a later sweep finds what the earlier
 //! ones have just computed in registers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use polyloom_presburger::{Aff, Dim, PwAff, UnionSet};
 use polyloom_schedule_tree::{LoopType, Node};
@@ -68,12 +68,40 @@ impl Planner<'_> {
             }
         }
         let steps = if sweeps.len() == 1 { 2 } else { 1 };
-        let fits = |rows: &i64| (steps * rows) as usize * self.operations(group) <= MAX_JAMMED_OPERATIONS;
+        // Rows that lie a power of two apart share one set of L1. A second step reads the rows that the first has written.
+        let fits = |rows: &i64| {
+            let walked = steps * self.rows_walked(group, space.first(), *rows) as i64 - (steps - 1) * rows;
+            walked <= self.options.target.caches[0].ways.into()
+                && (steps * rows) as usize * self.operations(group) <= MAX_JAMMED_OPERATIONS
+        };
         let Some(rows) = (1..=if space.is_empty() { 1 } else { 2 }).rfind(fits) else { return Ok(None) };
         let Some(inner) = self.lagging_columns(group, time, &sweeps, lanes.into())? else { return Ok(None) };
         let order = Order { outer: order.outer.clone(), inner, ..*order };
         let is_band = group.is_spanned_by(&order.axes()) && group.allows(&order.inner)?;
         Ok(is_band.then_some(Steps { order, steps, rows, lanes }))
+    }
+
+    /// The distinct rows that the innermost loop walks along, with so many copies of each statement along `across`.
+    fn rows_walked(&self, group: &Group, across: Option<&Axis>, copies: i64) -> usize {
+        let constant = |aff: &Aff| aff.constant().to_i64().unwrap_or(0);
+        let mut rows = BTreeSet::new();
+        for statement in group.deepest() {
+            let shift = across.map_or(0, |axis| constant(axis.of(statement)));
+            for footprint in self.footprints[statement].iter().filter(|f| !self.is_scalar(f.array)) {
+                let outer = 0..footprint.subscripts.len() - 1;
+                let mut planes: Vec<i64> =
+                    outer.map(|d| footprint.subscript(d).as_ref().map_or(0, constant)).collect();
+                let row = planes.pop();
+                rows.extend((0..copies).map(|copy| {
+                    (
+                        footprint.array,
+                        planes.clone(),
+                        row.map(|row| row.saturating_add(copy).saturating_sub(shift)),
+                    )
+                }));
+            }
+        }
+        rows.len()
     }
 
     /// The column that a statement writes. A temporary takes that of a statement in its loop body.

@@ -40,7 +40,7 @@ pub struct Loop<'a> {
     pub is_parallel: bool,
     /// The width of its vectors, if it is marked and can run in them.
     pub lanes: Option<u32>,
-    /// Whether later parts of its body use what earlier ones have just stored.
+    /// Whether its mark is `Lockstep`, so that a later part of its body may use what an earlier one has stored.
     pub is_lockstep: bool,
     sum_lanes: Option<u32>,
     search_lanes: Option<u32>,
