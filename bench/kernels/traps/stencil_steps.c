@@ -3,7 +3,7 @@
 //
 // model: must
 // args: steps h w
-// check: 0,5,13 1,1,1 1,3,12 2,4,13 3,5,16 5,6,19 7,9,41 4,35,300 3,131,1031 67,7,2100
+// check: 0,5,13 1,1,1 1,3,12 2,4,13 3,5,16 5,6,19 7,9,41 5,8,77 4,35,300 3,131,1031 67,7,2100
 #include "harness.h"
 
 NOINLINE void lopsided(int steps, int n, float *a, float *b) {

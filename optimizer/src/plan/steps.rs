@@ -4,9 +4,9 @@
 //! vectors behind those that it depends on. All stores then line up, and a later sweep finds what the earlier
 //! ones have just computed in registers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use polyloom_presburger::{Aff, Dim, PwAff, UnionSet};
+use polyloom_presburger::{Aff, Dim, PwAff, Set, Space, UnionSet};
 use polyloom_schedule_tree::{LoopType, Node};
 use polyloom_scop::LoopMark;
 
@@ -22,6 +22,9 @@ use crate::{Remark, Result};
 
 /// Narrower lanes cross the halves of a register at a higher cost than that of a load.
 const MIN_LANE_BYTES: u32 = 4;
+
+/// Bytes by which a row's length must differ from a multiple of one way of L1.
+const MIN_ROW_OFFSET: u64 = 128;
 
 /// A stencil's band, and the block of it that one iteration of the innermost loop computes.
 pub struct Steps {
@@ -68,40 +71,12 @@ impl Planner<'_> {
             }
         }
         let steps = if sweeps.len() == 1 { 2 } else { 1 };
-        // Rows that lie a power of two apart share one set of L1. A second step reads the rows that the first has written.
-        let fits = |rows: &i64| {
-            let walked = steps * self.rows_walked(group, space.first(), *rows) as i64 - (steps - 1) * rows;
-            walked <= self.options.target.caches[0].ways.into()
-                && (steps * rows) as usize * self.operations(group) <= MAX_JAMMED_OPERATIONS
-        };
+        let fits = |rows: &i64| (steps * rows) as usize * self.operations(group) <= MAX_JAMMED_OPERATIONS;
         let Some(rows) = (1..=if space.is_empty() { 1 } else { 2 }).rfind(fits) else { return Ok(None) };
         let Some(inner) = self.lagging_columns(group, time, &sweeps, lanes.into())? else { return Ok(None) };
         let order = Order { outer: order.outer.clone(), inner, ..*order };
         let is_band = group.is_spanned_by(&order.axes()) && group.allows(&order.inner)?;
         Ok(is_band.then_some(Steps { order, steps, rows, lanes }))
-    }
-
-    /// The distinct rows that the innermost loop walks along, with so many copies of each statement along `across`.
-    fn rows_walked(&self, group: &Group, across: Option<&Axis>, copies: i64) -> usize {
-        let constant = |aff: &Aff| aff.constant().to_i64().unwrap_or(0);
-        let mut rows = BTreeSet::new();
-        for statement in group.deepest() {
-            let shift = across.map_or(0, |axis| constant(axis.of(statement)));
-            for footprint in self.footprints[statement].iter().filter(|f| !self.is_scalar(f.array)) {
-                let outer = 0..footprint.subscripts.len() - 1;
-                let mut planes: Vec<i64> =
-                    outer.map(|d| footprint.subscript(d).as_ref().map_or(0, constant)).collect();
-                let row = planes.pop();
-                rows.extend((0..copies).map(|copy| {
-                    (
-                        footprint.array,
-                        planes.clone(),
-                        row.map(|row| row.saturating_add(copy).saturating_sub(shift)),
-                    )
-                }));
-            }
-        }
-        rows.len()
     }
 
     /// The column that a statement writes. A temporary takes that of a statement in its loop body.
@@ -155,6 +130,25 @@ impl Planner<'_> {
         Ok(Some(columns.plus(&time.map(|step| Ok(step.scale(lanes * each_step)))?)?))
     }
 
+    /// The parameters for which neighbouring rows fall into different sets of L1. Elsewhere the rows of all sweeps
+    /// evict each other, and a trailing load is mistaken for one of the latest stores.
+    fn rows_lie_apart(&self, group: &Group) -> Result<Set> {
+        let (cache, mut apart) = (self.options.target.caches[0], Set::universe(&Space::unit()));
+        let footprints =
+            group.deepest().flat_map(|s| &self.footprints[s]).filter(|f| !self.is_scalar(f.array));
+        for array in footprints.map(|f| &self.arrays[f.array]) {
+            let [_, .., Some(row)] = &array.extents[..] else { continue };
+            let [way, near] = [cache.bytes / u64::from(cache.ways), MIN_ROW_OFFSET]
+                .map(|bytes| (bytes / u64::from(array.element.bytes())).clamp(1, 1 << 20) as i64);
+            let offset = row.add_constant(near - 1).modulo(way)?;
+            // A bound of its own on short rows lets loop generation order the ends of the sweeps.
+            for length in [&offset.add_constant(1), row] {
+                apart = apart.intersect(&length.add_constant(-2 * near).nonneg_set()?)?.coalesce()?;
+            }
+        }
+        Ok(apart)
+    }
+
     /// The loops over the blocks of a tile, around the unrolled code of one.
     pub(super) fn jammed_steps(&mut self, tile: &Group, block: &Steps) -> Result<Node> {
         let Steps { ref order, steps, rows, lanes } = *block;
@@ -166,15 +160,20 @@ impl Planner<'_> {
             extents.push(size);
         }
         let row = positions.last().filter(|_| rows > 1);
-        let (mut jammed, mut in_turn) = (Vec::new(), Vec::new());
+        let (mut jammed, mut in_turn, mut edges) = (Vec::new(), Vec::new(), Vec::new());
         for step in 0..steps {
             for sweep in tile.inside(time)?.components() {
                 let in_step =
                     |s: usize| Ok(PwAff::from(time.of(s).add_constant(-step).modulo(steps)?).zero_set()?);
                 let filter: UnionSet = sweep.statements().map(in_step).collect::<Result<_>>()?;
                 let body = self.one_iteration(&sweep.inside_all(&order.axes())?)?;
-                let alone = marked([LoopMark::Lockstep(lanes)], sweep.band([&order.inner])?, body.clone());
-                in_turn.push((filter.clone(), sweep.loops(row.cloned().as_slice(), alone)?));
+                // A plain vector loop is aligned and interleaved, which is not worth its code at an edge.
+                for (branches, mark) in
+                    [(&mut in_turn, LoopMark::Vector(lanes)), (&mut edges, LoopMark::Lockstep(lanes))]
+                {
+                    let alone = marked([mark], sweep.band([&order.inner])?, body.clone());
+                    branches.push((filter.clone(), sweep.loops(row.cloned().as_slice(), alone)?));
+                }
                 jammed.push((
                     filter,
                     match row {
@@ -197,6 +196,12 @@ impl Planner<'_> {
         let in_full = |s: usize| Ok(tile.values(s, &loops)?.intersect_range(&full)?.domain()?.coalesce()?);
         let whole: UnionSet = tile.statements().map(in_full).collect::<Result<_>>()?;
         let partial = tile.filter().subtract(&whole)?.coalesce()?;
-        tile.loops(&loops, sequence(vec![(whole, jammed), (partial, sequence(in_turn))]))
+        let apart = self.rows_lie_apart(tile)?;
+        let [spread, crowded] =
+            [apart.clone(), apart.complement()?].map(|when| whole.intersect_params(&when));
+        tile.loops(
+            &loops,
+            sequence(vec![(spread?, jammed), (crowded?, sequence(in_turn)), (partial, sequence(edges))]),
+        )
     }
 }
