@@ -163,3 +163,14 @@ fn cc_drops_into_make() {
     assert!(text(&output.stderr).contains("optimized a region in `product`"));
     assert_eq!(sandbox.run("program"), sandbox.build_and_run("main.c src/product.c"));
 }
+
+#[test]
+fn rust_output_moves_bytes_by_instructions_and_not_lane_by_lane() {
+    let gray = "void f(int n, unsigned char *restrict out, unsigned char *in) {\n#pragma scop\n\
+                for (int i = 0; i < n; i++) out[i] = (3 * in[3 * i] + in[3 * i + 2]) >> 2;\n#pragma endscop\n}";
+    let sandbox = Sandbox::with(&[("in.c", gray)]);
+    let arguments = "opt in.c --emit rust --target x86-64-v3 --recipe blocked";
+    let rust = text(&succeed(&mut sandbox.polyloom(arguments)).stdout);
+    assert!(rust.contains("_mm256_cvtepu8_epi16"), "{rust}");
+    assert!(!rust.lines().any(|line| line.contains("lanes!(l") && line.contains("__m128i")), "{rust}");
+}

@@ -75,8 +75,11 @@ impl Printer<'_> {
         if let Some(intrinsic) = self.intrinsic(ty, op) {
             return format!("{intrinsic}({})", comma_separated(op.operands().iter().map(|a| self.value(*a))));
         }
-        if let Some(text) =
-            self.comparison(ty, op).or_else(|| self.choice(ty, op)).or_else(|| self.conversion(ty, op))
+        if let Some(text) = self
+            .comparison(ty, op)
+            .or_else(|| self.choice(ty, op))
+            .or_else(|| self.conversion(ty, op))
+            .or_else(|| self.narrow_shuffle(ty, op))
         {
             return format!("core::mem::transmute({text})");
         }
@@ -217,12 +220,61 @@ impl Printer<'_> {
         })
     }
 
-    /// The conversions that keep the size of the vector, and that x86 makes as Rust does.
+    /// LLVM does not join a shuffle of bytes or shorts again. One instruction picks bytes within each half of a
+    /// register, or gives zero for a negative position. So each side is tried as it is, and with its halves swapped.
+    fn narrow_shuffle(&self, ty: Ty, op: &Op) -> Option<String> {
+        let Op::Shuffle(a, b, picks) = op else { return None };
+        let (size, bytes) = (ty.scalar.bytes(), ty.bytes());
+        let prefix = self.register(ty).filter(|_| size <= 2 && bytes <= 32)?;
+        let sources: Vec<u32> = picks.iter().flat_map(|pick| pick * size..(pick + 1) * size).collect();
+        let term = |(side, value, is_swapped): (u32, &Value, bool)| {
+            let position = |(to, from): (u32, &u32)| {
+                let is_here = from / bytes == side && (from % bytes / 16 != to / 16) == is_swapped;
+                if is_here { (from % 16) as i8 } else { -1 }
+            };
+            let positions: Vec<i8> = (0..).zip(&sources).map(position).collect();
+            let value = self.value(*value);
+            let value = if is_swapped { format!("_mm256_permute4x64_epi64::<0x4e>({value})") } else { value };
+            let is_used = positions.iter().any(|position| *position >= 0);
+            is_used.then(|| {
+                format!(
+                    "{prefix}_shuffle_epi8({value}, core::mem::transmute::<[i8; {bytes}], _>({positions:?}))"
+                )
+            })
+        };
+        let terms = [(0, a, false), (0, a, true), (1, b, false), (1, b, true)].into_iter().filter_map(term);
+        terms.reduce(|x, y| format!("{prefix}_or_si{}({x}, {y})", 8 * bytes))
+    }
+
+    /// Integers in lanes of another width, if both vectors fill a register.
+    fn resized(&self, ty: Ty, vector: Value) -> Option<String> {
+        let (from, value) = (self.function.ty(vector), self.value(vector));
+        let (prefix, bits, lanes) =
+            (self.register(from).and(self.register(ty))?, 8 * from.scalar.bytes(), suffix(ty.scalar));
+        if from.bytes() < ty.bytes() {
+            let sign = if from == from.as_integer(true) { 'i' } else { 'u' };
+            return Some(format!("{prefix}_cvtep{sign}{bits}_{lanes}({value})"));
+        }
+        if from.bytes() == 64 {
+            return Some(format!("_mm512_cvtepi{bits}_{lanes}({value})"));
+        }
+        // Each half of the register gathers the low parts of its lanes in its first eight bytes.
+        let size = ty.scalar.bytes();
+        let positions: Vec<u32> = (0..32).map(|to| to % 8 / size * 2 * size + to % size).collect();
+        let gathered =
+            format!("_mm256_shuffle_epi8({value}, core::mem::transmute::<[i8; 32], _>({positions:?}))");
+        Some(format!("_mm256_castsi256_si128(_mm256_permute4x64_epi64::<8>({gathered}))"))
+    }
+
+    /// The conversions between registers that x86 makes as Rust does.
     fn conversion(&self, ty: Ty, op: &Op) -> Option<String> {
         let Op::Cast(a) = *op else { return None };
         let from = self.function.ty(a);
         if from.bytes() == ty.bytes() && from.scalar.is_float() == ty.scalar.is_float() {
             return Some(self.value(a));
+        }
+        if from.scalar.is_integer() && ty.scalar.is_integer() {
+            return self.resized(ty, a);
         }
         let prefix = self.register(from).filter(|_| (from.scalar, ty.scalar) == (Type::I32, Type::F32))?;
         Some(format!("{prefix}_cvtepi32_ps({})", self.value(a)))
